@@ -1,0 +1,11 @@
+string name
+int32 number
+bool present
+bool usable
+string[<=1] playfield
+bool calibrated
+bool calibration_stale
+bool located
+string state
+string[<=1] detail
+string[<=1] calibration_detail

@@ -1,0 +1,17 @@
+# From each camera, twice a second and on any change of state.
+string name
+string host
+string source         # with any password removed
+string identity       # of the hardware; empty for other sources
+string state          # ok, starting, absent, no_permission, busy, silent, frozen or failed
+string detail         # the cause and the fix, unless ok
+uint32 width
+uint32 height
+float64 fps
+uint64 frames
+uint64 dropped
+float64[<=1] age_s    # since the last frame arrived
+float64 latency_s     # from capture to detections
+float64 clock_skew_s  # this host's clock less the source's stamps
+int32[<=1] exposure
+string lens_json      # from a lens file or camera_info; empty where there is none

@@ -1,0 +1,3 @@
+# Metres on the playfield, or metres a second.
+float64 x
+float64 y

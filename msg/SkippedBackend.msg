@@ -1,0 +1,2 @@
+string backend
+string reason

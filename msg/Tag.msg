@@ -1,0 +1,20 @@
+# One tag in one frame. A sequence of at most one is empty where the value is unknown.
+# For a mounted tag, world, yaw and velocity are the robot's.
+TagId tag
+string[<=1] robot
+bool calibrated
+Point[<=1] world
+float64[<=1] yaw_rad          # where the front faces
+float64[<=1] heading_rad      # direction of motion; empty at rest
+Point[<=1] world_velocity
+float64[<=1] speed
+float64[<=1] turn_rate_rad_s
+Pixel pixel
+Pixel[4] pixel_corners        # front-left, front-right, back-right, back-left
+Point[<=4] world_corners
+float64[<=1] sigma_m
+float64[<=1] measured_size_m
+bool mount_z_applied
+bool duplicate                # another tag in this frame has the same id
+builtin_interfaces/Time timestamp
+float64 age_s

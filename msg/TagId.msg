@@ -1,0 +1,2 @@
+string family  # apriltag or aruco
+int32 number

@@ -1,0 +1,3 @@
+TagId tag
+MountParameters params
+bool mount_z_applied

@@ -1,0 +1,91 @@
+"""JSON and YAML files to plain data, within limits."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from aprilcam.errors import MalformedDocument
+
+MAX_BYTES = 2_000_000
+MAX_DEPTH = 32
+MAX_VALUES = 100_000
+
+
+def _without_repeats(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if str(key) in mapping:
+            raise ValueError(f"the key {key!r} is given twice")
+        mapping[str(key)] = value
+    return mapping
+
+
+class _Loader(yaml.CSafeLoader):
+    """YAML 1.1 would read id 010 as 8, and a date as something that JSON cannot hold."""
+
+    def integer(self, node: yaml.ScalarNode) -> int:
+        return int(node.value) if re.fullmatch(r"[-+]?\d+", node.value) else self.construct_yaml_int(node)
+
+    def mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
+        _without_repeats((key.value, None) for key, _ in node.value)
+        return {str(key): value for key, value in self.construct_mapping(node, deep=True).items()}
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.integer)
+_Loader.add_constructor("tag:yaml.org,2002:map", _Loader.mapping)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)
+
+
+def _parse_yaml(content: bytes) -> Any:
+    # The C loader recurses without a limit, so depth is checked on the flat stream of events first.
+    depth = 0
+    for count, event in enumerate(yaml.parse(content, _Loader)):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        _refuse_past_limits(depth, count // 3)
+    return yaml.load(content, _Loader)
+
+
+def _refuse_past_limits(depth: int, count: int) -> None:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+    if count > MAX_VALUES:
+        raise ValueError(f"it holds more than {MAX_VALUES:,} values")
+
+
+def check_extent(data: Any) -> None:
+    """Counts as it walks, so a YAML alias that expands enormously is cut short."""
+    level, depth, count = [data], 0, 0
+    while level:
+        below: list[Any] = []
+        for value in level:
+            if isinstance(value, dict | list):
+                count += len(value)
+                _refuse_past_limits(depth + 1, count)
+                below.extend(value.values() if isinstance(value, dict) else value)
+        level, depth = below, depth + 1
+
+
+def read_document(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES // 1_000_000} MB")
+        if path.suffix.lower() == ".json":
+            data = json.loads(content, object_pairs_hook=_without_repeats)
+        else:
+            data = _parse_yaml(content)
+        check_extent(data)
+    except OSError as error:
+        raise MalformedDocument(f"{path}: {error.strerror}") from error
+    except RecursionError as error:
+        raise MalformedDocument(f"{path}: it is nested more than {MAX_DEPTH} levels deep") from error
+    except (UnicodeError, yaml.reader.ReaderError) as error:
+        raise MalformedDocument(f"{path}: it is not UTF-8 text; save it as UTF-8") from error
+    except (ValueError, yaml.YAMLError) as error:
+        raise MalformedDocument(f"{path}: {' '.join(str(error).split())}") from error
+    return data

@@ -1,0 +1,51 @@
+"""How a daemon was asked to run. Its processes get this in their environment, which keeps a stream's
+password off command lines and out of ROS parameters."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+OPTIONS_VARIABLE = "APRILCAM_OPTIONS"
+DEFAULT_CAMERA = "field-cam"
+
+Role = Literal["all", "camera", "field"]
+Network = Literal["local", "lan"]
+
+
+class CameraOption(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    source: str
+    name: str | None = None  # None only for `auto`, whose cameras are named as they appear
+    lens: Path | None = None
+
+
+class DaemonOptions(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    cameras: list[CameraOption] = []
+    playfield: Path | None = None
+    robots: Path | None = None
+    camera_height_cm: float | None = None
+    role: Role = "all"
+    network: Network = "local"
+    peers: list[str] = []
+    detector: Literal["aprilcam", "apriltag_ros"] = "aprilcam"
+    world_frame: str = "map"
+    map_to_odom: list[str] = []
+    allow_frame: bool = True
+    allow_clip: bool = True
+    use_sim_time: bool = False
+    web: bool = True
+    web_host: str = "127.0.0.1"
+    web_port: int = 8765
+
+    @property
+    def simulated(self) -> bool:
+        return any(camera.source == "sim" for camera in self.cameras)
+
+    @classmethod
+    def from_environment(cls) -> "DaemonOptions":
+        return cls.model_validate_json(os.environ.get(OPTIONS_VARIABLE, "{}"))

@@ -1,0 +1,48 @@
+"""Versioned JSON files that are whole after a crash at any moment."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from aprilcam.errors import AprilCamError, StorageFailed
+
+FORMAT_VERSION = 1
+T = TypeVar("T")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        if partial.exists():
+            partial.unlink()
+        raise StorageFailed(f"cannot write {path}: {error.strerror}") from error
+
+
+def store(path: Path, data: Any) -> None:
+    write_atomically(path, json.dumps({"format": FORMAT_VERSION, "data": data}, indent=1).encode())
+
+
+def restore(path: Path, parse: Callable[[Any], T], report: Callable[[str], None]) -> T | None:
+    """None for a file that is absent, or unreadable: that one is reported, and kept under another name."""
+    if not path.exists():
+        return None
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != FORMAT_VERSION:
+            raise ValueError(f"it has format {stored['format']} and this release reads {FORMAT_VERSION}")
+        return parse(stored["data"])
+    except (ValueError, KeyError, TypeError, RecursionError, AprilCamError) as error:
+        kept = path.replace(path.with_name(f"{path.name}.unreadable-{time.time_ns()}"))
+        cause = str(error).partition("\n")[0]
+        report(f"{path} cannot be read ({cause}); it is kept as {kept.name}")
+        return None
