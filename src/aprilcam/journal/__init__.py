@@ -1,0 +1,1 @@
+"""What happened on the field: events, drives, clips and search. Imports no ROS."""
