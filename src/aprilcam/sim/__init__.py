@@ -1,0 +1,1 @@
+"""A simulated table, robots and cameras that know the truth."""

@@ -1,0 +1,25 @@
+"""The light, optics and sensor between the scene and the picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+_GREY_OF_BGR = np.array([[0.114], [0.587], [0.299]], np.float32)
+
+
+@dataclass(frozen=True)
+class Imaging:
+    colour: bool = True
+    blur_px: float = 0.7  # standard deviation of the lens's blur, on top of the pixel's own area
+    exposure_s: float = 0.004  # sets motion blur only; brightness is `light`
+    light: float = 1.0  # paper saturates from about 1.1
+    gradient: float = 1.2  # light on the picture's right edge over that on its left
+    gamma: float = 1.0  # about 2.2 makes blurred white spread into black, as in most webcams
+    noise: float = 2.0  # standard deviation in grey levels
+    jpeg_quality: int = 85
+
+    def radiance(self, bgr: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The light that blurs and mixes, for colours (..., 3) given as they should look in the picture."""
+        shades = bgr if self.colour else bgr @ _GREY_OF_BGR
+        return shades if self.gamma == 1 else 255 * (shades / 255) ** np.float32(self.gamma)

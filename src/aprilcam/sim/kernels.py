@@ -1,0 +1,198 @@
+"""The renderer's pixel loops."""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from aprilcam.sim.camera import Floats
+
+# Columns of a plate's row; see plates.Plate.
+X, Y, Z, YAW, LENGTH, WIDTH, FEATHER, OPACITY, PATTERN, SIDE, COLOUR = range(11)
+TILE = 16
+LEVEL = 64  # steps of a stored picture in one grey level: dim light must not be rounded before the noise
+_FARTHEST_SLOPE = 50.0
+
+Singles = NDArray[np.float32]
+
+
+@njit(cache=True, nogil=True)
+def ray_slopes(
+    width: int, height: int, matrix: Floats, rotation: Floats, ideal_over_distorted: Floats, widest: float
+) -> Singles:
+    """East and north travel for each centimetre of descent, of the ray through every pixel corner."""
+    slopes = np.empty((height + 1, width + 1, 2), np.float32)
+    last = len(ideal_over_distorted) - 1
+    for row in range(height + 1):
+        for column in range(width + 1):
+            x = (column - 0.5 - matrix[0, 2]) / matrix[0, 0]
+            y = (row - 0.5 - matrix[1, 2]) / matrix[1, 1]
+            place = math.sqrt(x * x + y * y) / widest * last
+            index = min(int(place), last - 1)
+            low, high = ideal_over_distorted[index], ideal_over_distorted[index + 1]
+            factor = low + (high - low) * (place - index)
+            x, y = x * factor, y * factor
+            descent = -(rotation[0, 2] * x + rotation[1, 2] * y + rotation[2, 2])
+            descent = max(descent, 1 / _FARTHEST_SLOPE)
+            for axis in range(2):
+                travel = rotation[0, axis] * x + rotation[1, axis] * y + rotation[2, axis]
+                slopes[row, column, axis] = travel / descent
+    return slopes
+
+
+@njit(cache=True, inline="always")
+def _clamped(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
+
+
+@njit(cache=True, inline="always")
+def _swept(u0: float, v0: float, u1: float, v1: float) -> float:
+    """Area of the unit cell left of one edge. Summed round a polygon, it is their exact overlap (Green)."""
+    start, end = _clamped(v0), _clamped(v1)
+    if start == end:
+        return 0.0
+    lean = (u1 - u0) / (v1 - v0)
+    a, b = u0 + (start - v0) * lean, u0 + (end - v0) * lean
+    if abs(b - a) < 1e-7:
+        return _clamped(a) * (end - start)
+    integral = (_clamped(b) ** 2 - _clamped(a) ** 2) / 2 + max(b, 1.0) - max(a, 1.0)
+    return integral / (b - a) * (end - start)
+
+
+@njit(cache=True, inline="always")
+def _inked_share(us: Floats, vs: Floats, row: int, column: int, ink: NDArray[np.uint8], side: int) -> float:
+    """The exact share of a pixel, whose corners are given in cells, that inked cells cover."""
+    u0, u1, u2, u3 = us[row, column], us[row, column + 1], us[row + 1, column + 1], us[row + 1, column]
+    v0, v1, v2, v3 = vs[row, column], vs[row, column + 1], vs[row + 1, column + 1], vs[row + 1, column]
+    left, right = math.floor(min(u0, u1, u2, u3)), math.floor(max(u0, u1, u2, u3))
+    top, bottom = math.floor(min(v0, v1, v2, v3)), math.floor(max(v0, v1, v2, v3))
+    overlap = 0.0
+    for j in range(max(top, 0), min(bottom + 1, side)):
+        for i in range(max(left, 0), min(right + 1, side)):
+            if not ink[j, i]:
+                continue
+            if left == right and top == bottom:
+                return 1.0
+            overlap += _swept(u0 - i, v0 - j, u1 - i, v1 - j) + _swept(u1 - i, v1 - j, u2 - i, v2 - j)
+            overlap += _swept(u2 - i, v2 - j, u3 - i, v3 - j) + _swept(u3 - i, v3 - j, u0 - i, v0 - j)
+    area = ((u2 - u0) * (v3 - v1) - (u3 - u1) * (v2 - v0)) / 2
+    return _clamped(overlap / area) if overlap != 0 and area != 0 else 0.0
+
+
+@njit(cache=True, inline="always")
+def _oval_share(us: Floats, vs: Floats, row: int, column: int, feather_px: float) -> float:
+    u = (us[row, column] + us[row + 1, column + 1] - 1) / 2
+    v = (vs[row, column] + vs[row + 1, column + 1] - 1) / 2
+    across = u * (us[row, column + 1] - us[row, column]) + v * (vs[row, column + 1] - vs[row, column])
+    down = u * (us[row + 1, column] - us[row, column]) + v * (vs[row + 1, column] - vs[row, column])
+    inside_px = (0.25 - u * u - v * v) / (2 * math.sqrt(across * across + down * down) + 1e-12)
+    return _clamped(0.5 + inside_px / feather_px)
+
+
+@njit(cache=True)
+def _paint_plate(
+    tile: Singles, slopes: Singles, eye: Floats, plate: Floats, ink: NDArray[np.uint8], us: Floats, vs: Floats
+) -> None:
+    rows, columns, channels = tile.shape
+    side = int(plate[SIDE])
+    drop = eye[2] - plate[Z]
+    cos, sin = math.cos(plate[YAW]), math.sin(plate[YAW])
+    per_width, per_length = side / plate[WIDTH], side / plate[LENGTH]
+    for row in range(rows + 1):
+        for column in range(columns + 1):
+            east = eye[0] + drop * slopes[row, column, 0] - plate[X]
+            north = eye[1] + drop * slopes[row, column, 1] - plate[Y]
+            # Row 0 of a pattern is its front, column 0 its left.
+            us[row, column] = side / 2 + (east * sin - north * cos) * per_width
+            vs[row, column] = side / 2 - (east * cos + north * sin) * per_length
+    for row in range(rows):
+        for column in range(columns):
+            if plate[FEATHER] > 0:
+                share = _oval_share(us, vs, row, column, plate[FEATHER])
+            else:
+                share = _inked_share(us, vs, row, column, ink, side)
+            if share > 0:
+                for channel in range(channels):
+                    change = plate[COLOUR + channel] - tile[row, column, channel]
+                    tile[row, column, channel] += share * plate[OPACITY] * change
+
+
+@njit(cache=True)
+def _near(slopes: Singles, eye: Floats, reaches: Floats, spare_px: float, found: NDArray[np.int64]) -> int:
+    """Lists in `found` the discs (x, y, z, radius) that a tile may see, and counts them."""
+    rows, columns = slopes.shape[0] - 1, slopes.shape[1] - 1
+    east, north = slopes[rows // 2, columns // 2, 0], slopes[rows // 2, columns // 2, 1]
+    spread = 0.0
+    for row in (0, rows):
+        for column in (0, columns):
+            spread = max(spread, (slopes[row, column, 0] - east) ** 2 + (slopes[row, column, 1] - north) ** 2)
+    spread = math.sqrt(spread) * (1.05 + 2 * spare_px / math.hypot(rows, columns))
+    count = 0
+    for index in range(len(reaches)):
+        drop = eye[2] - reaches[index, 2]
+        x, y = eye[0] + drop * east - reaches[index, 0], eye[1] + drop * north - reaches[index, 1]
+        if drop > 0 and x * x + y * y < (reaches[index, 3] + drop * spread) ** 2:
+            found[count] = index
+            count += 1
+    return count
+
+
+@njit(cache=True, nogil=True)
+def touched_tiles(slopes: Singles, eye: Floats, reaches: Floats, spare_px: float) -> NDArray[np.uint8]:
+    height, width = slopes.shape[0] - 1, slopes.shape[1] - 1
+    touched = np.zeros((-(-height // TILE), -(-width // TILE)), np.uint8)
+    found = np.empty(len(reaches), np.int64)
+    for top in range(0, height, TILE):
+        for left in range(0, width, TILE):
+            corners = slopes[top : top + TILE + 1, left : left + TILE + 1]
+            touched[top // TILE, left // TILE] = _near(corners, eye, reaches, spare_px, found) > 0
+    return touched
+
+
+@njit(cache=True, nogil=True)
+def paint(
+    canvas: Singles,
+    slopes: Singles,
+    eye: Floats,
+    instants: Floats,
+    reaches: Floats,
+    patterns: NDArray[np.uint8],
+    origin: tuple[int, int],
+) -> None:
+    """Lays instants x plates, lowest first, on the part of the picture that starts at (row, column) `origin`."""
+    height, width, channels = canvas.shape
+    found = np.empty(len(reaches), np.int64)
+    us, vs = np.empty((TILE + 1, TILE + 1)), np.empty((TILE + 1, TILE + 1))
+    for top in range(0, height, TILE):
+        for left in range(0, width, TILE):
+            rows, columns = min(TILE, height - top), min(TILE, width - left)
+            y, x = origin[0] + top, origin[1] + left
+            corners = slopes[y : y + rows + 1, x : x + columns + 1]
+            count = _near(corners, eye, reaches, 0.0, found)
+            if count == 0:
+                continue
+            bare = canvas[top : top + rows, left : left + columns].copy()
+            for instant in range(len(instants)):
+                tile = bare.copy()
+                for index in found[:count]:
+                    plate = instants[instant, index]
+                    _paint_plate(tile, corners, eye, plate, patterns[int(plate[PATTERN])], us, vs)
+                for row in range(rows):
+                    for column in range(columns):
+                        for channel in range(channels):
+                            change = tile[row, column, channel] - bare[row, column, channel]
+                            canvas[top + row, left + column, channel] += change / len(instants)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def expose(
+    levels: NDArray[np.uint16], gain: float, noise: NDArray[np.int8], spread: float
+) -> NDArray[np.uint8]:
+    """Flat arrays. The noise is added before clipping, so saturated paper is flat white."""
+    picture = np.empty(len(levels), np.uint8)
+    scale, noise_scale = np.float32(gain / LEVEL), np.float32(spread)
+    for index in range(len(levels)):
+        value = scale * np.float32(levels[index]) + noise_scale * np.float32(noise[index]) + np.float32(0.5)
+        picture[index] = np.int32(min(max(value, np.float32(0)), np.float32(255)))
+    return picture
