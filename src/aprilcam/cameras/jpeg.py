@@ -1,0 +1,49 @@
+"""JPEG through libjpeg-turbo. A damaged one is refused: its blocks shift, and the tags in them."""
+
+import re
+from typing import Literal
+
+import numpy as np
+import simplejpeg
+from numpy.typing import NDArray
+
+from aprilcam.cameras.files import check_size
+from aprilcam.errors import UnreadableSource
+
+START = b"\xff\xd8"
+QUALITY = 85
+_DAMAGE = re.compile("premature end|bad Huffman|bad arithmetic|instead of RST", re.IGNORECASE)
+# Many webcams pad their frames. That is reported once the whole picture has been decoded.
+_PADDING = re.compile("extraneous bytes before marker 0xd[0-79]")
+
+
+def size_of(data: bytes) -> tuple[int, int]:
+    """Width and height."""
+    try:
+        height, width, _, _ = simplejpeg.decode_jpeg_header(data, strict=False)
+    except (ValueError, KeyError) as error:
+        raise UnreadableSource(f"the JPEG cannot be read ({error})") from error
+    check_size(width, height)
+    return width, height
+
+
+def decode(data: bytes, colours: Literal["GRAY", "BGR"]) -> NDArray[np.uint8]:
+    width, height = size_of(data)
+    pixels = np.empty((height, width, 1 if colours == "GRAY" else 3), np.uint8)
+    try:
+        try:
+            simplejpeg.decode_jpeg(data, colours, buffer=pixels)
+        except ValueError as warning:
+            if _DAMAGE.search(str(warning)):
+                raise
+            if not _PADDING.search(str(warning)):
+                simplejpeg.decode_jpeg(data, colours, buffer=pixels, strict=False)
+    except ValueError as error:
+        raise UnreadableSource(f"the JPEG is cut off or damaged ({error})") from error
+    return pixels
+
+
+def encode(pixels: NDArray[np.uint8]) -> bytes:
+    layers = np.ascontiguousarray(np.atleast_3d(pixels))
+    colours, sampling = ("GRAY", "Gray") if pixels.ndim == 2 else ("BGR", "420")
+    return bytes(simplejpeg.encode_jpeg(layers, QUALITY, colours, sampling))

@@ -1,0 +1,104 @@
+"""Picture files, as a picture viewer would show them."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from aprilcam.cameras import jpeg
+from aprilcam.cameras.files import MAX_PICTURE_BYTES, MAX_PIXELS, check_file, check_size
+from aprilcam.cameras.frames import Picture, Pixels, eight_bits
+from aprilcam.errors import UnreadableSource
+
+# Not all of Pillow's: some of the rest start other programs.
+_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "JPEG2000", "AVIF")
+
+# check_size refuses these with a message of its own.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def read_picture(path: Path | str) -> Pixels:
+    return load_picture(path).gray
+
+
+def load_picture(path: Path | str) -> Picture:
+    path = Path(path)
+    size = check_file(path)
+    with _naming(path):
+        with path.open("rb") as file:
+            _opened(file)  # refuses a video or a pixel bomb before all of it is read
+        if size > MAX_PICTURE_BYTES:
+            raise UnreadableSource(f"it is over the limit of {MAX_PICTURE_BYTES // 10**6} MB")
+        return picture_of_bytes(path.read_bytes(), path)
+
+
+def is_picture(path: Path) -> bool:
+    try:
+        with _naming(path), path.open("rb") as file:
+            return not getattr(_opened(file), "is_animated", False)
+    except UnreadableSource:
+        return False
+
+
+def picture_of_bytes(data: bytes, name: Path | str) -> Picture:
+    def named(decode: Callable[[], Pixels]) -> Callable[[], Pixels]:
+        return _naming(name)(decode)
+
+    with _naming(name):
+        plain = _is_plain_jpeg(_opened(io.BytesIO(data)), data)
+    if plain:
+        direct = Picture.of_jpeg(data)
+        return Picture(named(lambda: direct.gray), named(direct.colour), data)
+    return Picture(named(lambda: _as_shown(data, colour=False)), named(lambda: _as_shown(data, colour=True)))
+
+
+def _is_plain_jpeg(image: Image.Image, data: bytes) -> bool:
+    """Upright as stored, and of a kind that the fast decoder and every viewer read."""
+    if not data.startswith(jpeg.START) or image.mode == "CMYK":
+        return False
+    try:
+        jpeg.size_of(data)
+    except UnreadableSource:
+        return False
+    return image.getexif().get(ExifTags.Base.Orientation) not in range(2, 9)
+
+
+def _opened(file: io.BufferedIOBase) -> Image.Image:
+    try:
+        image = Image.open(file, formats=_FORMATS)  # type: ignore[arg-type]
+    except KeyError as error:  # the last format, in a Pillow from before it
+        raise Image.UnidentifiedImageError from error
+    check_size(*image.size)
+    return image
+
+
+def _as_shown(data: bytes, colour: bool) -> Pixels:
+    image = _opened(io.BytesIO(data))
+    if not colour:
+        image.draft("L", None)
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith(("I", "F")):
+        return eight_bits(np.asarray(image))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    if colour and image.mode not in ("L", "1"):
+        return np.asarray(image.convert("RGB"))[:, :, ::-1]
+    return np.asarray(image.convert("L"))
+
+
+@contextmanager
+def _naming(name: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableSource as error:
+        raise UnreadableSource(f"{name}: {str(error).removeprefix(f'{name}: ')}") from error
+    except Image.DecompressionBombError as error:
+        raise UnreadableSource(f"{name}: it is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
+    except Image.UnidentifiedImageError as error:
+        raise UnreadableSource(f"{name}: it is not a picture (JPEG, PNG, BMP, TIFF, WebP or PNM)") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise UnreadableSource(f"{name}: the picture is cut off or damaged ({error})") from error

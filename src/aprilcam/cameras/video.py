@@ -1,0 +1,133 @@
+"""Video through FFmpeg, for files and streams alike."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from aprilcam.cameras import jpeg
+from aprilcam.cameras.files import MAX_PIXELS, check_size
+from aprilcam.cameras.frames import Frame, Picture, Pixels
+from aprilcam.errors import UnreadableSource
+
+DEFAULT_FPS = 30.0
+_FIRST_PLANE_IS_GRAY = frozenset(
+    [
+        "gray",
+        "nv12",
+        "nv21",
+        *(f"yuv{full}{layout}p" for full in ("", "j") for layout in (411, 420, 422, 444)),
+    ]
+)
+_TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")  # FFmpeg will play a text file
+
+
+def video_stream(container: InputContainer) -> VideoStream:
+    stream = container.streams.best("video")
+    if not isinstance(stream, VideoStream) or not stream.codec_context or stream.name in _TEXT_CODECS:
+        raise UnreadableSource("it holds no video that can be read")
+    check_size(stream.width, stream.height)
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    return stream
+
+
+def timed_pictures(
+    container: InputContainer, stream: VideoStream, damaged: Callable[[], None]
+) -> Iterator[tuple[float | None, Picture]]:
+    """Each with its time in the video, where it has one."""
+    pass_through = None
+    for packet in container.demux(stream):
+        try:
+            if packet.is_corrupt:
+                damaged()
+                continue
+            if pass_through is None and packet.size:
+                pass_through = stream.name == "mjpeg" and _is_upright_jpeg(packet)
+            if not pass_through:
+                for frame in packet.decode():
+                    if not isinstance(frame, av.VideoFrame) or frame.is_corrupt:
+                        damaged()
+                    else:
+                        yield frame.time, _picture_of(frame)
+            elif packet.size:
+                time = None if packet.pts is None else float(packet.pts * (packet.time_base or 0))
+                yield time, Picture.of_jpeg(bytes(packet))
+        except av.InvalidDataError:
+            damaged()
+
+
+def _is_upright_jpeg(packet: "av.Packet[VideoStream]") -> bool:
+    try:
+        size = jpeg.size_of(bytes(packet))
+    except UnreadableSource:
+        return False
+    return any(size == (frame.width, frame.height) and not frame.rotation for frame in packet.decode())
+
+
+def _picture_of(frame: av.VideoFrame) -> Picture:
+    quarter_turns = round(frame.rotation / 90)  # phones store a portrait video on its side
+
+    def gray() -> Pixels:
+        plane = (
+            frame if frame.format.name in _FIRST_PLANE_IS_GRAY else frame.reformat(format="gray")
+        ).planes[0]
+        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
+        return np.rot90(rows[:, : plane.width], quarter_turns).copy()
+
+    return Picture(
+        gray, lambda: np.rot90(np.asarray(frame.to_ndarray(format="bgr24"), np.uint8), quarter_turns)
+    )
+
+
+class VideoFile:
+    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+        self._path = path
+        self._warn = warn
+        with self._open() as container:
+            try:
+                stream = video_stream(container)
+            except UnreadableSource as error:
+                raise UnreadableSource(f"{path}: {error}") from error
+            rates = (stream.average_rate, stream.guessed_rate)
+            self.fps = next((float(rate) for rate in rates if rate and 0 < rate <= 1000), DEFAULT_FPS)
+            self.length = stream.frames or round((container.duration or 0) / av.time_base * self.fps) or None
+
+    def frames(self, fps: float | None, threaded: bool) -> Iterator[Frame]:
+        """Stamped from 0 and always rising: evenly if `fps` is given, else by the video's own times."""
+        interval = 1 / (fps or self.fps)
+        stamp, origin = -interval, None
+
+        def damaged() -> None:
+            self._warn(f"{self._path}: a cut-off or damaged frame is skipped")
+
+        with self._open() as container:
+            stream = video_stream(container)
+            stream.thread_type = "AUTO" if threaded else "NONE"
+            try:
+                for time, picture in timed_pictures(container, stream, damaged):
+                    if fps or time is None:
+                        stamp += interval
+                    elif origin is None or time - origin <= stamp:
+                        stamp += interval
+                        origin = time - stamp
+                    else:
+                        stamp = time - origin
+                    yield Frame(stamp, picture)
+            except av.FFmpegError as error:
+                self._warn(
+                    f"{self._path}: the video is cut off after {max(stamp, 0):.2f} s ({error.strerror})"
+                )
+
+    def _open(self) -> InputContainer:
+        # A playlist under a video's name must not make FFmpeg fetch anything.
+        options = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
+        try:
+            return av.open(f"file:{self._path}", options=options, metadata_errors="replace")
+        except av.FFmpegError as error:
+            raise UnreadableSource(
+                f"{self._path}: it is not a picture or video, or its recording was never finished "
+                f"({error.strerror})"
+            ) from error
