@@ -73,6 +73,13 @@ def default_robots() -> Robots:
     return Robots.parse({"robots": mounts})
 
 
+def shown_robots(playfield: Playfield, given: Robots | None = None) -> Robots:
+    """The user's own robots, and those default ones whose tags are still free."""
+    own = given.robots if given else []
+    taken = {mount.tag for mount in own} | playfield.markers.keys()
+    return Robots(robots=own + [mount for mount in default_robots().robots if mount.tag not in taken])
+
+
 def default_camera(name: str = "field-cam") -> CameraDocument:
     position = {"height_cm": CAMERA_HEIGHT_CM}
     return CameraDocument.parse(

@@ -41,12 +41,12 @@ def ray_slopes(
     return slopes
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True, inline="always", error_model="numpy")
 def _clamped(value: float) -> float:
     return min(max(value, 0.0), 1.0)
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True, inline="always", error_model="numpy")
 def _swept(u0: float, v0: float, u1: float, v1: float) -> float:
     """Area of the unit cell left of one edge. Summed round a polygon, it is their exact overlap (Green)."""
     start, end = _clamped(v0), _clamped(v1)
@@ -60,62 +60,70 @@ def _swept(u0: float, v0: float, u1: float, v1: float) -> float:
     return integral / (b - a) * (end - start)
 
 
-@njit(cache=True, inline="always")
-def _inked_share(us: Floats, vs: Floats, row: int, column: int, ink: NDArray[np.uint8], side: int) -> float:
-    """The exact share of a pixel, whose corners are given in cells, that inked cells cover."""
-    u0, u1, u2, u3 = us[row, column], us[row, column + 1], us[row + 1, column + 1], us[row + 1, column]
-    v0, v1, v2, v3 = vs[row, column], vs[row, column + 1], vs[row + 1, column + 1], vs[row + 1, column]
-    left, right = math.floor(min(u0, u1, u2, u3)), math.floor(max(u0, u1, u2, u3))
-    top, bottom = math.floor(min(v0, v1, v2, v3)), math.floor(max(v0, v1, v2, v3))
-    overlap = 0.0
-    for j in range(max(top, 0), min(bottom + 1, side)):
-        for i in range(max(left, 0), min(right + 1, side)):
-            if not ink[j, i]:
+@njit(cache=True, error_model="numpy")
+def _inked_shares(us: Floats, vs: Floats, ink: NDArray[np.uint8], side: int, shares: Floats) -> None:
+    """The exact share of each pixel, whose corners are given in cells, that inked cells cover."""
+    for row in range(shares.shape[0]):
+        for column in range(shares.shape[1]):
+            u0, u1 = us[row, column], us[row, column + 1]
+            u3, u2 = us[row + 1, column], us[row + 1, column + 1]
+            v0, v1 = vs[row, column], vs[row, column + 1]
+            v3, v2 = vs[row + 1, column], vs[row + 1, column + 1]
+            left, right = math.floor(min(u0, u1, u2, u3)), math.floor(max(u0, u1, u2, u3))
+            top, bottom = math.floor(min(v0, v1, v2, v3)), math.floor(max(v0, v1, v2, v3))
+            inked = 0
+            for j in range(max(top, 0), min(bottom + 1, side)):
+                for i in range(max(left, 0), min(right + 1, side)):
+                    inked += ink[j, i]
+            if inked == 0 or inked == (right - left + 1) * (bottom - top + 1):
+                shares[row, column] = inked > 0
                 continue
-            if left == right and top == bottom:
-                return 1.0
-            overlap += _swept(u0 - i, v0 - j, u1 - i, v1 - j) + _swept(u1 - i, v1 - j, u2 - i, v2 - j)
-            overlap += _swept(u2 - i, v2 - j, u3 - i, v3 - j) + _swept(u3 - i, v3 - j, u0 - i, v0 - j)
-    area = ((u2 - u0) * (v3 - v1) - (u3 - u1) * (v2 - v0)) / 2
-    return _clamped(overlap / area) if overlap != 0 and area != 0 else 0.0
+            overlap = 0.0
+            for j in range(max(top, 0), min(bottom + 1, side)):
+                for i in range(max(left, 0), min(right + 1, side)):
+                    if ink[j, i]:
+                        overlap += _swept(u0 - i, v0 - j, u1 - i, v1 - j)
+                        overlap += _swept(u1 - i, v1 - j, u2 - i, v2 - j)
+                        overlap += _swept(u2 - i, v2 - j, u3 - i, v3 - j)
+                        overlap += _swept(u3 - i, v3 - j, u0 - i, v0 - j)
+            area = ((u2 - u0) * (v3 - v1) - (u3 - u1) * (v2 - v0)) / 2
+            shares[row, column] = _clamped(overlap / area) if area != 0 else 0.0
 
 
-@njit(cache=True, inline="always")
-def _oval_share(us: Floats, vs: Floats, row: int, column: int, feather_px: float) -> float:
-    u = (us[row, column] + us[row + 1, column + 1] - 1) / 2
-    v = (vs[row, column] + vs[row + 1, column + 1] - 1) / 2
-    across = u * (us[row, column + 1] - us[row, column]) + v * (vs[row, column + 1] - vs[row, column])
-    down = u * (us[row + 1, column] - us[row, column]) + v * (vs[row + 1, column] - vs[row, column])
-    inside_px = (0.25 - u * u - v * v) / (2 * math.sqrt(across * across + down * down) + 1e-12)
-    return _clamped(0.5 + inside_px / feather_px)
+@njit(cache=True, error_model="numpy", fastmath=True)
+def _oval_shares(us: Floats, vs: Floats, feather_px: float, shares: Floats) -> None:
+    for row in range(shares.shape[0]):
+        for column in range(shares.shape[1]):
+            u0, v0 = us[row, column], vs[row, column]
+            u, v = (u0 + us[row + 1, column + 1] - 1) / 2, (v0 + vs[row + 1, column + 1] - 1) / 2
+            across = u * (us[row, column + 1] - u0) + v * (vs[row, column + 1] - v0)
+            down = u * (us[row + 1, column] - u0) + v * (vs[row + 1, column] - v0)
+            edge_width = 2 * feather_px * math.sqrt(across * across + down * down) + 1e-12
+            shares[row, column] = _clamped(0.5 + (0.25 - u * u - v * v) / edge_width)
 
 
-@njit(cache=True)
-def _paint_plate(
-    tile: Singles, slopes: Singles, eye: Floats, plate: Floats, ink: NDArray[np.uint8], us: Floats, vs: Floats
-) -> None:
-    rows, columns, channels = tile.shape
-    side = int(plate[SIDE])
-    drop = eye[2] - plate[Z]
+@njit(cache=True, error_model="numpy")
+def _to_cells(slopes: Singles, eye: Floats, plate: Floats, us: Floats, vs: Floats) -> None:
+    """Where each pixel corner's ray meets the plate. Row 0 of a pattern is its front, column 0 its left."""
+    middle, drop = plate[SIDE] / 2, eye[2] - plate[Z]
+    from_east, from_north = eye[0] - plate[X], eye[1] - plate[Y]
     cos, sin = math.cos(plate[YAW]), math.sin(plate[YAW])
-    per_width, per_length = side / plate[WIDTH], side / plate[LENGTH]
-    for row in range(rows + 1):
-        for column in range(columns + 1):
-            east = eye[0] + drop * slopes[row, column, 0] - plate[X]
-            north = eye[1] + drop * slopes[row, column, 1] - plate[Y]
-            # Row 0 of a pattern is its front, column 0 its left.
-            us[row, column] = side / 2 + (east * sin - north * cos) * per_width
-            vs[row, column] = side / 2 - (east * cos + north * sin) * per_length
-    for row in range(rows):
-        for column in range(columns):
-            if plate[FEATHER] > 0:
-                share = _oval_share(us, vs, row, column, plate[FEATHER])
-            else:
-                share = _inked_share(us, vs, row, column, ink, side)
-            if share > 0:
-                for channel in range(channels):
-                    change = plate[COLOUR + channel] - tile[row, column, channel]
-                    tile[row, column, channel] += share * plate[OPACITY] * change
+    per_width, per_length = plate[SIDE] / plate[WIDTH], plate[SIDE] / plate[LENGTH]
+    for row in range(us.shape[0]):
+        for column in range(us.shape[1]):
+            east = from_east + drop * slopes[row, column, 0]
+            north = from_north + drop * slopes[row, column, 1]
+            us[row, column] = middle + (east * sin - north * cos) * per_width
+            vs[row, column] = middle - (east * cos + north * sin) * per_length
+
+
+@njit(cache=True, error_model="numpy")
+def _blend(layers: Singles, shares: Floats, plate: Floats) -> None:
+    flat, opacity = shares.ravel(), plate[OPACITY]
+    for channel in range(len(layers)):
+        layer, shade = layers[channel], plate[COLOUR + channel]
+        for index in range(len(flat)):
+            layer[index] += flat[index] * opacity * (shade - layer[index])
 
 
 @njit(cache=True)
@@ -163,7 +171,6 @@ def paint(
     """Lays instants x plates, lowest first, on the part of the picture that starts at (row, column) `origin`."""
     height, width, channels = canvas.shape
     found = np.empty(len(reaches), np.int64)
-    us, vs = np.empty((TILE + 1, TILE + 1)), np.empty((TILE + 1, TILE + 1))
     for top in range(0, height, TILE):
         for left in range(0, width, TILE):
             rows, columns = min(TILE, height - top), min(TILE, width - left)
@@ -172,17 +179,27 @@ def paint(
             count = _near(corners, eye, reaches, 0.0, found)
             if count == 0:
                 continue
-            bare = canvas[top : top + rows, left : left + columns].copy()
-            for instant in range(len(instants)):
-                tile = bare.copy()
+            corners = corners.copy()
+            us, vs = np.empty((rows + 1, columns + 1)), np.empty((rows + 1, columns + 1))
+            shares = np.empty((rows, columns))
+            tile = canvas[top : top + rows, left : left + columns]
+            bare = tile.transpose(2, 0, 1).copy().reshape(channels, -1)
+            total = np.zeros_like(bare)
+            for plates in instants:
+                layers = bare.copy()
                 for index in found[:count]:
-                    plate = instants[instant, index]
-                    _paint_plate(tile, corners, eye, plate, patterns[int(plate[PATTERN])], us, vs)
-                for row in range(rows):
-                    for column in range(columns):
-                        for channel in range(channels):
-                            change = tile[row, column, channel] - bare[row, column, channel]
-                            canvas[top + row, left + column, channel] += change / len(instants)
+                    plate = plates[index]
+                    _to_cells(corners, eye, plate, us, vs)
+                    if plate[FEATHER] > 0:
+                        _oval_shares(us, vs, plate[FEATHER], shares)
+                    else:
+                        _inked_shares(us, vs, patterns[int(plate[PATTERN])], int(plate[SIDE]), shares)
+                    _blend(layers, shares, plate)
+                total += layers
+            for row in range(rows):
+                for column in range(columns):
+                    for channel in range(channels):
+                        tile[row, column, channel] = total[channel, row * columns + column] / len(instants)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -2,14 +2,16 @@
 
 from itertools import cycle
 
-from aprilcam.documents import Robots
-from aprilcam.sim.camera import SimCamera
-from aprilcam.sim.documents import CAMERA_HEIGHT_CM, default_playfield, default_robots
+from aprilcam.documents import Playfield, Robots
+from aprilcam.errors import InvalidArgument
+from aprilcam.sim.camera import SimCamera, camera_over
+from aprilcam.sim.documents import CAMERA_HEIGHT_CM, default_playfield, shown_robots
 from aprilcam.sim.things import SimRobot, SimTag, tagged_robot
 from aprilcam.sim.world import World
 from aprilcam.tags import Family
 
 _COLOURS = ("#1f5fa8", "#a83226", "#2c7a44", "#5b3f94", "#30343c", "#16767d")
+_ROOM_FOR_A_ROBOT_CM2 = 1200
 
 DEFAULT_CAMERA = SimCamera(
     focal_px=1090,
@@ -32,9 +34,42 @@ def robots_of(document: Robots) -> list[SimRobot]:
     return [SimRobot(tuple(tags[name]), name, colour=colour) for name, colour in zip(tags, cycle(_COLOURS))]
 
 
+def scene_of(
+    playfield: Playfield | None = None,
+    robots: Robots | None = None,
+    camera_height_cm: float | None = None,
+    seed: int = 0,
+) -> tuple[World, SimCamera]:
+    """The default scene, or as much of the user's own room as the arguments describe."""
+    camera = DEFAULT_CAMERA
+    field = playfield or default_playfield()
+    shown = robots_of(shown_robots(field, robots))
+    if playfield or camera_height_cm:
+        camera = _camera_for(field, camera_height_cm or CAMERA_HEIGHT_CM)
+    if any(2 * tag.z > camera.position[2] for robot in shown for tag in robot.tags):
+        raise InvalidArgument(
+            "the simulated camera must be at least twice as high as the highest robot's tag"
+        )
+    fitting = max(round(field.width_cm * field.height_cm / _ROOM_FOR_A_ROBOT_CM2), 1)
+    count = max(fitting, len(robots_of(robots)) if robots else 0)
+    return World(field, shown[:count], seed=seed, viewpoint=camera.position), camera
+
+
 def default_world(seed: int = 0) -> World:
-    return World(
-        default_playfield(), robots_of(default_robots()), seed=seed, viewpoint=DEFAULT_CAMERA.position
+    return scene_of(seed=seed)[0]
+
+
+def _camera_for(field: Playfield, height_cm: float) -> SimCamera:
+    markers = field.markers.values()
+    return camera_over(
+        max([field.width_cm, *(2 * abs(marker.x) for marker in markers)]),
+        max([field.height_cm, *(2 * abs(marker.y) for marker in markers)]),
+        camera_height_cm=height_cm,
+        tilt_rad=DEFAULT_CAMERA.tilt_rad,
+        tilt_toward_rad=DEFAULT_CAMERA.tilt_toward_rad,
+        k1=DEFAULT_CAMERA.k1,
+        k2=DEFAULT_CAMERA.k2,
+        border_cm=max([4.0, *(marker.size_cm or 0 for marker in markers)]) + 0.03 * field.width_cm,
     )
 
 
