@@ -23,6 +23,7 @@ class Shot:
     stamp: float
     jpeg: bytes
     robots: dict[str, RobotState]
+    missed: int
 
 
 class LiveScene:
@@ -52,10 +53,10 @@ class LiveScene:
         if not -1 / FPS <= elapsed_s <= _LONGEST_CATCH_UP_S:
             self._stamp, elapsed_s = self._stamp + elapsed_s, 0.0
         # A frame that is under half an interval late is still worth more than a gap.
-        interval_s = max(round(elapsed_s * FPS), 1) / FPS
-        self._stamp += interval_s
+        intervals = max(round(elapsed_s * FPS), 1)
+        self._stamp += intervals / FPS
         with self._lock:
-            self.world.advance_to(self.world.time_s + interval_s)
-        shot = Shot(self._stamp, self._renderer.jpeg(), self.world.states())
+            self.world.advance_to(self.world.time_s + intervals / FPS)
+        shot = Shot(self._stamp, self._renderer.jpeg(), self.world.states(), intervals - 1)
         self._sleep(min(max(self._stamp - self._clock(), 0), 1 / FPS))
         return shot
