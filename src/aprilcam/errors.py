@@ -35,6 +35,14 @@ class UnknownRobot(AprilCamError):
     kind = "UnknownRobot"
 
 
+class UnknownPlace(AprilCamError):
+    kind = "UnknownPlace"
+
+
+class RobotNotSeen(AprilCamError):
+    kind = "RobotNotSeen"
+
+
 class CameraNotPresent(AprilCamError):
     kind = "CameraNotPresent"
 

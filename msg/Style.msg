@@ -1,0 +1,2 @@
+string[<=1] color        # CSS
+float64[<=1] line_width  # screen pixels

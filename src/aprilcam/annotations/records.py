@@ -1,0 +1,130 @@
+"""What can be drawn, and within which limits."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator
+
+from aprilcam.annotations.colors import checked_color
+from aprilcam.documents.base import Coordinate, Length
+from aprilcam.records import Record
+
+MAX_NAME_LENGTH = 64
+MAX_TEXT_LENGTH = 200
+MAX_POINTS = 2000
+MAX_LINE_WIDTH = 50
+MAX_TTL_S = 7 * 24 * 3600
+DEFAULT_LINE_WIDTH = 2.0
+
+
+def _readable(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is blank")
+    if not text.isprintable():
+        raise ValueError(f"{text!r:.60} holds a line break or another character that cannot be shown")
+    return text
+
+
+def _number_as_text(value: Any) -> Any:
+    return str(value) if type(value) in (int, float) else value
+
+
+def _as_pair(value: Any) -> Any:
+    if isinstance(value, dict) and value.keys() == {"x", "y"}:
+        value = [value["x"], value["y"]]
+    elif hasattr(value, "x") and hasattr(value, "y"):
+        value = [value.x, value.y]
+    if isinstance(value, str | dict) or not hasattr(value, "__len__") or len(value) != 2:
+        raise ValueError(f"a point is [x, y], not {value!r:.60}")
+    return value
+
+
+# Rounding undoes the trip through metres, so that a drawing reads back as it was given.
+_Rounded = AfterValidator(lambda value: round(value, 6))
+_Text = Annotated[str, BeforeValidator(_number_as_text), AfterValidator(_readable)]
+
+Position = Annotated[Coordinate, Field(allow_inf_nan=False), _Rounded]
+Radius = Annotated[Length, Field(allow_inf_nan=False), _Rounded]
+Pair = Annotated[list[Position], Field(min_length=2, max_length=2), BeforeValidator(_as_pair)]
+Key = Annotated[_Text, Field(max_length=MAX_NAME_LENGTH)]
+Caption = Annotated[_Text, Field(max_length=MAX_TEXT_LENGTH)]
+Color = Annotated[str, AfterValidator(checked_color)]
+LineWidth = Annotated[float, Field(gt=0, le=MAX_LINE_WIDTH, allow_inf_nan=False)]
+Lifetime = Annotated[float, Field(gt=0, le=MAX_TTL_S, allow_inf_nan=False)]
+
+
+class _Shape(Record):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+
+class MarkerShape(_Shape):
+    type: Literal["marker"] = "marker"
+    x: Position
+    y: Position
+    label: Caption | None = None
+
+    @field_validator("label", mode="before")
+    @classmethod
+    def _empty_is_none(cls, label: Any) -> Any:
+        return None if label == "" else label
+
+
+class PathShape(_Shape):
+    type: Literal["path"] = "path"
+    points: list[Pair] = Field(min_length=2, max_length=MAX_POINTS)
+
+    @field_validator("points")
+    @classmethod
+    def _has_length(cls, points: list[list[float]]) -> list[list[float]]:
+        if all(point == points[0] for point in points):
+            raise ValueError("the path has no length: all its points are the same")
+        return points
+
+
+class PolygonShape(_Shape):
+    type: Literal["polygon"] = "polygon"
+    points: list[Pair] = Field(min_length=3, max_length=MAX_POINTS)
+
+    @field_validator("points")
+    @classmethod
+    def _has_area(cls, points: list[list[float]]) -> list[list[float]]:
+        x0, y0 = points[0]
+        x1, y1 = max(points, key=lambda point: math.dist(point, points[0]))
+        if all(abs((x1 - x0) * (y - y0) - (y1 - y0) * (x - x0)) < 1e-6 for x, y in points):
+            raise ValueError("the polygon has no area: its points lie on one line")
+        return points
+
+
+class CircleShape(_Shape):
+    type: Literal["circle"] = "circle"
+    center_x: Position
+    center_y: Position
+    radius_cm: Radius
+
+
+class TextShape(_Shape):
+    type: Literal["text"] = "text"
+    x: Position
+    y: Position
+    text: Caption
+
+
+Shape = MarkerShape | PathShape | PolygonShape | CircleShape | TextShape
+
+
+class Style(Record):
+    color: Color | None = None
+    line_width: LineWidth | None = None
+
+
+class Annotation(Record):
+    layer: Key
+    id: Key
+    shape: Annotated[Shape, Field(discriminator="type")]
+    style: Style = Field(default_factory=Style)
+    ttl_seconds: Lifetime | None = None
+
+
+class AnnotationSet(Record):
+    annotations: list[Annotation]
+    revision: int
