@@ -36,7 +36,8 @@ class SimCamera:
 
     @cached_property
     def centre_px(self) -> Floats:
-        return np.array([(self.width - 1) / 2, (self.height - 1) / 2]) + self.centre_offset_px
+        x, y = self.centre_offset_px
+        return np.array([(self.width - 1) / 2 + x, (self.height - 1) / 2 + y])
 
     @cached_property
     def matrix(self) -> Floats:

@@ -22,4 +22,5 @@ class Imaging:
     def radiance(self, bgr: NDArray[np.float32]) -> NDArray[np.float32]:
         """The light that blurs and mixes, for colours (..., 3) given as they should look in the picture."""
         shades = bgr if self.colour else bgr @ _GREY_OF_BGR
-        return shades if self.gamma == 1 else 255 * (shades / 255) ** np.float32(self.gamma)
+        linear = shades if self.gamma == 1 else 255 * (shades / 255) ** np.float32(self.gamma)
+        return np.asarray(linear, np.float32)

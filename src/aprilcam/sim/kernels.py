@@ -55,9 +55,9 @@ def _swept(u0: float, v0: float, u1: float, v1: float) -> float:
     lean = (u1 - u0) / (v1 - v0)
     a, b = u0 + (start - v0) * lean, u0 + (end - v0) * lean
     if abs(b - a) < 1e-7:
-        return _clamped(a) * (end - start)
+        return float(_clamped(a) * (end - start))
     integral = (_clamped(b) ** 2 - _clamped(a) ** 2) / 2 + max(b, 1.0) - max(a, 1.0)
-    return integral / (b - a) * (end - start)
+    return float(integral / (b - a) * (end - start))
 
 
 @njit(cache=True, error_model="numpy")
@@ -168,7 +168,7 @@ def paint(
     patterns: NDArray[np.uint8],
     origin: tuple[int, int],
 ) -> None:
-    """Lays instants x plates, lowest first, on the part of the picture that starts at (row, column) `origin`."""
+    """Lays instants x plates, lowest first, on the part of the picture from (row, column) `origin`."""
     height, width, channels = canvas.shape
     found = np.empty(len(reaches), np.int64)
     for top in range(0, height, TILE):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from aprilcam.sim.camera import SimCamera
 from aprilcam.sim.imaging import Imaging
 from aprilcam.sim.render import Renderer
+from aprilcam.sim.scene import default_world
 from aprilcam.sim.things import RobotState
 from aprilcam.sim.world import World
 
@@ -24,6 +25,11 @@ class Shot:
     jpeg: bytes
     robots: dict[str, RobotState]
     missed: int
+
+
+def warm_up() -> None:
+    """Compiles or loads every kernel."""
+    Renderer(default_world(), SimCamera(64, 40, 50)).image()
 
 
 class LiveScene:

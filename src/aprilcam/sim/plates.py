@@ -85,7 +85,7 @@ class Stack:
             self._rows[index] = (x, y, plate.z, yaw, *look, *shade)
 
     def placed(self, poses: Floats) -> tuple[Floats, Floats]:
-        """For instants x bodies x (x, y, yaw), NaN where absent: the plates, and a disc round each one's sweep."""
+        """For instants x bodies x (x, y, yaw), NaN if absent: the plates, and a disc round each's sweep."""
         carriers = poses[:, self._owners]
         present = ~np.isnan(carriers).any(axis=(0, 2))
         carriers, rows = carriers[:, present], self._rows[present]

@@ -37,10 +37,11 @@ class _Backdrop:
 
 def _slopes(camera: SimCamera) -> Singles:
     ideal, distorted = camera.lens_curve
-    widest = math.hypot(*(np.abs(camera.centre_px) + (camera.width, camera.height))) / camera.focal_px
+    widest = (math.hypot(*camera.centre_px) + math.hypot(camera.width, camera.height)) / camera.focal_px
     radii = np.linspace(1e-9, widest, 20_000)
     factors = np.interp(radii, distorted, ideal) / radii
-    return kernels.ray_slopes(camera.width, camera.height, camera.matrix, camera.rotation, factors, widest)
+    size = camera.width, camera.height
+    return np.asarray(kernels.ray_slopes(*size, camera.matrix, camera.rotation, factors, widest))
 
 
 def _stored(picture: Singles) -> NDArray[np.uint16]:
@@ -183,4 +184,4 @@ class Renderer:
         start = channels * int(self._rng.integers((len(noise) - levels.size) // channels))
         gain = self.imaging.light ** (1 / self.imaging.gamma)
         flat = kernels.expose(levels.ravel(), gain, noise[start:], self.imaging.noise / _NOISE_STEPS)
-        return flat.reshape(levels.shape)
+        return np.reshape(flat, levels.shape)

@@ -37,7 +37,7 @@ Script = Callable[[float], Pose | None]  # None while the thing is off the table
 
 @dataclass(frozen=True)
 class SimTag:
-    """On a robot the position is its mount; anywhere else it is in the world. Yaw is where the front faces."""
+    """On a robot the position is its mount; elsewhere it is in the world. Yaw is where the front faces."""
 
     family: Family
     number: int

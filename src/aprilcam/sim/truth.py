@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aprilcam.sim.camera import Floats, SimCamera
 from aprilcam.sim.world import World
@@ -42,7 +43,7 @@ def true_tags(world: World, camera: SimCamera) -> list[TrueTag]:
     marks = centres + sides * _LANDMARKS
     points = np.stack([marks.real, marks.imag, np.broadcast_to(heights[:, None], marks.shape)], axis=-1)
     pixels = camera.project(points)
-    in_view = camera.holds(pixels).all(axis=1).tolist()
+    in_view = np.asarray(camera.holds(pixels).all(axis=1)).tolist()
     covered = _covered(world, camera, centres + sides * _PROBES, heights).tolist()
     return [
         TrueTag(
@@ -61,7 +62,7 @@ def true_tags(world: World, camera: SimCamera) -> list[TrueTag]:
     ]
 
 
-def _covered(world: World, camera: SimCamera, probes: np.ndarray, heights: Floats) -> Floats:
+def _covered(world: World, camera: SimCamera, probes: NDArray[np.complex128], heights: Floats) -> Floats:
     shapes = [(robot.deck_cm, robot.radius_cm, robot.radius_cm, True) for robot in world.robots]
     shapes += [(it.height_cm, it.length_cm / 2, it.width_cm / 2, it.oval) for it in world.occluders]
     levels, half_lengths, half_widths, ovals = np.array(shapes, float).reshape(-1, 4).T

@@ -1,0 +1,1 @@
+"""Sheets of tags and drawings of playfields, at exact size."""
