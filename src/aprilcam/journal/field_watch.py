@@ -1,0 +1,161 @@
+"""Everything that the journal notices on one playfield."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from aprilcam.documents import Playfield
+from aprilcam.journal.debounce import Debounced
+from aprilcam.journal.drive import Drive
+from aprilcam.journal.encounters import Encounter, Encounters
+from aprilcam.journal.entries import Entry
+from aprilcam.journal.layout import XY, Floats, Layout, Route, Zone, surveyed_zones
+from aprilcam.journal.records import RobotSituation
+from aprilcam.journal.ring import RING_S
+from aprilcam.journal.robot_watch import LOSE_S, Outlet, RobotWatch
+from aprilcam.records import Point
+from aprilcam.robot_states import RobotStates
+
+DEFAULT_TAG_SIZE_CM = 5.0
+PERSONAL_SPACE_IN_TAG_SIZES = 1.5
+MARKER_LOSE_S = 2.0  # robots drive over markers all the time
+MARKER_RETURN_S = 0.5
+CLOCK_JUMP_S = 1.0
+SILENCE_S = 3.0
+FORGET_ROBOT_S = 600.0
+
+
+class FieldWatch:
+    def __init__(self, name: str, outlet: Outlet) -> None:
+        self.name = name
+        self.robots: dict[str, RobotWatch] = {}
+        self.tag_sizes_cm: Mapping[str, float] = {}
+        self.history: deque[tuple[float, list[str], Floats]] = deque()  # rows: x, y, yaw, vx, vy, turn rate
+        self._outlet = outlet
+        self._layout = Layout()
+        self._surveyed: list[Zone] = []
+        self._drawn: Sequence[Zone] = []
+        self._features: dict[str, XY] = {}
+        self._encounters = Encounters()
+        self._markers: dict[str, Debounced] = {}
+        self._stamp = self._received = -math.inf
+
+    def survey(self, playfield: Playfield) -> None:
+        self._surveyed = surveyed_zones(playfield)
+        self._features = {marker.slug: (marker.x, marker.y) for marker in playfield.markers.values()}
+        self._features |= {zone.name: tuple(np.mean(zone.points, axis=0)) for zone in self._surveyed}
+        surveyed_markers = set(map(str, playfield.markers))
+        self._markers = {name: seen for name, seen in self._markers.items() if name in surveyed_markers}
+        self.draw(self._drawn, self._layout.routes)
+
+    def draw(self, zones: Sequence[Zone], routes: Sequence[Route]) -> None:
+        self._drawn = zones
+        if [*self._surveyed, *zones] != self._layout.zones or list(routes) != self._layout.routes:
+            self._layout = Layout([*self._surveyed, *zones], routes)
+
+    def stamp_at(self, received: float) -> float:
+        """A time on this host's clock, on the clock of the poses, which may be simulated or another host's."""
+        return self._stamp + received - self._received if self.history else received
+
+    def update(self, states: RobotStates, received: float) -> None:
+        stamp, names = states.stamp, states.names
+        if stamp < self._stamp - CLOCK_JUMP_S:
+            self._start_over()
+        elif stamp <= self._stamp:
+            return
+        self._stamp, self._received = stamp, received
+        table = np.column_stack((states.positions, states.yaws, states.velocities, states.turn_rates))
+        self.history.append((stamp, names, table))
+        while self.history[0][0] < stamp - RING_S:
+            self.history.popleft()
+        if states.calibration_stale and not names:
+            self.abandon_drives("stale calibration")  # the tags are still there; only their places are unknown
+            return
+        for name, state in zip(names, table.tolist(), strict=True):
+            (self.robots.get(name) or self._meet(name)).seen(self._layout, stamp, state)
+        if len(names) != len(self.robots):
+            for name in sorted(self.robots.keys() - names):
+                self.robots[name].missed(stamp)
+                if stamp - self.robots[name].latest.timestamp > FORGET_ROBOT_S:
+                    del self.robots[name]
+        sizes = np.array([self.tag_sizes_cm.get(name, DEFAULT_TAG_SIZE_CM) for name in names])
+        for encounter in self._encounters.update(states, sizes * PERSONAL_SPACE_IN_TAG_SIZES):
+            self._report_near_miss(encounter)
+        self._watch_markers(stamp, states.markers_seen)
+
+    def notice_silence(self, now: float) -> None:
+        if now - self._received > SILENCE_S:
+            self.abandon_drives("no more frames")
+
+    def abandon_drives(self, cause: str) -> None:
+        for robot in self.robots.values():
+            robot.abandon_drive(cause)
+
+    def drives(self) -> Iterator[Drive]:
+        return (robot.reporter.drive for robot in self.robots.values() if robot.reporter.drive)
+
+    def situations(self, now: float) -> list[RobotSituation]:
+        return [self._situation(name, robot, now) for name, robot in sorted(self.robots.items())]
+
+    def _meet(self, name: str) -> RobotWatch:
+        self.robots[name] = RobotWatch(name, self.name, self._outlet, self.robots)
+        return self.robots[name]
+
+    def _start_over(self) -> None:
+        """For a recording that loops: no timer holds across the jump, but no tag has come or gone."""
+        self.abandon_drives("the clock jumped back")
+        for name, old in list(self.robots.items()):
+            robot = self._meet(name)
+            robot.present.state = old.present.state
+            robot.reporter.samples.append(old.latest._replace(timestamp=old.latest.timestamp - self._stamp))
+        for seen in self._markers.values():
+            seen.interrupt()
+        self._encounters = Encounters()
+        self.history.clear()
+
+    def _report_near_miss(self, encounter: Encounter) -> None:
+        (one, other), stamp, distance = encounter.robots, encounter.stamp, encounter.distance_cm
+        if not {one, other} <= self.robots.keys():
+            return
+        deed = "had a near miss with {}, " + f"{distance:.0f} cm between centres"
+        details = {"distance_cm": round(distance, 1), "closing_cm_s": round(encounter.closing_cm_s, 1)}
+        second = self.robots[other].reporter
+        second.observe("near_miss", stamp, deed.format(one))
+        theirs = {"other_drive_id": second.drive.id} if second.drive else {}
+        self.robots[one].reporter.report("near_miss", stamp, deed.format(other), other=other, **details, **theirs)
+
+    def _watch_markers(self, stamp: float, in_view: list[str]) -> None:
+        for name in in_view:
+            if name not in self._markers:
+                self._markers[name] = Debounced(MARKER_RETURN_S, MARKER_LOSE_S, state=True)
+        for name, seen in self._markers.items():
+            if seen.update(name in in_view, stamp):
+                kind, deed = ("tag_appeared", "came back into") if seen.state else ("tag_lost", "was lost from")
+                payload = {"label": f"marker {name} {deed} view", "marker": name, "playfield": self.name}
+                self._outlet.emit(Entry(kind, seen.changed_at, payload))
+
+    def _situation(self, name: str, robot: RobotWatch, now: float) -> RobotSituation:
+        at, drive = robot.latest, robot.reporter.drive
+        age_s = max(0.0, self.stamp_at(now) - at.timestamp)
+        lost = age_s > LOSE_S + CLOCK_JUMP_S or not robot.present.state
+        speed = 0.0 if lost else math.hypot(at.forward_cm_s, at.left_cm_s)
+        heading = math.remainder(at.yaw_rad + math.atan2(at.left_cm_s, at.forward_cm_s), math.tau)
+        gaps = ((math.dist((at.x_cm, at.y_cm), place), feature) for feature, place in self._features.items())
+        gap_cm, feature = min(gaps, default=(None, None))
+        return RobotSituation(
+            name=name,
+            playfield=self.name,
+            world=Point(x=at.x_cm, y=at.y_cm),
+            yaw_rad=at.yaw_rad,
+            heading_rad=heading if speed else None,
+            speed=speed,
+            motion="lost" if lost else robot.motion,
+            age_s=age_s,
+            zone=robot.zones.zone,
+            nearest_feature=feature,
+            nearest_feature_distance_cm=gap_cm,
+            drive_id=drive.id if drive else None,
+            coupling=None if lost else robot.coupling,
+        )

@@ -1,0 +1,146 @@
+"""Everything that the journal notices about one robot."""
+
+import math
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+
+from aprilcam.journal.commands import LEVER_CM, MIN_COMMAND_CM_S, Commands
+from aprilcam.journal.debounce import Debounced
+from aprilcam.journal.drive import Drive, Sample
+from aprilcam.journal.entries import Entry
+from aprilcam.journal.layout import Layout
+from aprilcam.journal.records import Motion
+from aprilcam.journal.reporter import Reporter
+from aprilcam.journal.route_watch import RouteWatch
+from aprilcam.journal.zone_watch import ZoneWatch
+
+APPEAR_S = 0.1
+LOSE_S = 0.5
+MOVE_OFF_S = 0.2
+REST_S = 1.0
+STALL_S = 0.75
+UNSTALL_S = 0.5
+ABANDON_DRIVE_S = 3.0
+MIN_MOTION_CM_S = 0.5
+MAX_STALL_CM_S = 2.0
+KEEP_COUPLING_S = 30.0
+
+
+@dataclass(frozen=True)
+class Outlet:
+    emit: Callable[[Entry], None]
+    keep_drive: Callable[[Drive], None]  # called when one starts and when it ends
+    new_drive_id: Callable[[], str]
+
+
+class RobotWatch:
+    def __init__(self, name: str, playfield: str, outlet: Outlet, robots: Container[str]) -> None:
+        self.reporter = Reporter(name, playfield, outlet.emit)
+        self.present = Debounced(APPEAR_S, LOSE_S)
+        self.commands = Commands()
+        self.zones = ZoneWatch(self.reporter)
+        self._routes = RouteWatch(self.reporter, robots)
+        self._outlet = outlet
+        self._active = Debounced(MOVE_OFF_S, REST_S)
+        self._stalled = Debounced(STALL_S, UNSTALL_S)
+        self._last_drive: Drive | None = None
+
+    @property
+    def latest(self) -> Sample:
+        return self.reporter.samples[-1]
+
+    @property
+    def motion(self) -> Motion:
+        if not self.present.state:
+            return "lost"
+        if self._stalled.state:
+            return "stalled"
+        latest = self.latest
+        return "moving" if latest.forward_cm_s or latest.left_cm_s or latest.turn_rad_s else "resting"
+
+    @property
+    def coupling(self) -> float | None:
+        drive = self._last_drive
+        if drive is None or self.latest.timestamp - drive.latest_at > KEEP_COUPLING_S or not self.present.state:
+            return None
+        return drive.coupling.overall if drive.phase == "ended" else drive.coupling.recent
+
+    def seen(self, layout: Layout, stamp: float, state: Sequence[float]) -> None:
+        x, y, yaw, vx, vy, turn = state
+        cos, sin = math.cos(yaw), math.sin(yaw)
+        command, reporter = self.commands.in_force(stamp), self.reporter
+        told = (math.nan, math.nan)
+        if command and command.has_scale:
+            told = (command.twist.forward, command.twist.turn / LEVER_CM)
+        sample = Sample(stamp, x, y, yaw, vx * cos + vy * sin, vy * cos - vx * sin, turn, *told)
+        reporter.samples.append(sample)
+        if self.present.update(True, stamp):
+            reporter.report("tag_appeared", self.present.changed_at, "came into view")
+        if not self.present.state:
+            return
+        motion = math.hypot(vx, vy, turn * LEVER_CM)
+        wanted = math.hypot(*command.twist) if command else 0.0
+        if reporter.drive:
+            reporter.drive.add(sample, command, self.commands.a_response_time_ago(stamp) if command else None)
+        if self._active.update(motion > MIN_MOTION_CM_S or wanted >= MIN_COMMAND_CM_S, stamp):
+            if self._active.state:
+                self._start_drive(self._active.changed_at)
+            else:
+                self.end_drive(self._active.changed_at)
+        stuck = wanted >= 2 * MIN_COMMAND_CM_S and motion < min(wanted / 5, MAX_STALL_CM_S)
+        if self._stalled.update(stuck, stamp) and reporter.drive:
+            self._note_stall(reporter.drive)
+        self.zones.update(layout, stamp, x, y, vx, vy)
+        self._routes.update(layout, stamp, x, y)
+
+    def missed(self, stamp: float) -> None:
+        if self.present.update(False, stamp):
+            self.reporter.report("tag_lost", self.present.changed_at, "was lost from view")
+            self._active.interrupt()
+            self._stalled.interrupt()
+        if stamp - self.latest.timestamp > ABANDON_DRIVE_S:
+            self.abandon_drive("out of view")
+
+    def abandon_drive(self, cause: str) -> None:
+        self.end_drive(self.latest.timestamp, cause)
+
+    def end_drive(self, stamp: float, cause: str | None = None) -> None:
+        reporter, drive = self.reporter, self.reporter.drive
+        if drive is None:
+            return
+        if cause is None:
+            self._routes.rest(stamp, (self.latest.x_cm, self.latest.y_cm))
+            drive.cues.expire(math.inf)
+        drive.end(stamp)
+        coupling = drive.coupling.overall
+        reporter.report(
+            "drive_ended",
+            stamp,
+            f"{f'ended its drive ({cause})' if cause else 'came to rest'} after {drive.distance_cm:.0f} cm",
+            duration_s=round(stamp - drive.started_at, 3),
+            distance_cm=round(drive.distance_cm, 1),
+            coupling=None if coupling is None else round(coupling, 3),
+            why_line=drive.why_line(),
+        )
+        reporter.drive = None
+        self._active, self._stalled = Debounced(MOVE_OFF_S, REST_S), Debounced(STALL_S, UNSTALL_S)
+        self._outlet.keep_drive(drive)
+
+    def _start_drive(self, stamp: float) -> None:
+        reporter = self.reporter
+        so_far = [sample for sample in reporter.samples if sample.timestamp >= stamp]
+        drive = Drive(self._outlet.new_drive_id(), reporter.robot, reporter.playfield, so_far[0])
+        reporter.drive = self._last_drive = drive
+        command = self.commands.in_force(self.latest.timestamp)
+        reporter.report("drive_started", stamp, "started a drive", commanded=command is not None)
+        for sample in so_far:
+            drive.add(sample, command, self.commands.a_response_time_ago(sample.timestamp))
+        self._outlet.keep_drive(drive)
+
+    def _note_stall(self, drive: Drive) -> None:
+        if not self._stalled.state:
+            drive.phase = "active"
+            return
+        deed = f"stalled at ({round(self.latest.x_cm)}, {round(self.latest.y_cm)})"
+        if moment := self.reporter.report("stall", self._stalled.changed_at, deed):
+            drive.stall(moment)
