@@ -124,6 +124,11 @@ class Annotation(Record):
     style: Style = Field(default_factory=Style)
     ttl_seconds: Lifetime | None = None
 
+    def message_fields(self) -> dict[str, Any]:
+        fields = self.model_dump()
+        fields["shape"]["points"] = [{"x": x, "y": y} for x, y in fields["shape"].get("points", ())]
+        return fields
+
 
 class AnnotationSet(Record):
     annotations: list[Annotation]

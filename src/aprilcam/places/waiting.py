@@ -1,7 +1,6 @@
 """Blocks until a robot is in some state. A state that already holds is met at once."""
 
 import math
-from collections.abc import Callable
 
 from aprilcam.errors import InvalidArgument, RobotNotSeen
 from aprilcam.places.records import Condition, Robot, Waited
@@ -19,7 +18,6 @@ def wait_until(
     target: Reference | None,
     timeout_s: float,
     tolerance_cm: float,
-    cancelled: Callable[[], bool] = lambda: False,
 ) -> Waited:
     name = scene.robot_name(robot, may_be_new=condition == "seen")
     goal = _goal(scene, condition, target)
@@ -31,7 +29,7 @@ def wait_until(
         distance = _distance(state, goal)
         holds = _holds(condition, state, goal, distance is not None and distance <= tolerance_cm)
         holds_since = (now if holds_since is None else holds_since) if holds else None
-        over = now - started >= timeout_s or cancelled()
+        over = now - started >= timeout_s
         hold_s = STOPPED_AFTER_S if condition == "stopped" and not over else 0
         met = holds_since is not None and now - holds_since >= hold_s
         if met or over:
