@@ -3,9 +3,11 @@ password off command lines and out of ROS parameters."""
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
+
+from aprilcam.errors import InvalidArgument
 
 OPTIONS_VARIABLE = "APRILCAM_OPTIONS"
 DEFAULT_CAMERA = "field-cam"
@@ -49,3 +51,18 @@ class DaemonOptions(BaseModel):
     @classmethod
     def from_environment(cls) -> "DaemonOptions":
         return cls.model_validate_json(os.environ.get(OPTIONS_VARIABLE, "{}"))
+
+
+class OdomLink(NamedTuple):
+    """A robot with odometry of its own, whose `odom` frame is to be placed in the world."""
+
+    robot: str
+    odom_frame: str = "odom"
+    base_frame: str = "base_link"
+
+    @classmethod
+    def parse(cls, text: str) -> "OdomLink":
+        parts = text.split(":")
+        if len(parts) not in (1, 3) or not all(parts):
+            raise InvalidArgument(f"map_to_odom is ROBOT or ROBOT:ODOM_FRAME:BASE_FRAME, not {text!r}")
+        return cls(*parts)

@@ -11,6 +11,7 @@ from aprilcam.names import ros_name
 from aprilcam.tags import Family, TagId
 
 MAX_MOUNTS = 5000
+Topic = Annotated[str, Field(pattern=r"^/?[A-Za-z][A-Za-z0-9_]*(/[A-Za-z][A-Za-z0-9_]*)*$", max_length=200)]
 
 
 class Mount(Section):
@@ -22,6 +23,8 @@ class Mount(Section):
     mount_z: Coordinate | None = None  # None is unknown, which is not the same as on the floor
     mount_yaw_rad: float = 0.0
     size_cm: Length | None = None
+    cmd_vel_topic: Topic | None = None
+    joy_topic: Topic | None = None
 
     @model_validator(mode="after")
     def _yaw_in_radians(self) -> "Mount":

@@ -1,0 +1,3 @@
+from aprilcam.cli.main import main
+
+main()

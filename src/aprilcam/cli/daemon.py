@@ -1,0 +1,131 @@
+"""`aprilcam daemon`."""
+
+import os
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from aprilcam.cli.output import JsonFlag, print_json, print_table
+from aprilcam.daemon import control
+from aprilcam.daemon.claim import RunningDaemon, running_daemons
+from aprilcam.daemon.help import HELP
+from aprilcam.errors import AprilCamError
+from aprilcam.network import domain_id, ros_environment
+
+if TYPE_CHECKING:
+    from aprilcam.client import Client
+    from aprilcam.records import Camera
+
+LAN_HINT = "Only this machine can see the poses; start with `--network lan` to share them with your network."
+
+
+def start(
+    source: Annotated[list[str] | None, Option(help=HELP["source"])] = None,
+    camera: Annotated[list[str] | None, Option(help=HELP["camera"])] = None,
+    playfield: Annotated[Path | None, Option(help=HELP["playfield"])] = None,
+    robots: Annotated[Path | None, Option(help=HELP["robots"])] = None,
+    camera_height_cm: Annotated[float | None, Option(help=HELP["camera_height_cm"])] = None,
+    network: Annotated[str, Option(help=HELP["network"])] = "local",
+    peer: Annotated[list[str] | None, Option(help=HELP["peers"])] = None,
+    role: Annotated[str, Option(help=HELP["role"])] = "all",
+    detector: Annotated[str, Option(help=HELP["detector"])] = "aprilcam",
+    world_frame: Annotated[str, Option(help=HELP["world_frame"])] = "map",
+    map_to_odom: Annotated[list[str] | None, Option(help=HELP["map_to_odom"])] = None,
+    allow_frame: Annotated[bool, Option(help=HELP["allow_frame"])] = True,
+    allow_clip: Annotated[bool, Option(help=HELP["allow_clip"])] = True,
+    use_sim_time: Annotated[bool, Option(help=HELP["use_sim_time"])] = False,
+    web: Annotated[bool, Option(help=HELP["web"])] = True,
+    web_host: Annotated[str, Option(help=HELP["web_host"])] = "127.0.0.1",
+    web_port: Annotated[int, Option(help=HELP["web_port"])] = 8765,
+    foreground: Annotated[bool, Option("--foreground", help="Stay in this terminal until Ctrl-C.")] = False,
+) -> None:
+    """Start the camera, field, journal and web processes, and return once they answer."""
+    given = {name: value for name, value in locals().items() if name in HELP}
+    from aprilcam.daemon.arguments import resolve_options
+    from aprilcam.nodes.plan import make_plan
+
+    plan = make_plan(resolve_options(**given, peers=peer))
+    notes = [f"Live page: {plan.web_url}"] * bool(plan.web_url) + [LAN_HINT] * (network == "local")
+    if foreground:
+        print(*notes, sep="\n")
+        control.become(plan)
+    supervisor, log = control.spawn(plan)
+    os.environ.update(ros_environment())
+    with _client() as client:
+        control.await_ready(plan, supervisor, log, client)
+        print(f"AprilCam is running on ROS domain {plan.domain} (pid {supervisor.pid}, log {log}).")
+        for known in client.list_cameras() if plan.role != "camera" else []:
+            print(f"{known.name}: {_condition(known)}")
+    print(*notes, sep="\n")
+
+
+def stop() -> None:
+    daemons = _on_this_domain()
+    for daemon in daemons:
+        control.stop(daemon)
+        print(f"Stopped the daemon (pid {daemon.pid}).")
+    if not daemons:
+        print(_none_running())
+
+
+def status(json: JsonFlag = False) -> None:
+    """Show the daemon's processes and cameras. Exits with 1 when none runs."""
+    daemons = _on_this_domain()
+    cameras, problem = [], None
+    if any(daemon.role != "camera" for daemon in daemons):
+        os.environ.update(ros_environment())
+        try:
+            with _client() as client:
+                cameras = client.list_cameras()
+        except AprilCamError as error:
+            problem = str(error)
+    if json:
+        running = list(map(asdict, daemons))
+        print_json({"running": bool(daemons), "daemons": running, "cameras": cameras, "problem": problem})
+    else:
+        for daemon in daemons:
+            _print_daemon(daemon)
+        lines = [f"{known.name}: {_condition(known)}" for known in cameras]
+        print(problem or "\n".join(lines) if daemons else _none_running())
+    if not daemons:
+        raise typer.Exit(1)
+
+
+def _client() -> "Client":
+    from aprilcam.client import Client
+
+    return Client("localhost")
+
+
+def _print_daemon(daemon: RunningDaemon) -> None:
+    print(
+        f"Running for {time.time() - daemon.started_at:.0f} s on ROS domain {daemon.domain}: "
+        f"pid {daemon.pid}, role {daemon.role}, network {daemon.network}."
+    )
+    for label, place in (("Live page", daemon.web_url), ("Log", daemon.log)):
+        if place:
+            print(f"{label}: {place}")
+    rows = [(name, pid, daemon.restarts[name]) for name, pid in daemon.processes.items()]
+    if rows:
+        print_table(("process", "pid", "restarts"), rows)
+
+
+def _condition(camera: "Camera") -> str:
+    if not camera.usable:
+        return f"{camera.state}: {camera.detail}"
+    if camera.calibrated and not camera.calibration_stale:
+        return "; ".join(filter(None, [f"calibrated on {camera.playfield}", camera.calibration_detail]))
+    return f"no world poses: {camera.calibration_detail}"
+
+
+def _on_this_domain() -> list[RunningDaemon]:
+    return [daemon for daemon in running_daemons() if daemon.domain == domain_id()]
+
+
+def _none_running() -> str:
+    elsewhere = [f" One runs on domain {daemon.domain}." for daemon in running_daemons()]
+    return f"No daemon is running on ROS domain {domain_id()}.{''.join(elsewhere)}"

@@ -1,0 +1,74 @@
+"""Finds the command that was typed, and imports only that one."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from aprilcam.errors import AprilCamError
+
+SUMMARY = "Motion capture for robots from a camera over a table."
+
+# What is typed: (module in this package, function, help line).
+COMMANDS = {
+    "demo": ("demo", "demo", "Watch simulated robots through the real pipeline."),
+    "daemon start": ("daemon", "start", "Start tracking."),
+    "daemon stop": ("daemon", "stop", "Stop tracking."),
+    "daemon status": ("daemon", "status", "Show the daemon's processes and cameras."),
+    "detect": ("offline", "detect", "Find the tags in pictures."),
+    "track": ("offline", "track", "Turn a recording into poses."),
+    "camera lens": ("lens", "lens", "Calibrate a lens from a ChArUco board."),
+}
+
+
+def command(path: str) -> Any:
+    """The click command for one row of the table."""
+    import typer
+
+    module, function, summary = COMMANDS[path]
+    implementation = getattr(import_module(f"aprilcam.cli.{module}"), function)
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    settings = {"help_option_names": ["-h", "--help"]}
+    app.command(path, help=implementation.__doc__ or summary, context_settings=settings)(implementation)
+    return typer.main.get_command(app)
+
+
+def usage(group: str = "") -> str:
+    paths = [path for path in COMMANDS if not group or path.split()[0] == group]
+    width = max(map(len, paths))
+    rows = "\n".join(f"  {path:{width}}  {COMMANDS[path][2]}" for path in paths)
+    return f"Usage: aprilcam COMMAND [OPTIONS]\n\n{SUMMARY}\n\nCommands (each takes --help):\n{rows}"
+
+
+def run(arguments: Sequence[str]) -> int:
+    for words in (2, 1):
+        path = " ".join(arguments[:words])
+        if path in COMMANDS:
+            from aprilcam.network import ros_environment
+
+            if not path.startswith("daemon"):
+                os.environ.update(ros_environment())
+            command(path).main(list(arguments[words:]), prog_name=f"aprilcam {path}")
+    group = arguments[0] if arguments and any(p.startswith(f"{arguments[0]} ") for p in COMMANDS) else ""
+    rest = list(arguments[bool(group) :])
+    if rest in ([], ["-h"], ["--help"]):
+        print(usage(group))
+        return 0
+    from difflib import get_close_matches
+
+    typed = " ".join(arguments[: bool(group) + 1])
+    guesses = [f"did you mean `{guess}`?" for guess in get_close_matches(typed, COMMANDS, 1)]
+    print(f"aprilcam: no command {typed!r}; {(*guesses, 'see `aprilcam --help`')[0]}", file=sys.stderr)
+    return 2
+
+
+def main() -> None:
+    # BLAS threads slow the start, and the arrays here are too small to gain from them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except AprilCamError as error:
+        sys.exit(f"aprilcam: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

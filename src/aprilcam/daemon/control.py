@@ -1,0 +1,106 @@
+"""Starting and stopping a daemon from another process."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from aprilcam.daemon.claim import RunningDaemon, refuse_second_daemon, running_daemons
+from aprilcam.daemon.plan import PLAN_VARIABLE, Plan
+from aprilcam.daemon.supervisor import tie_to_parent
+from aprilcam.errors import ConnectionFailed, DaemonFailed, StorageFailed
+
+if TYPE_CHECKING:
+    from aprilcam.client import Client
+
+START_TIMEOUT_S = 90.0
+STOP_TIMEOUT_S = 20.0
+FIRST_CALIBRATION_S = 3.0
+FIRST_STATUS_S = 30.0
+_SUPERVISOR = [sys.executable, "-m", "aprilcam.daemon.supervisor"]
+
+
+def become(plan: Plan) -> NoReturn:
+    refuse_second_daemon(plan.domain, plan.role, plan.state_dir)
+    sys.stdout.flush()
+    os.execve(sys.executable, _SUPERVISOR, os.environ | {PLAN_VARIABLE: plan.to_json()})
+
+
+def spawn(plan: Plan, detached: bool = True) -> tuple[subprocess.Popen[bytes], Path]:
+    refuse_second_daemon(plan.domain, plan.role, plan.state_dir)
+    log = Path(plan.state_dir) / ("camera-daemon.log" if plan.role == "camera" else "daemon.log")
+    try:
+        log.parent.mkdir(parents=True, exist_ok=True)
+        if log.exists():
+            log.replace(log.with_suffix(".previous.log"))
+        output = log.open("ab")
+    except OSError as error:
+        raise StorageFailed(f"cannot write {log}: {error.strerror}") from error
+    with output:
+        supervisor = subprocess.Popen(
+            [*_SUPERVISOR, str(log)],
+            env=os.environ | {PLAN_VARIABLE: plan.to_json()},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            preexec_fn=None if detached else tie_to_parent,
+        )
+    return supervisor, log
+
+
+def await_ready(plan: Plan, supervisor: subprocess.Popen[bytes], log: Path, client: "Client") -> None:
+    """Returns once services answer and each camera has shown what it can; else stops the daemon."""
+    try:
+        _await_ready(plan, supervisor, log, client)
+    except BaseException:
+        supervisor.terminate()
+        supervisor.wait()
+        raise
+
+
+def _await_ready(plan: Plan, supervisor: subprocess.Popen[bytes], log: Path, client: "Client") -> None:
+    started = time.monotonic()
+    framed_at = None
+    while time.monotonic() - started < START_TIMEOUT_S:
+        this = next((daemon for daemon in running_daemons() if daemon.pid == supervisor.pid), None)
+        if supervisor.poll() is not None or (this and max(this.restarts.values()) >= 3):
+            lines = [line for line in log.read_text().splitlines() if "restarting it" not in line]
+            cause = lines[-1].removeprefix("aprilcam: ") if lines else "no reason given"
+            raise DaemonFailed(f"the daemon did not start: {cause} (see {log})")
+        if this and plan.role == "camera":
+            return
+        with contextlib.suppress(ConnectionFailed):
+            cameras = client.list_cameras() if this else None
+            if cameras is not None and (
+                all(camera.state != "starting" for camera in cameras)
+                or time.monotonic() - started > FIRST_STATUS_S
+            ):
+                framed_at = framed_at or time.monotonic()
+                calibrating = any(c.usable and c.playfield and not c.calibrated for c in cameras)
+                if not calibrating or time.monotonic() - framed_at > FIRST_CALIBRATION_S:
+                    return
+        time.sleep(0.05)
+    raise DaemonFailed(f"the daemon did not answer within {START_TIMEOUT_S:.0f} s (see {log})")
+
+
+def stop(daemon: RunningDaemon) -> None:
+    import psutil
+
+    try:
+        process = psutil.Process(daemon.pid)
+        # ROS launch ends its processes on SIGINT, and abandons them on SIGTERM.
+        process.send_signal(signal.SIGINT)
+        deadline = time.monotonic() + STOP_TIMEOUT_S
+        while process.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                raise DaemonFailed(f"the daemon (pid {daemon.pid}) did not stop in {STOP_TIMEOUT_S:.0f} s")
+            time.sleep(0.02)
+    except psutil.NoSuchProcess:
+        pass
+    except psutil.AccessDenied:
+        raise DaemonFailed(f"the daemon (pid {daemon.pid}) belongs to another user") from None

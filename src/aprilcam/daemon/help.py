@@ -1,0 +1,22 @@
+"""Each option in one line, for `aprilcam daemon start` and the launch file alike."""
+
+HELP = {
+    "source": "auto, a device, a picture, a folder, a video, an RTSP or HTTP URL, topic:/name or sim.",
+    "camera": "The camera's name; give one for each source.",
+    "playfield": "A playfield file to link the cameras to.",
+    "robots": "A robots file: names and mounts.",
+    "camera_height_cm": "From the table to the lens.",
+    "network": "local (this machine only) or lan.",
+    "peers": "A host to reach where multicast is blocked.",
+    "role": "all, camera (cameras only) or field (everything else).",
+    "detector": "aprilcam or apriltag_ros.",
+    "world_frame": "The tf frame of the poses.",
+    "map_to_odom": "ROBOT or ROBOT:ODOM_FRAME:BASE_FRAME: place that robot's odom frame in the world.",
+    "allow_frame": "Whether pictures may leave the camera's process.",
+    "allow_clip": "Whether clips may be kept and exported.",
+    "use_sim_time": "Take the time from /clock.",
+    "web": "Whether to serve the live page.",
+    "web_host": "The page's address; any but loopback needs a token.",
+    "web_port": "The page's port; a free one is used if this is taken.",
+}
+LISTS = ("source", "camera", "peers", "map_to_odom")

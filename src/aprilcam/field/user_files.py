@@ -1,0 +1,59 @@
+"""The documents that a user keeps in the config folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from aprilcam.cameras import source_kind
+from aprilcam.documents import CameraDocument, Playfield, Robots
+from aprilcam.errors import InvalidArgument, MalformedDocument
+from aprilcam.names import refuse_collision
+
+_SUFFIXES = (".json", ".yaml", ".yml")
+Named = TypeVar("Named", CameraDocument, Playfield)
+
+
+@dataclass(frozen=True)
+class UserFiles:
+    cameras: dict[str, CameraDocument]
+    playfields: dict[str, Playfield]
+    robots: Robots | None
+
+    @classmethod
+    def read(cls, folder: Path) -> "UserFiles":
+        cameras = _by_name(CameraDocument, folder / "cameras")
+        robots = _documents(folder, "robots.*")
+        if len(robots) > 1:
+            raise MalformedDocument(f"{robots[0]} and {robots[1].name} both exist; keep one")
+        return cls(
+            {name: _anchored(camera, folder / "cameras") for name, camera in cameras.items()},
+            _by_name(Playfield, folder / "playfields"),
+            Robots.load(robots[0]) if robots else None,
+        )
+
+
+def _documents(folder: Path, pattern: str) -> list[Path]:
+    paths = sorted(folder.glob(pattern))
+    return [path for path in paths if path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")]
+
+
+def _by_name(kind: type[Named], folder: Path) -> dict[str, Named]:
+    documents: dict[str, Named] = {}
+    for path in _documents(folder, "*"):
+        document = kind.load(path)
+        if document.name in documents:
+            raise InvalidArgument(f"{path}: another file there also describes {document.name!r}")
+        refuse_collision(kind.kind, document.name, documents)
+        documents[document.name] = document
+    return documents
+
+
+def _anchored(camera: CameraDocument, folder: Path) -> CameraDocument:
+    """A relative path in a file is relative to that file."""
+    paths = {
+        "lens": camera.lens,
+        "source": camera.source and source_kind(camera.source) == "file" and camera.source,
+    }
+    return camera.model_copy(
+        update={key: str(folder / Path(path).expanduser()) for key, path in paths.items() if path}
+    )

@@ -1,0 +1,1 @@
+"""Thin ROS adapters over the plain modules, and the processes that hold them."""

@@ -1,0 +1,69 @@
+"""The one list of processes, which both the daemon and the launch file start."""
+
+import contextlib
+import importlib.util
+
+import socket
+import sys
+
+from aprilcam.daemon.plan import Plan, Process
+from aprilcam.errors import InvalidArgument
+from aprilcam.names import ros_name
+from aprilcam.network import domain_id, ros_environment
+from aprilcam.options import OPTIONS_VARIABLE, DaemonOptions
+from aprilcam.paths import config_dir, state_dir
+
+_TUNING = {
+    # Idle worker pools cost memory and CPU, and the arrays here are too small to gain from them.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    # Otherwise each picture is mapped, faulted in and unmapped again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_ARENA_MAX": "2",
+}
+
+
+def make_plan(options: DaemonOptions) -> Plan:
+    # The simulator's table and calibration must never replace a real one's of the same name.
+    state = state_dir() / "sim" if options.simulated else state_dir()
+    environment = {
+        **_TUNING,
+        **ros_environment(options.network, options.peers),
+        "APRILCAM_STATE_DIR": str(state),
+        "APRILCAM_CONFIG_DIR": str(config_dir() / "sim" if options.simulated else config_dir()),
+    }
+
+    def process(name: str, module: str, own: DaemonOptions = options) -> Process:
+        return Process(
+            name, [sys.executable, "-m", module], environment | {OPTIONS_VARIABLE: own.model_dump_json()}
+        )
+
+    processes = [
+        process(
+            f"camera_{ros_name(camera.name or 'auto')}",
+            "aprilcam.nodes.camera_process",
+            options.model_copy(update={"cameras": [camera]}),
+        )
+        for camera in options.cameras
+    ]
+    web_url = None
+    if options.role != "camera":
+        processes.append(process("field", "aprilcam.nodes.field_process"))
+        processes.append(process("journal", "aprilcam.nodes.journal_process"))
+        if options.web:
+            port = _free_port(options.web_host, options.web_port)
+            web_url = f"http://{options.web_host}:{port}/"
+            processes.append(process("web", "aprilcam.web", options.model_copy(update={"web_port": port})))
+    processes = [
+        p for p in processes if importlib.util.find_spec(p.command[2].replace("web", "web.__main__"))
+    ]
+    return Plan(processes, domain_id(), options.role, options.network, str(state), web_url)
+
+
+def _free_port(host: str, wanted: int) -> int:
+    """A daemon on another domain may have the usual port, and its page must not pass for ours."""
+    for port in (wanted, 0):
+        with contextlib.suppress(OSError), socket.create_server((host, port)) as listener:
+            return int(listener.getsockname()[1])
+    raise InvalidArgument(f"web_host {host!r} is not an IPv4 address of this machine")

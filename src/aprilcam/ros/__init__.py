@@ -1,0 +1,1 @@
+"""What nodes and clients share of ROS: names, conversion, services and networking."""

@@ -1,0 +1,26 @@
+"""Names and qualities of service in the ROS graph."""
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from aprilcam.names import ros_name
+
+NAMESPACE = "/aprilcam"
+
+POSES = QoSProfile(depth=5)
+STREAM = QoSProfile(depth=10)
+STATUS = QoSProfile(depth=32)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+NOTICES = QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+IMAGES_IN = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def topic(*parts: str) -> str:
+    return "/".join([NAMESPACE, *map(ros_name, parts)])
+
+
+def robot_frame(robot: str) -> str:
+    return f"aprilcam/{ros_name(robot)}"
+
+
+def optical_frame(camera: str) -> str:
+    return f"aprilcam/{ros_name(camera)}_optical"
