@@ -16,9 +16,11 @@ build_where_absent(apriltag_msgs)
 install(DIRECTORY src/aprilcam/ DESTINATION "${PYTHON_INSTALL_DIR}/aprilcam" PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY config launch DESTINATION share/aprilcam PATTERN __pycache__ EXCLUDE)
 
-# pip writes its own command. This one is tied to the Python that has the dependencies.
+# pip writes its own command. These are tied to the Python that has the dependencies.
 if(NOT SKBUILD)
   configure_file(scripts/aprilcam.in aprilcam @ONLY)
+  configure_file(scripts/python.in python @ONLY)
+  install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/python" DESTINATION libexec/aprilcam)
   install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/aprilcam" DESTINATION bin)
   install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/aprilcam" DESTINATION lib/aprilcam)
 endif()

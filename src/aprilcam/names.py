@@ -25,4 +25,6 @@ def ros_name(name: str) -> str:
 def refuse_collision(kind: str, name: str, existing: Iterable[str]) -> None:
     for other in existing:
         if other != name and ros_name(other) == ros_name(name):
-            raise InvalidArgument(f"{kind} {name!r} and {other!r} would share the topic name {ros_name(name)}")
+            raise InvalidArgument(
+                f"{kind} {name!r} and {other!r} would share the topic name {ros_name(name)}"
+            )

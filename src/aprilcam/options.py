@@ -3,9 +3,9 @@ password off command lines and out of ROS parameters."""
 
 import os
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from aprilcam.errors import InvalidArgument
 
@@ -42,7 +42,8 @@ class DaemonOptions(BaseModel):
     use_sim_time: bool = False
     web: bool = True
     web_host: str = "127.0.0.1"
-    web_port: int = 8765
+    web_port: Annotated[int, Field(ge=0, le=65_535)] = 8765
+    rviz: bool = False
 
     @property
     def simulated(self) -> bool:

@@ -41,6 +41,7 @@ def start(
     web: Annotated[bool, Option(help=HELP["web"])] = True,
     web_host: Annotated[str, Option(help=HELP["web_host"])] = "127.0.0.1",
     web_port: Annotated[int, Option(help=HELP["web_port"])] = 8765,
+    rviz: Annotated[bool, Option(help=HELP["rviz"])] = False,
     foreground: Annotated[bool, Option("--foreground", help="Stay in this terminal until Ctrl-C.")] = False,
 ) -> None:
     """Start the camera, field, journal and web processes, and return once they answer."""

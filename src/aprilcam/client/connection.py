@@ -13,7 +13,6 @@ from multiprocessing import get_context
 from multiprocessing.managers import BaseManager
 from typing import Any
 
-
 from aprilcam.daemon.claim import running_daemons
 from aprilcam.errors import ConnectionFailed
 from aprilcam.network import DISCOVERY_RANGE, STATIC_PEERS, Target, ros_environment, uses_profile

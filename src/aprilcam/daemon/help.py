@@ -18,5 +18,6 @@ HELP = {
     "web": "Whether to serve the live page.",
     "web_host": "The page's address; any but loopback needs a token.",
     "web_port": "The page's port; a free one is used if this is taken.",
+    "rviz": "Whether to open RViz on the field.",
 }
 LISTS = ("source", "camera", "peers", "map_to_odom")

@@ -16,6 +16,7 @@ class Process:
     name: str
     command: list[str]
     environment: dict[str, str]
+    respawn: bool = True
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import logging
+import math
 import os
 import signal
 import subprocess
@@ -47,6 +48,9 @@ class _Child:
         if code is None:
             return
         self.kill()
+        if not self.process.respawn:
+            self.start_at = math.inf
+            return
         # One that fails as soon as it starts would otherwise burn a core; one that was killed is not to blame.
         failed_quickly = code > 0 and time.monotonic() - self.start_at < MAX_RESPAWN_DELAY_S
         self.quick_failures = self.quick_failures + 1 if failed_quickly else 0
@@ -93,7 +97,7 @@ def supervise(plan: Plan, log: str | None = None) -> None:
                 if not child.running and child.start_at <= time.monotonic():
                     child.start()
             waits = [child.start_at - time.monotonic() for child in children if not child.running]
-            received = signal.sigtimedwait(signals, max(0, min(waits, default=3600)))
+            received = signal.sigtimedwait(signals, max(0, min([*waits, 3600])))
             if received and received.si_signo in _ENDINGS:
                 return
     finally:

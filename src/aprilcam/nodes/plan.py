@@ -2,7 +2,7 @@
 
 import contextlib
 import importlib.util
-
+import shutil
 import socket
 import sys
 
@@ -11,7 +11,7 @@ from aprilcam.errors import InvalidArgument
 from aprilcam.names import ros_name
 from aprilcam.network import domain_id, ros_environment
 from aprilcam.options import OPTIONS_VARIABLE, DaemonOptions
-from aprilcam.paths import config_dir, state_dir
+from aprilcam.paths import config_dir, shipped_config, state_dir
 
 _TUNING = {
     # Idle worker pools cost memory and CPU, and the arrays here are too small to gain from them.
@@ -58,6 +58,11 @@ def make_plan(options: DaemonOptions) -> Plan:
     processes = [
         p for p in processes if importlib.util.find_spec(p.command[2].replace("web", "web.__main__"))
     ]
+    if options.rviz:
+        if not shutil.which("rviz2"):
+            raise InvalidArgument("rviz2 is not installed; it comes with a ROS 2 desktop distribution")
+        command = ["rviz2", "-d", str(shipped_config("field.rviz")), "-f", options.world_frame]
+        processes.append(Process("rviz", command, environment, respawn=False))
     return Plan(processes, domain_id(), options.role, options.network, str(state), web_url)
 
 

@@ -1,0 +1,81 @@
+"""Reading and changing camera configs and playfields."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from aprilcam.documents import CameraDocument, Playfield
+from aprilcam.documents.camera import HOST_ONLY_KEYS
+from aprilcam.errors import InvalidArgument, MalformedDocument
+from aprilcam.field.camera import FieldCamera
+from aprilcam.field.field import Field
+from aprilcam.names import refuse_collision
+from aprilcam.records import Camera
+
+MAX_PLAYFIELDS = 64
+
+JsonObject = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Configs:
+    field: Field
+
+    def list_cameras(self) -> list[Camera]:
+        return self.field.snapshot().cameras
+
+    def get_camera_config(self, name: str) -> JsonObject:
+        return self.field.camera(name).document.as_data()
+
+    def set_camera_config(self, document: Any) -> JsonObject:
+        pushed = CameraDocument.parse(document)
+        with self.field.editing:
+            camera = self.field.camera(pushed.name)
+            data = pushed.as_data() | {"name": camera.document.name}
+            if pushed.playfield:
+                data["playfield"] = self.field.snapshot().playfield(pushed.playfield).name
+            for key in HOST_ONLY_KEYS:
+                own = getattr(camera.document, key)
+                if data.get(key) not in (None, own, "auto", camera.report.source):
+                    raise MalformedDocument(
+                        f"{key} can be set only by a file or an argument on the camera's host; leave it out"
+                    )
+                data.pop(key, None)
+                data |= {key: own} if own else {}
+            return self._make_live(camera, CameraDocument.parse(data), "pushed")
+
+    def reset_camera_config(self, name: str) -> JsonObject:
+        with self.field.editing:
+            camera = self.field.camera(name)
+            return self._make_live(camera, self.field.store.cameras[camera.document.name], "reset")
+
+    def save_camera_config(self, name: str) -> JsonObject:
+        with self.field.editing:
+            document = self.field.camera(name).document
+            self.field.store.cameras.put(document.name, document)
+        self.field.notify("config_changed", camera=document.name, action="saved")
+        return document.as_data()
+
+    def get_playfield(self, name: str) -> JsonObject:
+        return self.field.snapshot().playfield(name).as_data()
+
+    def list_playfields(self) -> list[JsonObject]:
+        return [playfield.as_data() for playfield in self.field.snapshot().playfields.values()]
+
+    def set_playfield(self, document: Any) -> JsonObject:
+        playfield, shelf = Playfield.parse(document), self.field.store.playfields
+        with self.field.editing:
+            refuse_collision("playfield", playfield.name, shelf)
+            if playfield.name not in shelf and len(shelf) >= MAX_PLAYFIELDS:
+                raise InvalidArgument(f"there are {MAX_PLAYFIELDS} playfields already, which is the limit")
+            shelf.put(playfield.name, playfield)
+            self.field.reconfigure()
+        self.field.notify("playfield_changed", playfield=playfield.name)
+        return playfield.as_data()
+
+    def _make_live(self, camera: FieldCamera, document: CameraDocument, action: str) -> JsonObject:
+        if document != camera.document:
+            with self.field.lock:
+                camera.document = document
+                self.field.reconfigure()
+            self.field.notify("config_changed", camera=document.name, action=action)
+        return document.as_data()

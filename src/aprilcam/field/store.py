@@ -1,0 +1,73 @@
+"""What the field keeps across restarts: one small file for each thing, so that one bad file costs one thing."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+from aprilcam.documents import CameraDocument, Playfield, Robots
+from aprilcam.geometry.calibration import Calibration
+from aprilcam.geometry.lens import Lens
+from aprilcam.storage import restore, store
+
+T = TypeVar("T")
+ROBOTS = "robots"
+
+
+class Shelf(Mapping[str, T], Generic[T]):
+    """Values by name. Each reaches the disk before it is seen, and readers need no lock."""
+
+    def __init__(
+        self, folder: Path, kind: type[T], report: Callable[[str], None], whole: bool = False
+    ) -> None:
+        self.folder = folder
+        self._whole = whole
+        self._adapter = TypeAdapter(kind)
+        self._values: dict[str, T] = {}
+        self._origins: dict[str, Any] = {}
+        for path in sorted(folder.glob("*.json")):
+            if entry := restore(path, self._parse, report):
+                self._values[path.stem], self._origins[path.stem] = entry
+
+    def _parse(self, data: Any) -> tuple[T, Any]:
+        return self._adapter.validate_python(data["value"]), data["origin"]
+
+    def __getitem__(self, name: str) -> T:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def origin(self, name: str) -> Any:
+        """What the user's file or arguments last said of this value, to tell when they say something new."""
+        return self._origins.get(name)
+
+    def put(self, name: str, value: T, origin: Any = None) -> None:
+        origin = self.origin(name) if origin is None else origin
+        data = self._adapter.dump_python(value, mode="json", exclude_unset=not self._whole)
+        store(self.folder / f"{name}.json", {"value": data, "origin": origin})
+        self._values = {**self._values, name: value}
+        self._origins[name] = origin
+
+    def remove(self, name: str) -> None:
+        (self.folder / f"{name}.json").unlink(missing_ok=True)
+        self._values = {other: value for other, value in self._values.items() if other != name}
+
+
+class Store:
+    def __init__(self, folder: Path, report: Callable[[str], None]) -> None:
+        self.playfields = Shelf(folder / "playfields", Playfield, report)
+        self.cameras = Shelf(folder / "cameras", CameraDocument, report)
+        self.numbers = Shelf(folder / "camera-numbers", int, report)
+        self.calibrations = Shelf(folder / "calibrations", Calibration, report, whole=True)
+        self.lenses = Shelf(folder / "lenses", Lens, report, whole=True)
+        self.mounts = Shelf(folder / "mounts", Robots, report)
+        self._no_robots = Robots(robots=[])
+
+    @property
+    def robots(self) -> Robots:
+        return self.mounts.get(ROBOTS, self._no_robots)

@@ -1,0 +1,57 @@
+"""Questions about the tags that a camera sees and saw."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import pydantic
+
+from aprilcam.documents.base import AnyCase, TagNumber
+from aprilcam.errors import InvalidArgument
+from aprilcam.field.camera import HISTORY_S
+from aprilcam.field.field import Field
+from aprilcam.records import Record, TagFrame, TagRecord
+from aprilcam.tags import Family, TagId
+
+MAX_HISTORY_RECORDS = 3000
+
+AnyCaseFamily = Annotated[Family, AnyCase]
+
+
+class History(Record):
+    frames: list[TagFrame]
+    earlier_frames_cut: int
+
+
+@dataclass(frozen=True)
+class TagQueries:
+    field: Field
+
+    def get_tags(self, camera: str) -> TagFrame:
+        return self.field.get_tags(camera)
+
+    def get_tag(self, camera: str, family: AnyCaseFamily, number: TagNumber) -> TagRecord | None:
+        with self.field.lock:
+            _, placed = self.field.live_camera(camera).history[-1]
+        return next(iter(placed.to_record(self.field.clock(), only=TagId(family, number)).tags), None)
+
+    def get_tag_history(
+        self,
+        camera: str,
+        family: AnyCaseFamily | None,
+        number: TagNumber | None,
+        frames: Annotated[int, pydantic.Field(ge=1)] | None,
+    ) -> History:
+        if (family is None) != (number is None):
+            raise InvalidArgument("give family and number together, or neither")
+        only = None if family is None or number is None else TagId(family, number)
+        since = self.field.monotonic() - HISTORY_S
+        with self.field.lock:
+            recent = [placed for at, placed in self.field.live_camera(camera).history if at >= since]
+        wanted = recent[-frames:] if frames else recent
+        now, records, kept = self.field.clock(), 0, []
+        for placed in reversed(wanted):
+            kept.append(placed.to_record(now, only=only))
+            records += len(kept[-1].tags)
+            if records >= MAX_HISTORY_RECORDS:
+                break
+        return History(frames=kept[::-1], earlier_frames_cut=len(wanted) - len(kept))

@@ -1,0 +1,48 @@
+import os
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from harness import Daemon, eventually
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+for variable in ("ROS_STATIC_PEERS", "APRILCAM_DAEMON_HOST"):
+    os.environ.pop(variable, None)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    folder = Path(os.environ.get("APRILCAM_SAMPLES") or Path(__file__).parents[2] / "shared" / "samples")
+    if not folder.is_dir():
+        pytest.skip("the real samples are not at ../shared/samples or $APRILCAM_SAMPLES")
+    return folder
+
+
+@pytest.fixture
+def sandbox(tmp_path_factory):
+    with closing(Daemon(tmp_path_factory.mktemp("daemon"))) as unstarted:
+        yield unstarted
+
+
+@pytest.fixture
+def daemon(tmp_path_factory):
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            return stack.enter_context(closing(Daemon(tmp_path_factory.mktemp("daemon")))).start(*arguments)
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def sim_daemon(tmp_path_factory):
+    with closing(Daemon(tmp_path_factory.mktemp("daemon"))) as running:
+        running.start("--source", "sim")
+        eventually(lambda: any(tag.world for tag in running.client.get_tags("field-cam").tags), timeout=90)
+        yield running
