@@ -1,0 +1,262 @@
+"""Accuracy and cost of calibration and poses, against the simulator's truth.
+
+./run exec python benchmarks/geometry.py [accuracy|survey|rendered|handover|speed ...] [--count N]
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+import cv2
+import numpy as np
+
+from aprilcam.documents import CameraPosition, Playfield, Robots
+from aprilcam.errors import NotCalibrated
+from aprilcam.geometry.plane import Reals, rms
+from aprilcam.poses import CameraPoses, PlayfieldPoses
+from aprilcam.poses.replay import Seen, Setup, replay
+from aprilcam.printing.layout import plain_playfield
+from aprilcam.sim.camera import SimCamera, camera_over, random_camera
+from aprilcam.sim.render import Renderer
+from aprilcam.sim.scene import crowd
+from aprilcam.sim.scripts import along
+from aprilcam.sim.things import tagged_robot
+from aprilcam.sim.truth import true_detections
+from aprilcam.sim.world import World
+from aprilcam.tags import Detections
+from aprilcam.vision import Tracker
+
+CORNER_NOISE_PX = 0.03
+INSIDE_95 = 5.991  # chi-squared with two degrees of freedom
+
+
+@dataclass(frozen=True)
+class Conditions:
+    title: str
+    height: bool = True
+    tag_sizes: bool = False
+    marker_sizes: bool = True
+    grid: int = 3
+    survey_error_cm: float = 0.0
+
+
+@dataclass
+class Errors:
+    """In centimetres and radians, one entry for each pose."""
+
+    places: list[float] = field(default_factory=list)
+    yaws: list[float] = field(default_factory=list)
+    inside: list[bool] = field(default_factory=list)
+    homography: list[float] = field(default_factory=list)
+    corrected_homography: list[float] = field(default_factory=list)
+    located: bool = False
+
+
+@dataclass(frozen=True)
+class Scene:
+    world: World
+    camera: SimCamera
+    frames: list[Seen]
+    truth: list[dict[str, Reals]]
+
+
+def film(seed: int, grid: int, rendered: bool) -> Scene:
+    rng = np.random.default_rng(seed)
+    camera = random_camera(rng)
+    robots = [tagged_robot(number, height_cm=rng.uniform(5, 15), cruise_cm_s=25) for number in range(7, 12)]
+    data = plain_playfield(columns=grid, rows=grid).as_data() | ({"april_tags": []} if grid == 2 else {})
+    world = World(Playfield.parse(data), robots, seed=seed, viewpoint=camera.position, marker_yaw_rad=None)
+    detect: Callable[[float], Detections] = lambda _: true_detections(world, camera, CORNER_NOISE_PX, rng)  # noqa: E731
+    if rendered:
+        renderer, tracker = Renderer(world, camera, seed=seed), Tracker()
+        detect = lambda stamp: tracker.update(renderer.gray(), stamp)  # noqa: E731
+    frames, truth = [], []
+    for stamp in np.arange(45) / 30:
+        world.advance_to(stamp)
+        frames.append(Seen(detect(stamp), stamp, (camera.width, camera.height)))
+        truth.append({name: np.array([at.x, at.y, at.yaw_rad]) for name, at in world.states().items()})
+    return Scene(world, camera, frames, truth)
+
+
+def documents(scene: Scene, conditions: Conditions, rng: np.random.Generator) -> Setup:
+    data = scene.world.playfield.as_data()
+    for marker in data["aruco_tags"] + data["april_tags"]:
+        marker["x"] += rng.normal(0, conditions.survey_error_cm)
+        marker["y"] += rng.normal(0, conditions.survey_error_cm)
+    if not conditions.marker_sizes:
+        del data["playfield"]["marker_size_mm"]
+    mounts = [
+        mount if conditions.tag_sizes else mount.model_copy(update={"size_cm": None})
+        for mount in scene.world.robots_document().robots
+    ]
+    height = scene.camera.position[2] + rng.uniform(-1, 1) if conditions.height else None
+    return Setup(Playfield.parse(data), Robots(robots=mounts), CameraPosition(height_cm=height), None)
+
+
+def measure(scene: Scene, setup: Setup) -> Errors:
+    errors, fusion = Errors(), PlayfieldPoses()
+    assert setup.playfield
+    markers = setup.playfield.markers
+    pairs = [
+        (centre, (markers[tag].x, markers[tag].y))
+        for seen in scene.frames[:10]
+        for tag, centre in zip(seen.detections.ids, seen.detections.centres, strict=True)
+        if tag in markers
+    ]
+    homography, _ = cv2.findHomography(*np.array(pairs).transpose(1, 0, 2).copy())
+    nadir, height = np.array(scene.camera.position[:2]), scene.camera.position[2]
+    for placed, truth in zip(replay(scene.frames, setup, lambda _: None), scene.truth, strict=True):
+        states = fusion.update("camera", placed)[0].states
+        rows, _ = placed.robots()
+        on_floor = cv2.perspectiveTransform(placed.detections.centres[None], homography)[0]
+        for index, (row, name) in enumerate(zip(rows, states.names, strict=True)):
+            error = states.positions[index] - truth[name][:2]
+            corrected = nadir + (on_floor[row] - nadir) * (1 - placed.lineup.heights[row] / height)
+            errors.places.append(float(np.hypot(*error)))
+            errors.yaws.append(float(np.angle(np.exp(1j * (states.yaws[index] - truth[name][2])))))
+            errors.inside.append(
+                error @ np.linalg.solve(states.covariances[index, :2, :2], error) < INSIDE_95
+            )
+            errors.homography.append(float(np.hypot(*on_floor[row] - truth[name][:2])))
+            errors.corrected_homography.append(float(np.hypot(*corrected - truth[name][:2])))
+        errors.located = bool(placed.placed and placed.placed.height_applied.all())
+    return errors
+
+
+def trials(all_conditions: list[Conditions], count: int, rendered: bool) -> dict[Conditions, list[Errors]]:
+    results: dict[Conditions, list[Errors]] = {conditions: [] for conditions in all_conditions}
+    for seed in range(count):
+        scenes = {grid: film(seed, grid, rendered) for grid in {it.grid for it in all_conditions}}
+        for conditions in all_conditions:
+            scene = scenes[conditions.grid]
+            setup = documents(scene, conditions, np.random.default_rng([seed, 1]))
+            try:
+                results[conditions].append(measure(scene, setup))
+            except NotCalibrated as refusal:
+                print(f"seed {seed}, {conditions.title}: {refusal}")
+    return results
+
+
+def report(results: dict[Conditions, list[Errors]]) -> None:
+    print("| given | cameras | height applied | RMS mm | worst camera mm | yaw deg | inside 95% ", end="")
+    print("| homography mm | with exact position mm | cameras worse than that |\n" + "|---" * 10 + "|")
+    for conditions, runs in results.items():
+        pooled = {name: np.hstack([getattr(run, name) for run in runs]) for name in vars(Errors())}
+        ratios = np.array([rms(run.places) / rms(run.corrected_homography) for run in runs])
+        print(
+            f"| {conditions.title} | {len(runs)} | {pooled['located'].sum()} | {rms(pooled['places']) * 10:.2f} "
+            f"| {max(rms(run.places) for run in runs) * 10:.2f} | {np.degrees(rms(pooled['yaws'])):.3f} "
+            f"| {pooled['inside'].mean():.1%} | {rms(pooled['homography']) * 10:.0f} "
+            f"| {rms(pooled['corrected_homography']) * 10:.1f} "
+            f"| {(ratios > 1).sum()} (worst ratio {ratios.max():.2f}) |"
+        )
+
+
+def accuracy(count: int, rendered: bool = False) -> None:
+    by_height = Conditions("height")
+    by_tags = Conditions("size_cm and mount_z", height=False, tag_sizes=True)
+    cases = [
+        by_height,
+        by_tags,
+        replace(by_height, title="height, no marker size", marker_sizes=False),
+        replace(by_tags, title="size_cm and mount_z, no marker size", marker_sizes=False),
+        replace(by_height, title="height, 4 markers", grid=2),
+        replace(by_tags, title="size_cm and mount_z, 4 markers", grid=2),
+        replace(by_height, title="height, survey off by 2 mm", survey_error_cm=0.2),
+        Conditions("mount_z only", height=False),
+    ]
+    report(trials(cases, count or (20 if rendered else 60), rendered))
+
+
+def survey(count: int) -> None:
+    report(trials([Conditions("height, survey off by 2 mm", survey_error_cm=0.2)], count or 200, False))
+
+
+def crossing(seed: int, dead: int | None) -> Iterator[tuple[float, complex | None]]:
+    """The error of each fused pose as a robot tours four unsynchronised cameras."""
+    rng = np.random.default_rng(seed)
+    data = plain_playfield(240, 160, columns=7, rows=7).as_data()
+    for marker in data["aruco_tags"]:
+        marker["policy"] = "helpful"
+    playfield = Playfield.parse(data)
+    tour = along([(-60, -40), (60, -40), (60, 40), (-60, 40), (20, -13)], 40, start_s=1)
+    world = World(playfield, [tagged_robot(7, height_cm=12, script=tour)], seed=seed)
+    cameras, fusion = [], PlayfieldPoses()
+    for centre in ((-60, -40), (60, -40), (60, 40), (-60, 40)):
+        camera, poses = random_camera(rng, 130, 90, centre=centre, max_tilt_rad=0.3), CameraPoses()
+        position = CameraPosition(height_cm=camera.position[2] + rng.uniform(-1, 1))
+        poses.configure(playfield, world.robots_document(), position, None)
+        cameras.append((camera, poses))
+    phases = rng.uniform(0, 1 / 30, 4)
+    for stamp, index in sorted(
+        (frame / 30 + phases[index], index) for frame in range(350) for index in range(4)
+    ):
+        if index == dead and stamp > 2:
+            continue
+        camera, poses = cameras[index]
+        world.advance_to(stamp)
+        placed = poses.update(true_detections(world, camera, CORNER_NOISE_PX, rng), stamp, (1280, 800))
+        for fused in fusion.update(str(index), placed):
+            states, truth = fused.states, tour(fused.states.stamp)
+            if states.stamp > 1 and truth:
+                yield states.stamp, complex(*states.positions[0] - truth[:2]) if states.names else None
+
+
+def handover(count: int) -> None:
+    steps, gaps, errors = [], 0, []
+    for seed in range(count or 10):
+        run = [error for _, error in crossing(seed, None)]
+        gaps += run.count(None)
+        errors += [error for error in run if error is not None]
+        steps.append(np.abs(np.diff([error for error in run if error is not None])).max())
+    print(f"four cameras: {len(errors)} poses, {gaps} gaps, RMS {rms(errors) * 10:.2f} mm, ", end="")
+    print(f"largest step in each tour (mm): {np.round(np.multiply(steps, 10), 1)}")
+
+
+def speed(_: int) -> None:
+    for robots, size in ((10, (1280, 800)), (100, (1920, 1080))):
+        scale = 1 if robots == 10 else 2.5
+        playfield = plain_playfield(120 * scale, 80 * scale)
+        camera = camera_over(120 * scale, 80 * scale, camera_height_cm=127 * scale, size=size, k1=-0.1)
+        world = World(playfield, crowd(robots), viewpoint=camera.position)
+        rng, poses, fusion = np.random.default_rng(0), CameraPoses(), PlayfieldPoses()
+        poses.configure(playfield, world.robots_document(), CameraPosition(height_cm=127 * scale), None)
+        frames = []
+        for stamp in np.arange(200) / 30:
+            world.advance_to(stamp)
+            frames.append((true_detections(world, camera, CORNER_NOISE_PX, rng), stamp, size))
+        costs = []
+        for frame in frames:
+            start = time.thread_time()
+            fused = fusion.update("camera", poses.update(*frame))[0]
+            middle = time.thread_time()
+            fused.to_record(0.0)
+            costs.append((middle - start, time.thread_time() - middle))
+        (poses_ms, record_ms), solve_ms = np.median(costs[20:], axis=0) * 1e3, np.max(costs) * 1e3
+        print(
+            f"{len(frames[-1][0])} tags: both updates {poses_ms:.3f} ms, a TagFrame {record_ms:.2f} ms, ",
+            end="",
+        )
+        print(f"the calibration {solve_ms:.0f} ms (CPU time)")
+
+
+def main() -> None:
+    parts: dict[str, Callable[[int], None]] = {
+        "accuracy": accuracy,
+        "survey": survey,
+        "rendered": lambda count: accuracy(count, rendered=True),
+        "handover": handover,
+        "speed": speed,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), metavar="|".join(parts))
+    parser.add_argument("--count", type=int, default=0, help="cameras or tours")
+    arguments = parser.parse_args()
+    for name in arguments.parts:
+        print(f"\n## {name}")
+        parts[name](arguments.count)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,208 @@
+"""`detect` and `track`: pictures and recordings, with no daemon."""
+
+from __future__ import annotations
+
+import csv
+import math
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from aprilcam.cli.output import JsonFlag, print_json, print_table
+from aprilcam.errors import AprilCamError, InvalidArgument
+from aprilcam.spreadsheet import as_text
+
+if TYPE_CHECKING:
+    from aprilcam.documents import CameraDocument
+    from aprilcam.poses.replay import Setup
+    from aprilcam.records import TagFrame, TagRecord
+
+CameraFile = Annotated[
+    Path | None,
+    typer.Option("--camera", metavar="FILE", help="A camera document: its position, lens and dictionaries."),
+]
+CSV_COLUMNS = (
+    "frame_index", "timestamp", "family", "number", "robot", "x_cm", "y_cm", "yaw_rad", "vx_cm_s", "vy_cm_s",
+    "speed_cm_s", "heading_rad", "turn_rate_rad_s", "sigma_cm", "mount_z_applied", "duplicate",
+    "pixel_x", "pixel_y",
+)  # fmt: skip
+
+
+def detect(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Pictures.")],
+    camera: CameraFile = None,
+    as_json: JsonFlag = False,
+) -> None:
+    from aprilcam.cameras.pictures import read_picture
+    from aprilcam.poses import CameraPoses
+    from aprilcam.vision import Tracker
+
+    document = _camera_document(camera)
+    rows, failed = [], False
+    for file in files:
+        try:
+            gray = read_picture(file)
+        except AprilCamError as error:
+            _tell(str(error))
+            failed = True
+            continue
+        detections = Tracker(document.dictionaries, document.allowed_ids).update(gray, 0.0)
+        tags = _in_order(CameraPoses().update(detections, 0.0, (gray.shape[1], gray.shape[0])).to_record(0.0))
+        if not tags:
+            _tell(f"{file}: no tags found")
+        if as_json:
+            print_json({"file": typer.format_filename(file), "tags": tags})
+        rows += [(file, tag.tag.family, tag.tag.number, tag.pixel.x, tag.pixel.y) for tag in tags]
+    if rows and not as_json:
+        print_table(("file", "family", "number", "x px", "y px"), rows)
+    if failed:
+        raise typer.Exit(1)
+
+
+def track(
+    source: Annotated[Path, typer.Argument(help="A picture, a folder of pictures or a video.")],
+    playfield: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A playfield document; without one, pixels only.")
+    ] = None,
+    robots: Annotated[Path | None, typer.Option(metavar="FILE", help="A robots document.")] = None,
+    camera_height_cm: Annotated[
+        float | None, typer.Option(metavar="H", help="From the field up to the lens.")
+    ] = None,
+    lens: Annotated[Path | None, typer.Option(metavar="FILE", help="A ROS or OpenCV lens file.")] = None,
+    camera: CameraFile = None,
+    fps: Annotated[
+        float | None, typer.Option(metavar="N", help="Default: a video's own times, or 30.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a TagFrame a line.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print a row for each tag in each frame.")] = False,
+) -> None:
+    """Turn a recording into poses: calibrate from it, then report every frame."""
+    if as_json and as_csv:
+        raise InvalidArgument("give --json or --csv, not both")
+    document = _camera_document(camera)
+    if camera and document.lens and not lens:
+        lens = camera.parent / document.lens
+    setup = _setup(playfield, robots, document, camera_height_cm, lens)
+    frames = _tracked(source, fps, document, setup, quiet=(as_json or as_csv) and sys.stdout.isatty())
+    if as_json:
+        for frame in frames:
+            print(frame.model_dump_json())
+    elif as_csv:
+        _print_csv(frames)
+    else:
+        _print_summary(frames)
+
+
+def _tell(text: str) -> None:
+    print(f"aprilcam: {text}", file=sys.stderr)
+
+
+def _camera_document(path: Path | None) -> CameraDocument:
+    from aprilcam.documents import CameraDocument
+
+    return CameraDocument.load(path) if path else CameraDocument(name="recording")
+
+
+def _setup(
+    playfield: Path | None,
+    robots: Path | None,
+    camera: CameraDocument,
+    height: float | None,
+    lens: Path | None,
+) -> Setup:
+    from aprilcam.documents import Playfield, Robots
+    from aprilcam.geometry.lens_files import load_lens
+    from aprilcam.poses.replay import Setup
+
+    position = camera.camera_position
+    if height is not None:
+        if not 0 < height < math.inf:
+            raise InvalidArgument(f"--camera-height-cm should be above 0, not {height:g}")
+        position = position.model_copy(update={"height_cm": height})
+    return Setup(
+        Playfield.load(playfield) if playfield else None,
+        Robots.load(robots) if robots else Robots(),
+        position,
+        load_lens(lens) if lens else None,
+    )
+
+
+def _tracked(
+    source: Path, fps: float | None, camera: CameraDocument, setup: Setup, quiet: bool
+) -> Iterator[TagFrame]:
+    from aprilcam.cameras.recording import Recording
+    from aprilcam.poses import PlayfieldPoses
+    from aprilcam.poses.replay import Seen, replay
+
+    recording = Recording(source, fps, _tell)
+
+    def seen() -> Iterator[Seen]:
+        from aprilcam.vision import Tracker
+
+        tracker = Tracker(camera.dictionaries, camera.allowed_ids)
+        hidden = quiet or recording.kind == "picture" or not sys.stderr.isatty()
+        with typer.progressbar(
+            recording.ahead(), recording.length_hint, show_pos=True, file=sys.stderr, hidden=hidden,
+            update_min_steps=10,
+        ) as frames:  # fmt: skip
+            for frame in frames:
+                height, width = frame.gray.shape
+                yield Seen(tracker.update(frame.gray, frame.stamp), frame.stamp, (width, height))
+
+    fusion, any_tags = PlayfieldPoses(), False
+    for placed in replay(seen(), setup, _tell):
+        any_tags |= len(placed.detections) > 0
+        for fused in fusion.update(camera.name, placed):
+            yield fused.to_record(placed.stamp)
+    if not any_tags:
+        _tell(f"{source}: no tags found")
+
+
+def _in_order(frame: TagFrame) -> list[TagRecord]:
+    return sorted(frame.tags, key=lambda record: (record.tag.family, record.tag.number))
+
+
+def _print_csv(frames: Iterable[TagFrame]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    for frame in frames:
+        if frame.frame_index == 0:
+            writer.writerow(CSV_COLUMNS)
+        for tag in _in_order(frame):
+            world, velocity = tag.world, tag.world_velocity
+            numbers = (
+                world and world.x, world and world.y, tag.yaw_rad, velocity and velocity.x,
+                velocity and velocity.y, tag.speed, tag.heading_rad, tag.turn_rate_rad_s, tag.sigma_cm,
+            )  # fmt: skip
+            writer.writerow(
+                (
+                    *(frame.frame_index, f"{frame.timestamp:.6f}", tag.tag.family, tag.tag.number),
+                    as_text(tag.robot or ""),
+                    *("" if number is None else f"{number:.4f}" for number in numbers),
+                    *(str(flag).lower() for flag in (tag.mount_z_applied, tag.duplicate)),
+                    *(f"{tag.pixel.x:.3f}", f"{tag.pixel.y:.3f}"),
+                )
+            )
+
+
+def _print_summary(frames: Iterable[TagFrame]) -> None:
+    last: dict[tuple[str, int], TagRecord] = {}
+    counts: dict[tuple[str, int], int] = {}
+    total = 0
+    for frame in frames:
+        total += 1
+        for key, tag in {(tag.tag.family, tag.tag.number): tag for tag in frame.tags}.items():
+            last[key], counts[key] = tag, counts.get(key, 0) + 1
+    rows = [
+        (
+            *key, tag.robot, f"{counts[key]}/{total}", tag.world and tag.world.x, tag.world and tag.world.y,
+            tag.yaw_rad, tag.pixel.x, tag.pixel.y,
+        )
+        for key, tag in sorted(last.items())
+    ]  # fmt: skip
+    if rows:
+        print_table(
+            ("family", "number", "robot", "frames", "last x cm", "y cm", "yaw rad", "x px", "y px"), rows
+        )

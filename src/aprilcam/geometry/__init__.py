@@ -1,0 +1,1 @@
+"""Lenses, calibration and the top-down view. Lengths are centimetres."""

@@ -1,0 +1,78 @@
+"""Fits a camera to the field's markers alone."""
+
+from collections.abc import Collection, Hashable
+from dataclasses import replace
+
+import numpy as np
+
+from aprilcam.geometry import parameters as term
+from aprilcam.geometry.adjustment import Fit, adjust
+from aprilcam.geometry.beliefs import CameraBeliefs
+from aprilcam.geometry.bundle import Bundle, Square
+from aprilcam.geometry.evidence import Sighting, corners_of, survey_of
+from aprilcam.geometry.parameters import Optics
+from aprilcam.geometry.plane import ImageSize, Reals
+
+# Markers that measure this close to one another were printed at one size.
+_SAME_SIZE = 0.03
+# A declared size this far from the measured one is a rough figure, and is left out of the fit.
+BELIEVABLE_SIZE = 0.015
+
+
+def fit_markers(
+    markers: tuple[Sighting, ...], image_size: ImageSize, unplaced: Collection[int] = ()
+) -> Fit | None:
+    """Markers whose index is in `unplaced` still count as squares, but their survey does not."""
+    optics = Optics(image_size)
+    placed = tuple(marker for index, marker in enumerate(markers) if index not in unplaced)
+    start = optics.looking_down(survey_of(placed), corners_of(placed).mean(axis=1))
+    squares = [
+        Square(marker, index, True, None if index in unplaced else marker.place)
+        for index, marker in enumerate(markers)
+    ]
+    if not np.isfinite(start).all():
+        return None
+    # Sizes are first measured one by one, since a field may mix sizes without saying so.
+    apart = adjust(Bundle(CameraBeliefs(optics), squares), start, settled=0.2)
+    if apart is None:
+        return None
+    kinds = _kinds(markers, apart.sizes)
+    squares = [replace(square, kind=kind) for square, kind in zip(squares, kinds, strict=True)]
+    return adjust(Bundle(CameraBeliefs(optics), squares), apart.vector)
+
+
+def refit(fit: Fit, camera: CameraBeliefs, squares: list[Square]) -> Fit | None:
+    start = fit.vector.copy()
+    if camera.optics != fit.bundle.optics or not camera.fit_distortion:
+        start[term.FOCAL :] = camera.optics.usual()[term.FOCAL :]
+    if camera.place and camera.place.height_cm and not camera.optics.known_lens:
+        start[term.FOCAL] += np.log(camera.place.height_cm / camera.optics.pose(start)[1][2]).clip(-1, 1)
+    return adjust(Bundle(camera, squares), start)
+
+
+def with_believable_sizes(fit: Fit) -> list[Square]:
+    squares = fit.bundle.squares
+    measured = measured_sizes(fit)
+    return [
+        replace(square, size_cm=size)
+        if (size := square.sighting.size_cm) and abs(measured[square.kind] / size - 1) < BELIEVABLE_SIZE
+        else square
+        for square in squares
+    ]
+
+
+def measured_sizes(fit: Fit) -> dict[Hashable, float]:
+    sizes: dict[Hashable, list[float]] = {}
+    for square, size in zip(fit.bundle.squares, fit.sizes.tolist(), strict=True):
+        sizes.setdefault(square.kind, []).append(size)
+    return {kind: float(np.median(values)) for kind, values in sizes.items()}
+
+
+def _kinds(markers: tuple[Sighting, ...], sizes: Reals) -> list[Hashable]:
+    order = np.argsort(sizes)
+    clusters = np.zeros(len(sizes), int)
+    clusters[order[1:]] = np.cumsum(np.diff(np.log(sizes[order])) > _SAME_SIZE)
+    return [
+        (marker.size_cm or marker.family, cluster)
+        for marker, cluster in zip(markers, clusters.tolist(), strict=True)
+    ]

@@ -1,0 +1,235 @@
+"""One camera's tags in the world, frame by frame."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import numpy as np
+
+from aprilcam.documents import CameraPosition, Mount, Playfield, Robots
+from aprilcam.errors import InvalidArgument, NotCalibrated, listing
+from aprilcam.geometry.calibration import Calibration
+from aprilcam.geometry.evidence import KnownPlace
+from aprilcam.geometry.gates import spoken
+from aprilcam.geometry.lens import Lens
+from aprilcam.geometry.plane import ImageSize, Indices, Points, as_points
+from aprilcam.poses import mounts
+from aprilcam.poses.casebook import Casebook
+from aprilcam.poses.frames import PlacedFrame, pixel_centres
+from aprilcam.poses.identities import Identities
+from aprilcam.poses.jobs import Job, Outcome
+from aprilcam.poses.keeper import Change, Keeper
+from aprilcam.poses.motion import Motion
+from aprilcam.poses.placing import Placer
+from aprilcam.poses.roster import SPARE_SLOT, Lineup, Roster
+from aprilcam.records import Calibrated, ReferenceTag
+from aprilcam.tags import Detections
+
+NOTABLE_SKEW_S = 0.25
+_SKEW_FRAMES = 30
+_FRAMES_BETWEEN_OFFERS = 4
+# No real picture is steadier than this, whatever its detector reports.
+_LEAST_SIGMA_PX = 0.01
+
+
+class CameraPoses:
+    """Not thread-safe. Calibrations are solved on `executor`, or inline without one."""
+
+    def __init__(
+        self,
+        executor: Executor | None = None,
+        on_change: Callable[[Change], None] | None = None,
+        clock: Callable[[], float] = time.time,
+        refine: bool = True,
+    ) -> None:
+        self.frames_seen = 0
+        self._casebook = Casebook()
+        self._keeper = Keeper(self._casebook, executor, on_change or (lambda _: None), clock, refine)
+        self._identities, self._motion = Identities(), Motion()
+        self._placer: Placer | None = None
+        self._marker_indices: tuple[Lineup, Indices] | None = None
+        self._latest: PlacedFrame | None = None
+        self._lags: deque[float] = deque(maxlen=_SKEW_FRAMES)
+
+    def configure(
+        self, playfield: Playfield | None, robots: Robots, position: CameraPosition, lens: Lens | None
+    ) -> None:
+        casebook = self._casebook
+        roster, settings = casebook.roster, (casebook.place, casebook.lens)
+        casebook.set_position(position)
+        casebook.lens = lens
+        if _survey(playfield) != _survey(roster.playfield) or robots != roster.robots:
+            casebook.set_roster(Roster(playfield, robots))
+            self._identities, self._motion = Identities(), Motion()
+            if self._keeper.placer:
+                self._keeper.placer.forget_sizes()
+        if roster is not casebook.roster or settings != (casebook.place, casebook.lens):
+            self._keeper.recheck()
+
+    def restore(self, calibration: Calibration | None) -> None:
+        if calibration and not self.frames_seen:
+            self._casebook.set_image_size(calibration.image_size)
+            self._casebook.recall(calibration)
+        self._keeper.take(Placer(calibration) if calibration else None)
+
+    def update(
+        self, detections: Detections, stamp: float, image_size: ImageSize, received: float | None = None
+    ) -> PlacedFrame:
+        casebook, keeper = self._casebook, self._keeper
+        if image_size != casebook.image_size:
+            casebook.set_image_size(image_size)
+            self._identities = Identities()
+            keeper.recheck()
+        keeper.collect()
+        received = stamp if received is None else received
+        self._lags.append(received - stamp)
+        with np.errstate(all="ignore"):
+            detections = _sound(detections)
+            lineup, slot_count = casebook.roster.lineup(detections), casebook.roster.slot_count
+            corners, sigmas = as_points(detections.corners), np.fmax(detections.sigmas, _LEAST_SIGMA_PX)
+            centres = pixel_centres(corners)
+            slots = self._identities.slots(lineup, centres, stamp, slot_count)
+            rows, indices = self._markers(lineup, slots)
+            verdict = casebook.watch.observe(indices, corners[rows], centres[rows], sigmas[rows])
+            self._gather_other_tags(lineup, slots, corners)
+            keeper.step(verdict)
+            placed = rates = None
+            if keeper.placer and not keeper.stale_cause:
+                if keeper.placer is not self._placer:
+                    self._placer = keeper.placer
+                    self._motion.loosen()
+                placed = keeper.placer.place(lineup, slots, corners, centres, sigmas)
+                if not np.isfinite(placed.covariances.sum()):
+                    slots = np.where(np.isfinite(placed.covariances[:, 0, 0]), slots, SPARE_SLOT)
+                rates = self._motion.update(slots, placed.poses, placed.noise, stamp, slot_count)
+        self._latest = PlacedFrame(
+            stamp,
+            received,
+            self.frames_seen,
+            image_size,
+            detections,
+            lineup,
+            slots,
+            self.stale,
+            placed,
+            rates,
+        )
+        self.frames_seen += 1
+        return self._latest
+
+    def _markers(self, lineup: Lineup, slots: Indices) -> tuple[Indices, Indices]:
+        rows = lineup.marker_rows
+        if self._marker_indices is None or self._marker_indices[0] is not lineup:
+            known = self._casebook.watch.indices
+            indices = np.array([known[lineup.tags[row]] for row in rows.tolist()], np.intp)
+            self._marker_indices = lineup, indices
+        indices = self._marker_indices[1]
+        if slots is lineup.slots:
+            return rows, indices
+        followed = slots[rows] != SPARE_SLOT
+        return rows[followed], indices[followed]
+
+    def _gather_other_tags(self, lineup: Lineup, slots: Indices, corners: Points) -> None:
+        casebook, calibration = self._casebook, self._keeper.holding
+        if casebook.watch.steady_since == casebook.watch.frame:
+            casebook.forget_others()
+        elif self.frames_seen % _FRAMES_BETWEEN_OFFERS == 0 and (
+            calibration is None or casebook.wants_other_tags(calibration)
+        ):
+            rows = lineup.robot_rows[slots[lineup.robot_rows] != SPARE_SLOT]
+            casebook.others.offer([lineup.tags[row] for row in rows.tolist()], corners[rows])
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self._keeper.calibration
+
+    @property
+    def stale(self) -> bool:
+        return self._keeper.stale_cause is not None
+
+    @property
+    def located(self) -> bool:
+        return self.calibration is not None and self.calibration.located
+
+    @property
+    def can_improve(self) -> bool:
+        return self.calibration is not None and self._casebook.can_improve(self.calibration)
+
+    @property
+    def skew_s(self) -> float:
+        """How far the stamps lie behind the receiver's clock, at the least, over the last frames."""
+        skew = min(self._lags, key=abs) if len(self._lags) == _SKEW_FRAMES else 0.0
+        return skew if abs(skew) > NOTABLE_SKEW_S else 0.0
+
+    def detail(self) -> str | None:
+        keeper, watch = self._keeper, self._casebook.watch
+        if self._casebook.roster.playfield is None:
+            return "the camera is linked to no playfield"
+        notes = [keeper.stale_cause and f"the calibration is stale: {keeper.stale_cause}", keeper.failure]
+        if calibration := keeper.holding:
+            notes += calibration.warnings
+            if nudged := watch.nudged():
+                notes.append(f"no longer where the calibration has it: {listing(map(spoken, nudged)):.200}")
+            if watch.is_blind():
+                notes.append("no marker is in view, so a bump would go unnoticed")
+            roster = self._casebook.roster
+            notes += filter(None, (mounts.above_camera(mount, calibration) for mount in roster.robots.robots))
+        elif not any(notes):
+            notes.append("waiting for steady frames of the markers")
+        if self._latest and (copies := self._latest.lineup.copies):
+            notes.append(f"in view twice: {listing(map(spoken, copies)):.200}")
+        if skew := self.skew_s:
+            notes.append(
+                f"its stamps are {abs(skew):.2f} s {'behind' if skew > 0 else 'ahead of'} this clock"
+            )
+        return "; ".join(filter(None, notes)) or None
+
+    def check_mount(self, mount: Mount) -> None:
+        if problem := mounts.above_camera(mount, self.calibration, self._casebook.place):
+            raise InvalidArgument(problem)
+
+    def mount_z_applies(self, mount: Mount) -> bool:
+        return mounts.height_applies(mount, self._keeper.holding)
+
+    def mount_warning(self, mount: Mount) -> str | None:
+        return mounts.warning(mount, self._keeper.holding, self._casebook.place)
+
+    def calibration_job(self, estimate_intrinsics: bool | None = None) -> Job:
+        return self._keeper.job(self._casebook.evidence(estimate_intrinsics))
+
+    def locating_job(self, height_cm: float | None = None, references: Sequence[ReferenceTag] = ()) -> Job:
+        if (height_cm is None) == (not references):
+            raise InvalidArgument("give either the camera's height or reference tags")
+        if height_cm is not None and not 0 < height_cm < np.inf:
+            raise InvalidArgument(f"the camera's height should be above 0 cm, not {height_cm:g}")
+        keeper = self._keeper
+        job = keeper.job(self._casebook.evidence(keeper.estimate_intrinsics, keeper.holding))
+        if height_cm is not None:
+            nadir = job.given_place.nadir if job.given_place else None
+            return replace(job, located_place=KnownPlace(height_cm=height_cm, nadir=nadir), must_locate=True)
+        if self._latest is None:
+            raise NotCalibrated("the camera has given no frame yet")
+        robots = self._casebook.roster.robots
+        return replace(job, references=mounts.sighted(references, robots, self._latest), must_locate=True)
+
+    def adopt(self, outcome: Outcome) -> Calibrated:
+        self._keeper.adopt(outcome, asked_for=True)
+        return outcome.to_record()
+
+
+def _survey(playfield: Playfield | None) -> object:
+    return playfield and (playfield.name, playfield.width_cm, playfield.height_cm, playfield.markers)
+
+
+def _sound(detections: Detections) -> Detections:
+    """Detections may come from another program, which can send anything."""
+    corners = detections.corners
+    diagonals = as_points(corners[:, 2:] - corners[:, :2])
+    areas = np.abs((diagonals[:, 0] * diagonals[:, 1].conj()).imag)
+    if len(areas) == 0 or (areas.min() > 1 and areas.max() < 1e12):
+        return detections
+    rows = ((areas > 1) & (areas < 1e12)).nonzero()[0]
+    families = [detections.families[row] for row in rows.tolist()]
+    return Detections(families, detections.numbers[rows], corners[rows], detections.sigmas[rows])

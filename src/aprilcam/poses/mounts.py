@@ -1,0 +1,67 @@
+"""What a camera can make of a raised tag, and what to tell the user when it cannot."""
+
+import math
+from collections.abc import Sequence
+
+from aprilcam.documents import Mount, Robots
+from aprilcam.errors import InvalidArgument, listing
+from aprilcam.geometry.calibration import Calibration
+from aprilcam.geometry.evidence import KnownPlace, Sighting
+from aprilcam.geometry.gates import spoken
+from aprilcam.poses.frames import PlacedFrame
+from aprilcam.poses.placing import HIGHEST_LIFT
+from aprilcam.records import ReferenceTag
+from aprilcam.tags import TagId
+
+
+def above_camera(
+    mount: Mount, calibration: Calibration | None, given: KnownPlace | None = None
+) -> str | None:
+    height = calibration.camera.height if calibration and calibration.located else given and given.height_cm
+    if height and mount.mount_z and mount.mount_z >= HIGHEST_LIFT * height:
+        return (
+            f"mount_z of {spoken(mount.tag)} is {mount.mount_z:g} cm, which is not below the camera "
+            f"({height:.0f} cm up); mount_z is in centimetres"
+        )
+    return None
+
+
+def height_applies(mount: Mount, calibration: Calibration | None) -> bool:
+    if calibration is None or above_camera(mount, calibration):
+        return False
+    if mount.mount_z == 0 or (mount.mount_z and calibration.located):
+        return True
+    return mount.size_cm is not None
+
+
+def warning(mount: Mount, calibration: Calibration | None, given: KnownPlace | None) -> str | None:
+    if not mount.mount_z or height_applies(mount, calibration):
+        return None
+    start = f"mount_z of {spoken(mount.tag)} cannot apply yet"
+    if calibration is None and (mount.size_cm or (given and given.height_cm)):
+        return f"{start}: the camera is not calibrated"
+    return above_camera(mount, calibration) or (
+        f"{start}: measure the camera's height above the field and give it as camera_position.height_cm "
+        "(or to `aprilcam camera locate`), or give this tag's size_cm"
+    )
+
+
+def sighted(references: Sequence[ReferenceTag], robots: Robots, frame: PlacedFrame) -> tuple[Sighting, ...]:
+    sightings: dict[TagId, Sighting] = {}
+    for reference in references:
+        tag, tags = TagId(reference.family, reference.number), frame.lineup.tags
+        mount = robots.by_tag.get(tag)
+        size_cm = reference.size_cm or (mount.size_cm if mount else None)
+        numbers = (reference.x or 0, reference.y or 0, reference.z, size_cm or 1)
+        if tag in sightings or tag in frame.lineup.copies:
+            raise InvalidArgument(f"reference tag {spoken(tag)} is given, or in view, twice")
+        if tag not in tags:
+            in_view = listing(map(spoken, tags))
+            raise InvalidArgument(f"reference tag {spoken(tag)} is not in view; these are: {in_view:.300}")
+        if not all(map(math.isfinite, numbers)) or min(numbers[2:]) <= 0:
+            raise InvalidArgument(f"reference tag {spoken(tag)} needs finite numbers, and z and size above 0")
+        if (reference.x is None) != (reference.y is None) or (reference.x is None and size_cm is None):
+            raise InvalidArgument(f"reference tag {spoken(tag)} needs its x and y, or its size_cm")
+        corners = frame.detections.corners[tags.index(tag)].tolist()
+        sightings[tag] = Sighting(**reference.model_dump() | {"size_cm": size_cm}, pixel_corners=corners)
+    return tuple(sightings.values())

@@ -1,0 +1,139 @@
+"""Puts one frame's tags in the world through one calibration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aprilcam.geometry import uncertainty as part
+from aprilcam.geometry.calibration import Calibration
+from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Flags, Indices, Points, Reals, as_pairs
+from aprilcam.geometry.uncertainty import UncertaintyMap
+from aprilcam.poses.roster import Lineup
+
+HIGHEST_LIFT = 0.95  # of the camera's height
+_MOUNT_Z_SIGMA_CM = 0.04
+_UNKNOWN_HEIGHT_SIGMA_CM = 6.0
+_APPARENT_SIZE_SIGMA = 0.003
+_SIZE_MEMORY_FRAMES = 30
+# A tag cannot look smaller than it would on the floor: beyond this its size_cm is wrong.
+_LOWEST_LIFT = -0.02
+
+
+@dataclass(frozen=True)
+class Placed:
+    poses: Points  # 2 x N: place, then yaw; NaN for a tag that the camera model does not reach
+    covariances: Reals  # N x 3 x 3
+    noise: Reals  # 2 x N variances: the part of the error that changes from frame to frame
+    floor_corners: Points  # relative to the nadir
+    shrinks: Reals  # what brings the floor corners up to the tag's height
+    height_applied: Flags
+    nadir: complex
+    size_gain: float
+
+
+@dataclass(frozen=True)
+class _Heights:
+    lineup: Lineup
+    shrinks: Reals
+    applied: Flags
+    lift_sigmas: Reals
+    weights: Reals
+    by_size: Indices
+
+
+class Placer:
+    def __init__(self, calibration: Calibration) -> None:
+        self.calibration = calibration
+        self._camera = calibration.camera
+        self._uncertainty = UncertaintyMap(calibration)
+        self._heights: _Heights | None = None
+        self._size_memory = np.zeros((2, 0))
+
+    def forget_sizes(self) -> None:
+        self._size_memory = np.zeros((2, 0))
+
+    def place(
+        self, lineup: Lineup, slots: Indices, corners: Points, centres: Points, sigmas: Reals
+    ) -> Placed:
+        if self._heights is None or self._heights.lineup is not lineup:
+            self._heights = self._heights_of(lineup)
+        heights = self._heights
+        floor = self._camera.from_nadir(corners)
+        middles, fronts, lefts = (floor @ CENTRE_FRONT_LEFT).T
+        edges = fronts - 1j * lefts
+        lengths = np.abs(edges)
+        sigmas = np.maximum(sigmas, self.calibration.corner_sigma_px / 2)
+        yaw_sigmas = 2 * sigmas / np.abs(corners[:, 0] - corners[:, 2])
+        if len(heights.by_size):
+            heights = self._read_from_sizes(heights, slots, middles, fronts, lefts, yaw_sigmas)
+        facing = edges * lineup.unturn / lengths
+        arms = lineup.offsets * facing
+        poses = np.empty((2, len(slots)), np.complex128)
+        poses[0] = middles * heights.shrinks - arms + self._camera.nadir
+        poses[1] = np.arctan2(facing.imag + 0.0, facing.real)
+
+        weights = heights.weights.copy()
+        weights[:, 0, part.PER_SQUARE_PIXEL] = (sigmas * heights.shrinks) ** 2
+        covariances = (weights @ self._uncertainty.at(centres)).reshape(-1, 3, 3)
+        # Two more sources of error: the tag's height, and its yaw, which swings the robot about it.
+        sources = np.zeros((len(slots), 2, 2), np.complex128)
+        sources[:, 0, 0] = middles * heights.lift_sigmas
+        sources[:, 1, 0], sources[:, 1, 1] = arms * (-1j * yaw_sigmas), yaw_sigmas
+        factors = sources.view(np.float64)[..., :3]
+        covariances += factors.transpose(0, 2, 1) @ factors
+        noise = np.empty((2, len(slots)))
+        noise[1] = yaw_sigmas * yaw_sigmas
+        noise[0] = noise[1] * (lengths * lengths * 0.125 + np.abs(arms) ** 2)
+        if len(heights.by_size):
+            noise[0] += noise[1] * np.abs(middles) ** 2 * self._size_noise(heights, slots)
+        return Placed(
+            poses, covariances, noise, floor, heights.shrinks, heights.applied,
+            self._camera.nadir, self.calibration.size_gain,
+        )  # fmt: skip
+
+    def _heights_of(self, lineup: Lineup) -> _Heights:
+        height = self._camera.height
+        lifts = lineup.heights / height
+        applied = (lifts == 0) | ((lifts < HIGHEST_LIFT) & self.calibration.located)
+        lifts = np.where(np.isnan(lifts), _UNKNOWN_HEIGHT_SIGMA_CM / height, lifts)
+        weights = np.zeros((len(lifts), 1, part.PARTS))
+        weights[:, 0, : part.PER_SQUARE_PIXEL] = lifts[:, None] ** np.arange(3)
+        # A height that is not applied is all error.
+        lift_sigmas = np.where(applied, (lifts != 0) * (_MOUNT_Z_SIGMA_CM / height), lifts)
+        by_size = (~applied & (lineup.sizes > 0)).nonzero()[0]
+        return _Heights(lineup, 1 - lifts * applied, applied, lift_sigmas, weights, by_size)
+
+    def _read_from_sizes(
+        self, heights: _Heights, slots: Indices, middles: Points, fronts: Points, lefts: Points, noise: Reals
+    ) -> _Heights:
+        """A tag looks larger the nearer it is to the camera, which gives its lift with no height known."""
+        rows, slots = heights.by_size, slots[heights.by_size]
+        if (needed := int(slots.max()) + 1) > self._size_memory.shape[1]:
+            self._size_memory = np.pad(self._size_memory, ((0, 0), (0, needed)))
+        # Measured across the line of sight, since along it a tag that is not quite level is foreshortened.
+        outward = np.exp(-1j * np.angle(middles[rows]))
+        widths = np.hypot((fronts[rows] * outward).imag, (lefts[rows] * outward).imag)
+        seen = 1 - heights.lineup.sizes[rows] * self.calibration.size_gain / widths
+        lifts, counts = self._size_memory[:, slots]
+        unchanged = np.abs(seen - lifts) < 0.02 + 8 * noise[rows]
+        counts = np.minimum(counts * unchanged + 1, _SIZE_MEMORY_FRAMES)
+        lifts = np.where(unchanged, lifts + (seen - lifts) / counts, seen)
+        self._size_memory[:, slots] = lifts, counts
+        possible = (lifts > _LOWEST_LIFT) & (lifts < HIGHEST_LIFT)
+        rows, lifts, counts = rows[possible], lifts[possible], counts[possible]
+        shrinks, applied = heights.shrinks.copy(), heights.applied.copy()
+        lift_sigmas, weights = heights.lift_sigmas.copy(), heights.weights.copy()
+        shrinks[rows], applied[rows] = 1 - lifts, True
+        lift_sigmas[rows] = np.sqrt(_APPARENT_SIZE_SIGMA**2 + 2 * noise[rows] ** 2 / counts)
+        weights[rows, 0, part.PER_LIFT : part.PER_SQUARE_PIXEL] = 0
+        weights[rows, 0, part.NADIR] = lifts**2
+        return _Heights(heights.lineup, shrinks, applied, lift_sigmas, weights, heights.by_size)
+
+    def _size_noise(self, heights: _Heights, slots: Indices) -> Reals:
+        shares = np.zeros(len(slots))
+        shares[heights.by_size] = 2 / self._size_memory[1, slots[heights.by_size]]
+        return shares
+
+
+def world_corners(placed: Placed) -> Reals:
+    return as_pairs(placed.nadir + placed.floor_corners * placed.shrinks[:, None])
