@@ -16,6 +16,7 @@ COMMANDS = {
     "daemon start": ("daemon", "start", "Start tracking."),
     "daemon stop": ("daemon", "stop", "Stop tracking."),
     "daemon status": ("daemon", "status", "Show the daemon's processes and cameras."),
+    "view": ("view", "view", "Print the live page's address, serving it if need be."),
     "detect": ("offline", "detect", "Find the tags in pictures."),
     "track": ("offline", "track", "Turn a recording into poses."),
     "camera lens": ("lens", "lens", "Calibrate a lens from a ChArUco board."),

@@ -1,9 +1,7 @@
 """The one list of processes, which both the daemon and the launch file start."""
 
-import contextlib
 import importlib.util
 import shutil
-import socket
 import sys
 
 from aprilcam.daemon.plan import Plan, Process
@@ -64,11 +62,3 @@ def make_plan(options: DaemonOptions) -> Plan:
         command = ["rviz2", "-d", str(shipped_config("field.rviz")), "-f", options.world_frame]
         processes.append(Process("rviz", command, environment, respawn=False))
     return Plan(processes, domain_id(), options.role, options.network, str(state), web_url)
-
-
-def _free_port(host: str, wanted: int) -> int:
-    """A daemon on another domain may have the usual port, and its page must not pass for ours."""
-    for port in (wanted, 0):
-        with contextlib.suppress(OSError), socket.create_server((host, port)) as listener:
-            return int(listener.getsockname()[1])
-    raise InvalidArgument(f"web_host {host!r} is not an IPv4 address of this machine")
