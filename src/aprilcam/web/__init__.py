@@ -1,0 +1,1 @@
+"""The gateway: the live page, a pose feed and MCP over HTTP, all on the client."""

@@ -1,0 +1,50 @@
+"""The client's methods that the page's buttons call."""
+
+from pydantic import ValidationError, validate_call
+from pydantic_core import from_json, to_json
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from aprilcam.client.base import Effect
+from aprilcam.documents.base import first_problem
+from aprilcam.errors import InvalidArgument, ReadOnly
+from aprilcam.web.threads import in_thread
+
+MAX_BODY_BYTES = 256 * 1024
+COMMANDS = frozenset(
+    {"draw_path", "draw_polygon", "remove_annotation", "calibrate", "locate_camera", "export_clip", "doctor"}
+)
+
+
+async def run_command(request: Request) -> Response:
+    name = request.path_params["name"]
+    if name not in COMMANDS:
+        raise HTTPException(404, "The page has no such command; /mcp has every tool.")
+    method = getattr(request.app.state.link.client, name)
+    if request.scope["role"] != "operator" and getattr(method, "effect", None) is not Effect.READS:
+        raise ReadOnly("a viewer's token cannot change anything")
+    arguments = await _arguments(request)
+    try:
+        result = await in_thread(lambda: validate_call(method)(**arguments))
+    except ValidationError as error:
+        raise InvalidArgument(first_problem(error)) from None
+    return Response(to_json(result), media_type="application/json")
+
+
+async def _arguments(request: Request) -> dict[str, object]:
+    # No form on another site can send this type without the browser asking first.
+    if request.headers.get("content-type", "").partition(";")[0] != "application/json":
+        raise HTTPException(415, "Send application/json.")
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise HTTPException(413, f"A request holds at most {MAX_BODY_BYTES} bytes.")
+    try:
+        arguments = from_json(body)
+    except ValueError as error:
+        raise InvalidArgument(f"the request is not JSON: {error}") from None
+    if not isinstance(arguments, dict):
+        raise InvalidArgument("the request must be a JSON object of arguments")
+    return arguments

@@ -1,0 +1,130 @@
+"""What each feed reads from the daemon. Importing this loads ROS, so it waits for the first viewer."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Callable, Iterator
+from typing import Any
+
+from sensor_msgs.msg import CompressedImage
+
+from aprilcam import msg
+from aprilcam.client import Client
+from aprilcam.errors import ConnectionFailed, FrameDisabled, InvalidArgument
+from aprilcam.field.snapshot import FieldSnapshot
+from aprilcam.ros.annotations import annotation_set_of, annotations_topic
+from aprilcam.ros.convert import from_message
+from aprilcam.ros.graph import IMAGES_IN, LATCHED, STREAM, topic
+from aprilcam.ros.packed import unpack_states
+from aprilcam.web.contents import annotations_content, field_content, poses_content
+from aprilcam.web.feeds import Content, Newest
+from aprilcam.web.threads import in_thread
+
+Contents = AsyncGenerator[Content, None]
+
+POSE_SILENCE_S = 1.0
+_NO_POSES = {
+    "error": "NoPoses",
+    "message": "the camera is dead or not calibrated, or the daemon is gone; `aprilcam doctor` says which",
+}
+_PICTURE_TOPICS = {"raw": "image_raw", "top": "deskewed"}
+_PICTURE_GAP_S = 0.06  # more than 15 pictures a second would fill a classroom's Wi-Fi
+_STATUS_PERIOD_S = 1.0
+_EVENTS_PERIOD_S = 0.4
+_TAGS_PERIOD_S = 0.1
+_LATCHED_TIMEOUT_S = 5.0
+_EVENTS_SHOWN = 80
+
+
+class Sources:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    async def snapshot(self) -> FieldSnapshot:
+        await self._reach()
+        with self._subscribed(msg.FieldState, topic("field_state"), LATCHED) as messages:
+            message = await messages.after(None, _LATCHED_TIMEOUT_S)
+        if message is None:
+            raise ConnectionFailed("the daemon did not send the field's state")
+        return FieldSnapshot.model_validate(from_message(message))
+
+    async def status(self) -> Contents:
+        while True:
+            await self._reach()
+            yield {"running": True}
+            await asyncio.sleep(_STATUS_PERIOD_S)
+
+    async def field(self) -> Contents:
+        await self._reach()
+        with self._subscribed(msg.FieldState, topic("field_state"), LATCHED) as messages:
+            async for message in messages:
+                yield field_content(FieldSnapshot.model_validate(from_message(message)))
+
+    async def journal(self) -> Contents:
+        content: dict[str, Any] = {}
+        while True:
+            health = await in_thread(self._client.get_health)
+            events = content.get("events", [])
+            if health.seq != content.get("seq"):
+                since = max(0, health.seq - _EVENTS_SHOWN)
+                page = await in_thread(self._client.get_events, since=since, limit=_EVENTS_SHOWN)
+                events = [event.model_dump(mode="json") for event in page.events]
+            rates = {camera.name: round(camera.fps) for camera in health.cameras}
+            fresh = {"seq": health.seq, "events": events, "fps": rates, "problems": health.problems}
+            if fresh != content:
+                yield (content := fresh)
+            await asyncio.sleep(_EVENTS_PERIOD_S)
+
+    async def poses(self, playfield: str) -> Contents:
+        name = (await self.snapshot()).playfield(playfield).name
+        with self._subscribed(
+            msg.RobotStates, topic("robot_states"), STREAM, lambda message: message.playfield == name
+        ) as messages:
+            last = None
+            while True:
+                message = await messages.after(last, POSE_SILENCE_S)
+                yield _NO_POSES if message is None else poses_content(name, unpack_states(message))
+                last = message or last
+
+    async def annotations(self, playfield: str) -> Contents:
+        name = (await self.snapshot()).playfield(playfield).name
+        with self._subscribed(msg.AnnotationArray, annotations_topic(name), LATCHED) as messages:
+            async for message in messages:
+                yield annotations_content(annotation_set_of(message))
+
+    async def picture(self, camera: str, view: str) -> Contents:
+        if view not in _PICTURE_TOPICS:
+            raise InvalidArgument(f"view is raw or top, not {view!r:.40}")
+        field = await self.snapshot()
+        if not field.allow_frame:
+            raise FrameDisabled("pictures are switched off on this daemon")
+        name = topic("cameras", field.camera(camera).name, _PICTURE_TOPICS[view], "compressed")
+        with self._subscribed(CompressedImage, name, IMAGES_IN) as messages:
+            async for message in messages:
+                yield bytes(message.data)
+                await asyncio.sleep(_PICTURE_GAP_S)
+
+    async def tags(self, camera: str) -> Contents:
+        shown = {"tags": {"__all__": {"tag", "pixel_corners"}}}
+        while True:
+            frame = await in_thread(self._client.get_tags, camera)
+            yield frame.model_dump(mode="json", include=shown)
+            await asyncio.sleep(_TAGS_PERIOD_S)
+
+    async def _reach(self) -> None:
+        await in_thread(self._client.list_cameras)
+
+    @contextlib.contextmanager
+    def _subscribed(
+        self, message_type: Any, name: str, qos: Any, wanted: Callable[[Any], bool] = lambda _: True
+    ) -> Iterator[Newest[Any]]:
+        loop, messages = asyncio.get_running_loop(), Newest[Any]()
+
+        def hand_over(message: Any) -> None:
+            if wanted(message) and not loop.is_closed():
+                loop.call_soon_threadsafe(messages.put, message)
+
+        cancel = self._client.subscribe(message_type, name, hand_over, qos)
+        try:
+            yield messages
+        finally:
+            cancel()

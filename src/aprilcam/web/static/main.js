@@ -1,0 +1,183 @@
+// Joins the feeds to the parts of the page. Only what is on show is followed, and nothing in a hidden tab.
+
+import { drawAnnotations, layerKey, showLayerSwitches } from "./annotations.js";
+import { CalibrationCard } from "./calibration.js";
+import { byId, html, rebuild, setPressed, setText } from "./dom.js";
+import { Drawing } from "./drawing.js";
+import { Feed, signIn } from "./gateway.js";
+import { showHealth } from "./health.js";
+import { throughCamera, topDown } from "./projection.js";
+import { Robots } from "./robots.js";
+import { drawMissingMarkers, drawScenery, drawTagOutlines } from "./scenery.js";
+import { Stage } from "./stage.js";
+import { Timeline } from "./timeline.js";
+
+const TICK_MS = 200;
+const STATUS_SILENCE_MS = 7000;
+const PICTURE_SILENCE_MS = 3000;
+const UNREACHABLE = { error: "ConnectionFailed" };
+
+// The camera and view that were chosen stay in the address, so that a projector's can be bookmarked.
+const choices = new URLSearchParams(location.search);
+const hidden = new Set();
+const live = { signedIn: false, status: null, field: null, journal: null, annotations: [], tags: null };
+let view = {};
+
+const stage = new Stage(redraw);
+const robots = new Robots();
+const timeline = new Timeline(() => view.camera?.name);
+const calibration = new CalibrationCard(refresh);
+const drawing = new Drawing(stage);
+
+// A feed's errors are left to the status feed, which explains them.
+function feed(name, onValue, onReset) {
+  return new Feed(name, { onValue: (value, isCurrent) => value.error || onValue(value, isCurrent), onReset });
+}
+
+const statusFeed = new Feed("status", { onValue: showStatus, onClose: connect });
+const journalFeed = new Feed("journal", { onValue: showJournal });
+const tagsFeed = feed("tags", ({ tags }) => showTags(tags), () => showTags(null));
+const annotationsFeed = feed("annotations", ({ annotations }) => showAnnotations(annotations), () => showAnnotations([]));
+const fieldFeed = feed("field", (field) => {
+  live.field = field;
+  refresh();
+});
+const posesFeed = feed("poses", (poses) => {
+  robots.see(poses.robots);
+  robots.draw(stage, !hidden.has("trails"));
+  return new Promise(requestAnimationFrame);
+});
+const pictureFeed = feed(
+  "picture",
+  async (jpeg, isCurrent) => {
+    await stage.showPicture(jpeg, isCurrent);
+    live.pictureAt = performance.now();
+  },
+  () => (live.pictureAt = performance.now()),
+);
+
+async function connect() {
+  live.signedIn = false;
+  refresh();
+  const role = await signIn(() => showStatus(UNREACHABLE));
+  document.body.classList.toggle("view-only", role === "viewer");
+  byId("view-only").hidden = role !== "viewer";
+  live.signedIn = true;
+  live.statusAt = performance.now();
+  refresh();
+}
+
+function showStatus(status) {
+  Object.assign(live, { status, statusAt: performance.now() });
+  refresh();
+}
+
+function showJournal(journal) {
+  live.journal = journal;
+  if (journal.events) timeline.update(journal.events);
+}
+
+function showTags(tags) {
+  live.tags = tags;
+  drawTagOutlines(stage, tags && view.picture === "raw" && stage.hasPicture ? tags : []);
+}
+
+function showAnnotations(annotations) {
+  live.annotations = annotations;
+  drawAnnotations(stage, stage.projection ? annotations.filter(({ layer }) => !hidden.has(layerKey(layer))) : []);
+  showLayerSwitches(annotations, hidden, redraw);
+  drawing.update(stage.projection ? view.playfieldName : null, annotations);
+}
+
+function chosenView() {
+  const { cameras, playfields, calibrations, allow_frame: picturesAllowed } = live.field;
+  const camera = cameras.find((it) => it.name === choices.get("camera")) ?? cameras.find((it) => it.present) ?? cameras[0];
+  const playfieldName = camera ? camera.playfield : Object.keys(playfields)[0];
+  const playfield = playfields[playfieldName];
+  const mesh = playfield && calibrations[camera?.name]?.mesh;
+  const canDeskew = Boolean(mesh) && !camera.calibration_stale;
+  const picture = !camera || !picturesAllowed ? null : canDeskew && choices.get("view") !== "raw" ? "top" : "raw";
+  return { camera, playfieldName: playfield && playfieldName, playfield, mesh: canDeskew && mesh, picture };
+}
+
+function adopt(next) {
+  if (next.playfieldName !== view.playfieldName) robots.clear();
+  if (next.picture !== view.picture || next.camera?.name !== view.camera?.name) stage.clearPicture();
+  const { playfield, picture, mesh } = (view = next);
+  const extent = playfield?.extent;
+  if (picture === "raw") stage.setView(mesh ? throughCamera(extent, mesh) : null, null);
+  else if (extent) stage.setView(topDown(extent), (extent.east - extent.west) / (extent.north - extent.south));
+  else stage.setView(null, null);
+
+  setPressed(byId("show-top"), picture !== "raw");
+  setPressed(byId("show-raw"), picture === "raw");
+  byId("show-top").disabled = picture === "raw" && !mesh;
+  byId("show-raw").disabled = !picture;
+  byId("save-clip").hidden = !live.field.allow_clip;
+  setText(byId("field-name"), playfield ? `${view.playfieldName} · ${playfield.width_cm} × ${playfield.height_cm} cm` : "");
+  const names = live.field.cameras.map((camera) => camera.name);
+  rebuild(byId("camera-choice"), names, () => names.map((name) => html("option", {}, name)));
+  Object.assign(byId("camera-choice"), { hidden: names.length < 2, value: view.camera?.name });
+  redraw();
+}
+
+function refresh() {
+  const source = [live.field, choices.toString()];
+  if (live.field && source.some((part, index) => part !== view.source?.[index])) adopt({ ...chosenView(), source });
+  const watching = live.signedIn && !document.hidden;
+  const running = watching && Boolean(live.status?.running);
+  const playfield = running && view.playfieldName ? { playfield: view.playfieldName } : null;
+  const camera = running && view.camera?.state === "ok" ? { camera: view.camera.name } : null;
+  statusFeed.follow(watching ? {} : null);
+  fieldFeed.follow(running ? {} : null);
+  journalFeed.follow(running ? {} : null);
+  posesFeed.follow(playfield);
+  annotationsFeed.follow(playfield);
+  pictureFeed.follow(camera && view.picture ? { ...camera, view: view.picture } : null);
+  tagsFeed.follow(view.picture === "raw" || calibration.isOpen ? camera : null);
+  tick();
+}
+
+function redraw() {
+  drawScenery(stage, view.playfield, { withGrid: !hidden.has("grid"), withFeatures: !view.picture });
+  showAnnotations(live.annotations);
+  showTags(live.tags);
+  robots.draw(stage, !hidden.has("trails"));
+}
+
+function tick() {
+  const now = performance.now();
+  const isTracking = showHealth({
+    status: live.field || live.status?.error ? live.status : null,
+    field: live.field,
+    journal: live.journal,
+    camera: view.camera,
+    pictureIsLate: now - live.pictureAt > PICTURE_SILENCE_MS,
+  });
+  const someLost = robots.updateTable(isTracking ? "No robot in view. Put one with a tag on the table." : "Robots appear once tracking runs.");
+  if (someLost) robots.draw(stage, !hidden.has("trails"));
+  const missing = calibration.update(view.camera, view.playfield, live.tags);
+  drawMissingMarkers(stage, calibration.isOpen ? missing : []);
+}
+
+function choose(name, value) {
+  choices.set(name, value);
+  history.replaceState(null, "", `?${choices}`);
+  refresh();
+}
+
+byId("show-top").onclick = () => choose("view", "top");
+byId("show-raw").onclick = () => choose("view", "raw");
+byId("camera-choice").onchange = (event) => choose("camera", event.target.value);
+document.onvisibilitychange = () => {
+  live.statusAt = performance.now();
+  refresh();
+};
+setInterval(() => {
+  if (document.hidden) return;
+  // A cut network or a stopped process closes no socket.
+  if (!live.signedIn || performance.now() - live.statusAt < STATUS_SILENCE_MS) return tick();
+  live.status = UNREACHABLE;
+  connect();
+}, TICK_MS);
+connect();
