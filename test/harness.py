@@ -14,6 +14,7 @@ from aprilcam.client import Client
 from aprilcam.daemon import control
 from aprilcam.daemon.claim import running_daemons
 from aprilcam.errors import AprilCamError
+from aprilcam.web.address import gateway_address
 
 # Above 101, a domain's ports are ones that Linux hands out to other programs.
 DOMAINS = range(20, 102)
@@ -86,7 +87,7 @@ class Daemon:
 
     @property
     def web_port(self):
-        return next(urlsplit(daemon.web_url).port for daemon in self._running() if daemon.web_url)
+        return urlsplit(gateway_address(self.domain, wait_s=30)).port
 
     def log(self):
         return "".join(path.read_text() for path in self.state_dir.rglob("*daemon.log"))

@@ -15,6 +15,7 @@ from aprilcam.daemon.claim import RunningDaemon, running_daemons
 from aprilcam.daemon.help import HELP
 from aprilcam.errors import AprilCamError
 from aprilcam.network import domain_id, ros_environment
+from aprilcam.web.address import gateway_address
 
 if TYPE_CHECKING:
     from aprilcam.client import Client
@@ -50,9 +51,9 @@ def start(
     from aprilcam.nodes.plan import make_plan
 
     plan = make_plan(resolve_options(**given, peers=peer))
-    notes = [f"Live page: {plan.web_url}"] * bool(plan.web_url) + [LAN_HINT] * (network == "local")
     if foreground:
-        print(*notes, sep="\n")
+        if network == "local":
+            print(LAN_HINT)
         control.become(plan)
     supervisor, log = control.spawn(plan)
     os.environ.update(ros_environment())
@@ -61,7 +62,10 @@ def start(
         print(f"AprilCam is running on ROS domain {plan.domain} (pid {supervisor.pid}, log {log}).")
         for known in client.list_cameras() if plan.role != "camera" else []:
             print(f"{known.name}: {_condition(known)}")
-    print(*notes, sep="\n")
+    if web and role != "camera":
+        print(f"Live page: {gateway_address(plan.domain, wait_s=5) or 'not started; see the log'}")
+    if network == "local":
+        print(LAN_HINT)
 
 
 def stop() -> None:
@@ -107,7 +111,7 @@ def _print_daemon(daemon: RunningDaemon) -> None:
         f"Running for {time.time() - daemon.started_at:.0f} s on ROS domain {daemon.domain}: "
         f"pid {daemon.pid}, role {daemon.role}, network {daemon.network}."
     )
-    for label, place in (("Live page", daemon.web_url), ("Log", daemon.log)):
+    for label, place in (("Live page", gateway_address(daemon.domain)), ("Log", daemon.log)):
         if place:
             print(f"{label}: {place}")
     rows = [(name, pid, daemon.restarts[name]) for name, pid in daemon.processes.items()]

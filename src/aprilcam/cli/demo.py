@@ -15,6 +15,7 @@ from aprilcam.daemon.claim import running_daemons
 from aprilcam.errors import CameraNotPresent, ConnectionFailed
 from aprilcam.network import domain_id
 from aprilcam.options import DEFAULT_CAMERA
+from aprilcam.web.address import gateway_address
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -44,7 +45,7 @@ def demo(
         try:
             with Client("localhost") as client:
                 control.await_ready(plan, supervisor, log, client)
-                print(f"Live page: {plan.web_url}")
+                print(f"Live page: {gateway_address(domain, wait_s=5)}")
                 print(
                     f"Poses are on /aprilcam/robots/<name>/pose, ROS domain {domain}. Ctrl-C ends the demo."
                 )

@@ -43,7 +43,8 @@ class FieldTools(ClientBase):
     @tool(Effect.READS)
     def get_tags(self, camera: CameraName) -> TagFrame:
         """Every tag in the camera's newest frame: centimetres from the playfield's centre (+x east, +y
-        north) and radians from east. `world` is null until the camera is calibrated; an unseen tag is absent."""
+        north) and radians from east. `world` is null until the camera is calibrated.
+        A tag that is not seen is absent."""
         return self._ask("GetTags", "get_tags", TagFrame, camera=camera)
 
     @tool(Effect.READS)

@@ -27,7 +27,6 @@ class RunningDaemon:
     network: str
     state_dir: str
     started_at: float
-    web_url: str | None = None
     log: str | None = None
     processes: dict[str, int | None] = field(default_factory=dict)
     restarts: dict[str, int] = field(default_factory=dict)

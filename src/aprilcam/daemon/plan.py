@@ -26,7 +26,6 @@ class Plan:
     role: str
     network: str
     state_dir: str
-    web_url: str | None
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -38,5 +37,5 @@ class Plan:
 
     def started_here(self, log: str | None = None) -> RunningDaemon:
         return RunningDaemon(
-            os.getpid(), self.domain, self.role, self.network, self.state_dir, time.time(), self.web_url, log
+            os.getpid(), self.domain, self.role, self.network, self.state_dir, time.time(), log
         )

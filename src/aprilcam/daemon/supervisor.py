@@ -51,7 +51,7 @@ class _Child:
         if not self.process.respawn:
             self.start_at = math.inf
             return
-        # One that fails as soon as it starts would otherwise burn a core; one that was killed is not to blame.
+        # One that fails as soon as it starts would burn a core; one that was killed is not to blame.
         failed_quickly = code > 0 and time.monotonic() - self.start_at < MAX_RESPAWN_DELAY_S
         self.quick_failures = self.quick_failures + 1 if failed_quickly else 0
         delay = min(RESPAWN_DELAY_S * 2 ** min(self.quick_failures, 10), MAX_RESPAWN_DELAY_S)

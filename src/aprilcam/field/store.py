@@ -1,4 +1,4 @@
-"""What the field keeps across restarts: one small file for each thing, so that one bad file costs one thing."""
+"""What the field keeps across restarts: a file for each thing, so that a bad file costs only that."""
 
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path

@@ -10,6 +10,7 @@ from aprilcam.names import ros_name
 from aprilcam.network import domain_id, ros_environment
 from aprilcam.options import OPTIONS_VARIABLE, DaemonOptions
 from aprilcam.paths import config_dir, shipped_config, state_dir
+from aprilcam.web.access import Access
 
 _TUNING = {
     # Idle worker pools cost memory and CPU, and the arrays here are too small to gain from them.
@@ -45,14 +46,12 @@ def make_plan(options: DaemonOptions) -> Plan:
         )
         for camera in options.cameras
     ]
-    web_url = None
     if options.role != "camera":
         processes.append(process("field", "aprilcam.nodes.field_process"))
         processes.append(process("journal", "aprilcam.nodes.journal_process"))
         if options.web:
-            port = _free_port(options.web_host, options.web_port)
-            web_url = f"http://{options.web_host}:{port}/"
-            processes.append(process("web", "aprilcam.web", options.model_copy(update={"web_port": port})))
+            Access.from_environment(options.web_host)  # refuses an open page before anything starts
+            processes.append(process("web", "aprilcam.web"))
     processes = [
         p for p in processes if importlib.util.find_spec(p.command[2].replace("web", "web.__main__"))
     ]
@@ -61,4 +60,4 @@ def make_plan(options: DaemonOptions) -> Plan:
             raise InvalidArgument("rviz2 is not installed; it comes with a ROS 2 desktop distribution")
         command = ["rviz2", "-d", str(shipped_config("field.rviz")), "-f", options.world_frame]
         processes.append(Process("rviz", command, environment, respawn=False))
-    return Plan(processes, domain_id(), options.role, options.network, str(state), web_url)
+    return Plan(processes, domain_id(), options.role, options.network, str(state))

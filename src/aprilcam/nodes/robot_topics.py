@@ -1,4 +1,4 @@
-"""Each robot's pose, odometry and transform. Messages are reused, as building one costs more than sending it."""
+"""Each robot's pose, odometry and transform."""
 
 import math
 import threading
@@ -22,6 +22,8 @@ _ON_THE_TABLE = np.eye(6) * 1e-6
 
 
 class _Robot:
+    """Its messages are reused, as building one costs more than sending it."""
+
     def __init__(self, node: Node, name: str) -> None:
         self.pose_out = node.create_publisher(PoseStamped, topic("robots", name, "pose"), POSES)
         self.odometry_out = node.create_publisher(Odometry, topic("robots", name, "odom"), POSES)
@@ -67,7 +69,7 @@ class RobotTopics:
             if robot.odometry_out.get_subscription_count():
                 robot.odometry_out.publish(_with_motion(placed(index).odometry, states, index))
         if robots and self.tf.get_subscription_count():
-            for index, robot in enumerate(robots):
+            for index in range(len(robots)):
                 translation = placed(index).transform.transform.translation
                 translation.x, translation.y = positions[index]
             self.tf.publish(TFMessage(transforms=[robot.transform for robot in robots]))
