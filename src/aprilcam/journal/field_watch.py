@@ -62,7 +62,7 @@ class FieldWatch:
     def update(self, states: RobotStates, received: float) -> None:
         stamp, names = states.stamp, states.names
         if stamp < self._stamp - CLOCK_JUMP_S:
-            self._start_over()
+            self._start_over(stamp)
         elif stamp <= self._stamp:
             return
         self._stamp, self._received = stamp, received
@@ -103,13 +103,13 @@ class FieldWatch:
         self.robots[name] = RobotWatch(name, self.name, self._outlet, self.robots)
         return self.robots[name]
 
-    def _start_over(self) -> None:
+    def _start_over(self, stamp: float) -> None:
         """For a recording that loops: no timer holds across the jump, but no tag has come or gone."""
         self.abandon_drives("the clock jumped back")
         for name, old in list(self.robots.items()):
             robot = self._meet(name)
             robot.present.state = old.present.state
-            robot.reporter.samples.append(old.latest._replace(timestamp=old.latest.timestamp - self._stamp))
+            robot.reporter.samples.append(old.latest._replace(timestamp=stamp))
         for seen in self._markers.values():
             seen.interrupt()
         self._encounters = Encounters()

@@ -1,0 +1,6 @@
+string[<=1] name
+string state
+string[<=1] detail
+float64[<=1] age_s  # of the newest frame; empty if there has been none
+uint64 frames
+float64 fps

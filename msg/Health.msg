@@ -1,0 +1,6 @@
+bool running
+uint64 seq
+CameraHealth video  # the worst camera
+CameraHealth[] cameras
+float64[<=1] coupling
+string[] problems

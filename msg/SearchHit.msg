@@ -1,0 +1,8 @@
+string[<=1] clip
+float64 t_s  # into the clip, or without one into the drive
+string label
+string kind
+string[<=1] drive_id
+float64 score
+uint64 seq
+builtin_interfaces/Time timestamp

@@ -1,0 +1,223 @@
+"""The journal's reading side. Limits and policy are enforced here, so that no route avoids them."""
+
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean
+
+from aprilcam.errors import (
+    CameraNotPresent,
+    ClipDisabled,
+    ClipRateLimited,
+    ConnectionFailed,
+    InvalidArgument,
+    StorageFailed,
+    listing,
+)
+from aprilcam.field.snapshot import FieldSnapshot
+from aprilcam.journal import arguments as given
+from aprilcam.journal.clips import Footage, write_clip
+from aprilcam.journal.cues import cut_down
+from aprilcam.journal.drive_log import StoredDrive
+from aprilcam.journal.entries import EVENT_TYPES, Entry
+from aprilcam.journal.recorder import Recorder
+from aprilcam.journal.records import (
+    CameraHealth,
+    Clip,
+    Diagnosis,
+    DriveGraph,
+    DriveTrack,
+    Event,
+    Health,
+    PolledEventPage,
+    RobotSituation,
+    SearchResult,
+    Situation,
+    Snapshot,
+)
+from aprilcam.journal.search import Filters, Search
+from aprilcam.journal.video_health import diagnose, worst
+from aprilcam.rate_limit import RateLimit
+
+READS_A_SECOND = 20
+CLIP_EVERY_S = 10.0
+SNAPSHOT_EVENTS = 10
+IDLE_POLL_MS = 250
+
+
+def _types(text: str, *others: str) -> list[str]:
+    types = sorted({part.strip().lower() for part in text.split(",")} - {""})
+    if unknown := set(types) - EVENT_TYPES - set(others):
+        raise InvalidArgument(f"no event type {min(unknown)!r:.80}; types: {listing(EVENT_TYPES)}")
+    return types
+
+
+class Answers:
+    """`catch_up` feeds the recorder whatever has arrived, for answers that must be as fresh as the poses."""
+
+    def __init__(self, recorder: Recorder, clips: Path, catch_up: Callable[[], None] = lambda: None) -> None:
+        self._recorder = recorder
+        self._clips = clips
+        self._catch_up = catch_up
+        self._search = Search(recorder.database, clips, recorder.clock)
+        self._reads = RateLimit(READS_A_SECOND, 1.0, "events and snapshots")
+        self._exports = RateLimit(1, CLIP_EVERY_S, "clips", ClipRateLimited)
+        self._exporting = threading.Lock()
+
+    def get_health(self) -> Health:
+        recorder, cameras = self._recorder, self._cameras()
+        with recorder.lock:
+            couplings = [robot.coupling for field in recorder.fields.values() for robot in field.robots.values()]
+        known = [coupling for coupling in couplings if coupling is not None]
+        return Health(
+            running=True,
+            seq=recorder.events.seq,
+            video=worst(cameras),
+            cameras=cameras,
+            coupling=fmean(known) if known else None,
+            problems=[*recorder.database.problems, *filter(None, [recorder.write_problem])],
+        )
+
+    def diagnose_freeze(self, camera: str = "") -> Diagnosis:
+        cameras = self._cameras()
+        if camera:
+            name = self._field().camera(camera).name
+            cameras = [each for each in cameras if each.name == name] or [CameraHealth(name=name)]
+        return diagnose(cameras)
+
+    def get_situation(self, playfield: str = "") -> Situation:
+        robots = self._robots(self._field().playfield(playfield).name if playfield else None)
+        known = [robot.coupling for robot in robots if robot.coupling is not None]
+        latest = next(iter(self._recorder.events.latest(1)), None)
+        return Situation(robots=robots, coupling=fmean(known) if known else None, latest_event=latest)
+
+    def get_snapshot(self, client_id: str = "") -> Snapshot:
+        self._reads.admit(client_id)
+        robots, events = self._robots(None), self._recorder.events.latest(SNAPSHOT_EVENTS)
+        with self._recorder.lock:
+            counts = dict(self._recorder.annotation_counts)
+        seq = events[-1].seq if events else 0
+        return Snapshot(health=self.get_health(), robots=robots, annotation_counts=counts, events=events, seq=seq)
+
+    def get_events(
+        self,
+        since: given.Since = 0,
+        types: given.Types = "",
+        limit: given.EventLimit = 20,
+        poll_ms: given.PollMs = 0,
+        client_id: str = "",
+    ) -> PolledEventPage:
+        wanted, log = _types(types), self._recorder.events
+        self._reads.admit(client_id)
+        deadline = time.monotonic() + poll_ms / 1000
+        page = log.page(since, wanted, limit)
+        while not page.events and not page.dropped and (left_s := deadline - time.monotonic()) > 0:
+            with self._recorder.written:
+                if log.seq <= page.next_since:
+                    self._recorder.written.wait(left_s)
+            page = log.page(page.next_since, wanted, limit)
+        soonest_ms = 1000 // READS_A_SECOND
+        return PolledEventPage(**vars(page), poll_again_ms=soonest_ms if page.events or poll_ms else IDLE_POLL_MS)
+
+    def search_clips(
+        self,
+        query: given.Words = "",
+        limit: given.HitLimit = 8,
+        kinds: given.Types = "",
+        coupling_min: given.CouplingMin = 0.0,
+        drive_id: given.DriveId = "",
+        since_clock_ns: given.SinceClock = 0,
+    ) -> SearchResult:
+        filters = Filters(_types(kinds, "clip"), coupling_min, drive_id.strip(), since_clock_ns)
+        return SearchResult(hits=self._search.find(query, limit, filters))
+
+    def get_drive_graph(
+        self, drive_id: given.DriveReference = "", include_nodes: bool = True, max_nodes: given.MaxNodes = 40
+    ) -> DriveGraph:
+        drive = self._drive(drive_id)
+        return cut_down(drive.graph, max_nodes if include_nodes else 0) if drive else DriveGraph()
+
+    def get_drive_track(self, drive_id: given.DriveReference = "") -> DriveTrack:
+        if drive := self._drive(drive_id):
+            return drive.as_track()
+        raise InvalidArgument("no robot has driven yet")
+
+    def export_clip(self, seconds: given.ClipSeconds = 10.0, camera: str = "") -> Clip:
+        field = self._field()
+        if not (field.allow_clip and field.allow_frame):
+            switch = "allow_frame" if field.allow_clip else "allow_clip"
+            raise ClipDisabled(f"this daemon keeps no frames: {switch} is off, and only its operator can change that")
+        chosen = field.camera(camera)
+        footage = self._footage(chosen.name, chosen.playfield, seconds)
+        self._exports.admit()
+        if not self._exporting.acquire(blocking=False):
+            self._exports.refund()
+            raise ClipRateLimited("another clip is still being encoded; retry in 5 s", 5.0)
+        try:
+            clip = write_clip(self._clips, footage, self._story)
+        except BaseException:
+            self._exports.refund()
+            raise
+        finally:
+            self._exporting.release()
+        label = f"a {clip.duration_s:.0f} s clip of {chosen.name} was saved"
+        payload = {"label": label, "camera": chosen.name, **clip.model_dump(mode="json")}
+        with self._recorder.lock:
+            self._recorder.emit(Entry("clip_exported", footage.frames[-1].stamp, payload))
+        return clip
+
+    def _field(self) -> FieldSnapshot:
+        self._catch_up()
+        if self._recorder.snapshot is None:
+            raise ConnectionFailed("the journal has not heard from the field yet; retry in 1 s", 1.0)
+        return self._recorder.snapshot
+
+    def _cameras(self) -> list[CameraHealth]:
+        self._catch_up()
+        field = self._recorder.snapshot
+        return self._recorder.video.cameras(self._recorder.clock(), [each.name for each in field.cameras] if field else [])
+
+    def _robots(self, playfield: str | None) -> list[RobotSituation]:
+        self._catch_up()
+        with self._recorder.lock:
+            now, fields = self._recorder.clock(), self._recorder.fields.values()
+            return [robot for field in fields if playfield in (None, field.name) for robot in field.situations(now)]
+
+    def _drive(self, reference: str) -> StoredDrive | None:
+        recorder, reference = self._recorder, reference.strip()
+        with recorder.lock:
+            for drive in reversed([*recorder.unwritten_drives.values(), *recorder.active_drives()]):
+                if reference in ("", drive.id, drive.robot):
+                    return StoredDrive.of(drive)
+        return recorder.drives.find(reference)
+
+    def _footage(self, camera: str, playfield: str | None, seconds: float) -> Footage:
+        recorder = self._recorder
+        with recorder.lock:
+            ring, field = recorder.rings.get(camera), recorder.fields.get(playfield or "")
+            frames = ring.last(seconds, recorder.clock()) if ring else []
+            if not frames:
+                raise CameraNotPresent(f"{camera} has sent no frame in the last {seconds:g} s; try diagnose_freeze")
+            inputs = [each for each in recorder.inputs if not field or not each.robot or each.robot in field.robots]
+            return Footage(camera, playfield, frames, inputs, list(field.history) if field else [])
+
+    def _story(self, footage: Footage) -> tuple[list[Event], list[DriveGraph]]:
+        events = [
+            event
+            for event in self._recorder.events.written_since(footage.frames[0].received - 1)
+            if event.payload.get("playfield") in (None, footage.playfield) and event.type != "clip_exported"
+        ]
+        start, end = footage.frames[0].stamp, footage.frames[-1].stamp
+        drive_ids = {event.payload.get("drive_id") for event in events if event.timestamp >= start}
+        with self._recorder.lock:
+            drive_ids |= {drive.id for drive in self._recorder.active_drives() if drive.playfield == footage.playfield}
+        drives = []
+        for drive_id in sorted(filter(None, drive_ids)):
+            try:
+                drive = self._drive(drive_id)
+            except (InvalidArgument, StorageFailed):  # lost while the disk was full
+                continue
+            if drive and (drive.graph.started_at or 0) <= end:
+                drives.append(drive.graph)
+        return events, drives

@@ -1,0 +1,69 @@
+"""Whether frames are arriving, from what the cameras say of themselves. No camera is ever opened."""
+
+from collections.abc import Iterable
+
+from aprilcam.journal.records import CameraHealth, Diagnosis, Verdict
+
+FROZEN_S = 5.0
+STATUS_OVERDUE_S = 2.0
+
+_FROM_BEST_TO_WORST: list[Verdict] = ["HEALTHY", "NO_FRAMES", "FROZEN"]
+_ADVICE: dict[Verdict, str] = {
+    "HEALTHY": "Frames are arriving. If tags are missing, check the light and the view with get_frame.",
+    "NO_FRAMES": "Check that the camera is plugged in, free and named rightly as a source; run `aprilcam doctor`.",
+    "FROZEN": "Do not trust poses from it. The daemon reopens a frozen camera by itself; if this lasts, "
+    "replug it or restart the stream's server, and then the daemon.",
+}
+_GONE = ("absent", "no_permission", "busy", "failed")
+
+
+def _verdict(camera: CameraHealth) -> Verdict:
+    if camera.state == "frozen":
+        return "FROZEN"
+    if camera.state in _GONE or camera.age_s is None:
+        return "NO_FRAMES"
+    return "FROZEN" if camera.age_s >= FROZEN_S else "HEALTHY"
+
+
+def _reason(camera: CameraHealth) -> str:
+    if _verdict(camera) == "HEALTHY":
+        return f"{camera.name}: {camera.fps:.0f} frames a second, the last {camera.age_s:.1f} s ago"
+    since = "no frame yet" if camera.age_s is None else f"no new frame for {camera.age_s:.1f} s"
+    return f"{camera.name}: {camera.state}, {since}" + (f": {camera.detail}" if camera.detail else "")
+
+
+def worst(cameras: Iterable[CameraHealth]) -> CameraHealth:
+    def badness(camera: CameraHealth) -> tuple[int, float]:
+        return _FROM_BEST_TO_WORST.index(_verdict(camera)), camera.age_s or 0.0
+
+    return max(cameras, key=badness, default=CameraHealth(detail="the daemon has no camera"))
+
+
+def diagnose(cameras: list[CameraHealth]) -> Diagnosis:
+    verdict = _verdict(worst(cameras))
+    reasons = [_reason(camera) for camera in cameras] or ["the daemon has no camera"]
+    return Diagnosis(diagnosis=verdict, reasons=reasons, advice=_ADVICE[verdict])
+
+
+class VideoHealth:
+    def __init__(self) -> None:
+        self._reports: dict[str | None, tuple[float, CameraHealth]] = {}
+
+    def report(self, camera: CameraHealth, received: float) -> None:
+        self._reports[camera.name] = (received, camera)
+
+    def cameras(self, now: float, configured: Iterable[str]) -> list[CameraHealth]:
+        """One that is only remembered from an earlier day counts for nothing while another is in use."""
+        reported = [self._aged(camera, now - received) for received, camera in list(self._reports.values())]
+        return reported or [CameraHealth(name=name, detail="it has not reported") for name in configured]
+
+    @staticmethod
+    def _aged(camera: CameraHealth, silent_s: float) -> CameraHealth:
+        changes: dict[str, object] = {}
+        if silent_s > STATUS_OVERDUE_S:
+            changes = {"state": "silent", "fps": 0.0, "detail": "its camera process has stopped reporting"}
+            if camera.state in _GONE:
+                changes["state"] = camera.state
+            if camera.age_s is not None:
+                changes["age_s"] = camera.age_s + silent_s
+        return camera.model_copy(update=changes)
