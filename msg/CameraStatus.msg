@@ -4,10 +4,11 @@ string host
 string source         # with any password removed
 string identity       # of the hardware; empty for other sources
 string state          # ok, starting, absent, no_permission, busy, silent, frozen or failed
-string detail         # the cause and the fix, unless ok
+string detail         # the cause and the fix; when ok, whatever is not as it was asked for
 uint32 width
 uint32 height
-float64 fps
+string pixel_format   # a device's own, such as MJPG
+float64 fps           # as measured
 uint64 frames
 uint64 dropped
 float64[<=1] age_s    # since the last frame arrived

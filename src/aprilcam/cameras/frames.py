@@ -20,6 +20,7 @@ class Picture:
     ) -> None:
         self._decode_gray = gray
         self._gray: Pixels | None = None
+        self._encoded = jpeg
         self.colour = colour  # BGR, or grey where that is all there is
         self.jpeg = jpeg  # the source's own bytes
 
@@ -30,6 +31,11 @@ class Picture:
             # Numba compiles its kernels again for an array that is strided or read-only.
             self._gray = np.require(self._decode_gray(), requirements="CW")
         return self._gray
+
+    def as_jpeg(self) -> bytes:
+        if self._encoded is None:
+            self._encoded = jpeg.encode(self.colour())
+        return self._encoded
 
     @classmethod
     def of_jpeg(cls, data: bytes) -> "Picture":

@@ -17,6 +17,7 @@ from aprilcam.errors import InvalidArgument, UnreadableSource
 
 PICTURE_FPS = 30.0
 _MAX_DECODERS = 4
+_log = logging.getLogger(__name__)
 
 
 class Recording:
@@ -28,7 +29,7 @@ class Recording:
         self,
         path: Path | str,
         fps: float | None = None,
-        warn: Callable[[str], None] = logging.getLogger(__name__).warning,
+        warn: Callable[[str], None] = _log.warning,
     ) -> None:
         if fps is not None and not (math.isfinite(fps) and fps > 0):
             raise InvalidArgument(f"fps must be above 0, not {fps:g}")

@@ -1,11 +1,13 @@
 """Video through FFmpeg, for files and streams alike."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from aprilcam.cameras import jpeg
@@ -14,14 +16,7 @@ from aprilcam.cameras.frames import Frame, Picture, Pixels
 from aprilcam.errors import UnreadableSource
 
 DEFAULT_FPS = 30.0
-_FIRST_PLANE_IS_GRAY = frozenset(
-    [
-        "gray",
-        "nv12",
-        "nv21",
-        *(f"yuv{full}{layout}p" for full in ("", "j") for layout in (411, 420, 422, 444)),
-    ]
-)
+_FIRST_PLANE_IS_GRAY = re.compile(r"gray|nv12|nv21|yuvj?4\d\dp")
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")  # FFmpeg will play a text file
 
 
@@ -70,16 +65,18 @@ def _is_upright_jpeg(packet: "av.Packet[VideoStream]") -> bool:
 def _picture_of(frame: av.VideoFrame) -> Picture:
     quarter_turns = round(frame.rotation / 90)  # phones store a portrait video on its side
 
+    def converted(layout: str) -> av.VideoFrame:
+        return VideoReformatter().reformat(frame, format=layout)  # the frame's own is not thread-safe
+
     def gray() -> Pixels:
-        plane = (
-            frame if frame.format.name in _FIRST_PLANE_IS_GRAY else frame.reformat(format="gray")
-        ).planes[0]
-        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
+        plane = (frame if _FIRST_PLANE_IS_GRAY.fullmatch(frame.format.name) else converted("gray")).planes[0]
+        rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
         return np.rot90(rows[:, : plane.width], quarter_turns).copy()
 
-    return Picture(
-        gray, lambda: np.rot90(np.asarray(frame.to_ndarray(format="bgr24"), np.uint8), quarter_turns)
-    )
+    def colour() -> Pixels:
+        return np.rot90(np.asarray(converted("bgr24").to_ndarray(), np.uint8), quarter_turns)
+
+    return Picture(gray, colour)
 
 
 class VideoFile:

@@ -1,0 +1,178 @@
+"""One camera's thread: it opens the source, hands on each frame, and opens it again after any fault.
+
+Reading, decoding, tracking and publishing all happen on this thread, so no frame waits for a hand-off.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from aprilcam.cameras.frames import Frame, Pixels, Source
+from aprilcam.cameras.health import CameraFault, Meter
+from aprilcam.cameras.source_names import redact
+from aprilcam.errors import AprilCamError, UnreadableSource
+from aprilcam.records import CameraState
+
+RETRY_S = 0.25
+DEVICE_PATIENCE_S = 1.0
+PATIENCE_S = 5.0
+_MAX_STUCK_THREADS = 64
+_BLANK_CONTRAST = 16
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Attempt:
+    """One opening of the source."""
+
+    began: float
+    waiting_since: float | None  # None while a frame is being handed on
+    source: Source | None = None
+    last: Frame | None = None
+    interval_s: float = 0.0
+    complaint: str = "no frame came"
+    abandoned: bool = False
+    closing: threading.Lock = field(default_factory=threading.Lock)
+
+    def close(self) -> None:
+        if self.source and self.closing.acquire(blocking=False):
+            with suppress(OSError):
+                self.source.close()
+
+
+class Capture:
+    """Only a `device` can repeat a frame or wedge, so only a device is reopened for being quiet."""
+
+    def __init__(
+        self,
+        open_source: Callable[[], Source],
+        on_frame: Callable[[Frame], None],
+        on_change: Callable[[], None],
+        *,
+        device: bool = False,
+    ) -> None:
+        self.meter = Meter()
+        self.condition: tuple[CameraState, str] = ("starting", "")
+        self._open_source = open_source
+        self._on_frame = on_frame
+        self._on_change = on_change
+        self._device = device
+        self._start_patience_s = PATIENCE_S
+        self._attempt: _Attempt | None = None
+        self._last_gray: Pixels | None = None
+        self._threads: list[threading.Thread] = []
+        self._stopping = threading.Event()
+
+    def start(self) -> None:
+        self._threads.append(threading.Thread(target=self._run, name="capture", daemon=True))
+        self._threads[-1].start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._threads:
+            self._threads[-1].join(timeout=1.0)
+
+    def watch(self) -> None:
+        """Call twice a second from another thread. It replaces a thread that a driver will not let go."""
+        attempt = self._attempt
+        if attempt is None or attempt.abandoned or not self._overdue(attempt, slack_s=0.3):
+            return
+        self._set("frozen", self._frozen(attempt))
+        self._threads = [thread for thread in self._threads if thread.is_alive()]
+        if self._device and len(self._threads) < _MAX_STUCK_THREADS:
+            attempt.abandoned = True
+            threading.Thread(target=attempt.close, name="close", daemon=True).start()
+            self.start()
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            attempt = self._attempt = _Attempt(time.monotonic(), time.monotonic())
+            try:
+                attempt.source = self._open_source()
+                self._read(attempt, attempt.source)
+            except Exception as error:
+                if not attempt.abandoned and not self._stopping.is_set():
+                    self._report(error)
+            attempt.close()
+            if attempt.abandoned:
+                return
+            self._attempt = None
+            self._stopping.wait(RETRY_S)
+
+    def _read(self, attempt: _Attempt, source: Source) -> None:
+        while not self._stopping.is_set():
+            frame = source.read()
+            if attempt.abandoned or self._stopping.is_set():
+                return
+            if frame is not None:
+                self._take(attempt, frame)
+            if self._device and self._overdue(attempt):
+                raise CameraFault("frozen", self._frozen(attempt))
+
+    def _take(self, attempt: _Attempt, frame: Frame) -> None:
+        arrival, waiting_since = time.monotonic(), attempt.waiting_since
+        self.meter.dropped += frame.missed
+        try:
+            _ = frame.gray
+        except UnreadableSource as error:
+            self.meter.dropped += 1
+            attempt.complaint = f"{error}; no whole frame came"
+            return
+        if self._device and self._repeats(frame):
+            attempt.complaint = "it repeated one frame"
+            return
+        if attempt.last is None:
+            self._start_patience_s = max(1.5 * DEVICE_PATIENCE_S, 2 * (arrival - attempt.began))
+        elif waiting_since is not None:
+            attempt.interval_s = arrival - waiting_since
+        attempt.waiting_since, attempt.last, attempt.complaint = None, frame, _Attempt.complaint
+        self.meter.record_frame(arrival)
+        self._on_frame(frame)
+        self._set("ok", "")
+        attempt.waiting_since = time.monotonic()
+
+    def _repeats(self, frame: Frame) -> bool:
+        """Noise makes every real frame differ, but for a blank one: the lights are off, or blinding."""
+        last, self._last_gray = self._last_gray, frame.gray
+        return (
+            last is not None
+            and np.array_equal(last[::37], frame.gray[::37])
+            and np.array_equal(last, frame.gray)
+            and int(np.ptp(last)) > _BLANK_CONTRAST
+        )
+
+    def _overdue(self, attempt: _Attempt, slack_s: float = 0.0) -> bool:
+        since = attempt.waiting_since
+        if since is None or (not self._device and attempt.source is None):
+            return False
+        if not self._device:
+            patience_s = PATIENCE_S
+        elif attempt.interval_s:
+            patience_s = max(DEVICE_PATIENCE_S, 3 * attempt.interval_s)
+        else:
+            patience_s = self._start_patience_s
+        return time.monotonic() - since > patience_s + slack_s
+
+    def _frozen(self, attempt: _Attempt) -> str:
+        advice = "it is being reopened; if that does not help, replug it without a hub"
+        return (
+            f"{attempt.complaint}: {advice}" if self._device else f"{attempt.complaint} for {PATIENCE_S:g} s"
+        )
+
+    def _report(self, error: Exception) -> None:
+        if isinstance(error, AprilCamError):
+            self._set(error.state if isinstance(error, CameraFault) else "failed", str(error))
+        elif self._set("failed", f"internal error: {type(error).__name__}"):
+            _log.error("the camera's thread failed", exc_info=error)
+
+    def _set(self, state: CameraState, detail: str) -> bool:
+        changed = self.condition != (state, detail := redact(detail))
+        if changed:
+            self.condition = (state, detail)
+            self._on_change()
+        return changed

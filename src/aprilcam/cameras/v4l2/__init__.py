@@ -1,0 +1,1 @@
+"""Attached cameras, through Video4Linux."""
