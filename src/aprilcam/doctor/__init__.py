@@ -1,0 +1,1 @@
+"""Names what is wrong with a field, and how to mend it."""

@@ -1,0 +1,59 @@
+"""Follows one camera from its device to its calibration, and reports causes rather than their effects."""
+
+from aprilcam.doctor.marker_rules import duplicates, missing_markers
+from aprilcam.doctor.picture_rules import picture_findings
+from aprilcam.doctor.records import Finding
+from aprilcam.doctor.view import View
+from aprilcam.errors import listing
+
+
+def view_findings(view: View, playfields: list[str]) -> list[Finding]:
+    findings = picture_findings(view)
+    named = {finding.code for finding in findings}
+    if "no_tags" not in named and (view.gives_poses or not named) and view.seen:
+        findings += [finding for finding in missing_markers(view) if finding.code not in named]
+    findings += duplicates(view)
+    calibration = _calibration(view, playfields)
+    if calibration and not (calibration.code == "not_calibrated" and findings):
+        findings.append(calibration)
+    return findings
+
+
+def _calibration(view: View, playfields: list[str]) -> Finding | None:
+    camera, name = view.camera, view.camera.name
+    detail = f": {camera.calibration_detail.rstrip('.')}." if camera.calibration_detail else "."
+    if view.playfield is None:
+        unknown = f"Its playfield {camera.playfield!r} does not exist" if camera.playfield else None
+        return Finding(
+            code="no_playfield",
+            camera=name,
+            cause=f"{unknown or 'No playfield is linked'}, so tags have pixels but no place on the table. "
+            f"Stored playfields: {listing(playfields)}.",
+            fix="Make one with `aprilcam playfield new`, and restart the daemon with `--playfield FILE`; or set "
+            "`playfield` in the camera's config to a stored one.",
+        )
+    if not camera.calibrated:
+        return Finding(
+            code="not_calibrated",
+            camera=name,
+            cause=f"It is not calibrated{detail}",
+            fix="Make the table and the playfield document agree. The camera then calibrates by itself; "
+            f"`aprilcam camera calibrate {name}` tries at once.",
+        )
+    if camera.calibration_stale:
+        return Finding(
+            code="stale_calibration",
+            camera=name,
+            cause=f"Its calibration is stale, so it gives no poses{detail}",
+            fix="Steady the camera, with every marker in view and where the playfield says. It then recalibrates "
+            f"by itself; if not, `aprilcam camera calibrate {name}` says why.",
+        )
+    if not camera.located:
+        return Finding(
+            code="unlocated_calibration",
+            severity="warning",
+            camera=name,
+            cause="The camera's height is unknown, so a tag above the table can be misplaced by centimetres.",
+            fix=f"Measure from the table up to the lens, and run `aprilcam camera locate {name} --height-cm H`.",
+        )
+    return None

@@ -1,0 +1,146 @@
+"""Asks a daemon what it sees, and applies the rules. It changes nothing."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+from io import BytesIO
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from aprilcam.cameras.v4l2.discovery import Discovery
+from aprilcam.daemon.claim import running_daemons
+from aprilcam.doctor.camera_rules import view_findings
+from aprilcam.doctor.machine import check_machine
+from aprilcam.doctor.records import Checkup, Finding, Severity, spoken
+from aprilcam.doctor.source_rules import no_camera, state_finding, unanswered
+from aprilcam.doctor.view import View
+from aprilcam.documents import CameraDocument, Playfield
+from aprilcam.errors import AprilCamError, CameraNotPresent, ConnectionFailed, FrameThrottled
+from aprilcam.paths import config_dir
+from aprilcam.records import Camera
+from aprilcam.tags import TagId
+
+if TYPE_CHECKING:
+    from aprilcam.client import Client
+    from aprilcam.views.records import Picture
+
+RECENT_S = 1.5
+_RECENT_FRAMES = 45
+_SETTLING_S = 3.0
+_POLL_S = 0.1
+
+
+@dataclass
+class Examination:
+    client: Client
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def run(self, camera: str | int | None = None) -> Checkup:
+        try:
+            self._check_daemon(camera)
+        except ConnectionFailed as error:
+            self._check_without_daemon(str(error))
+        findings = sorted(self.findings, key=lambda finding: finding.severity != "fault")
+        return Checkup(healthy=not findings, findings=findings, notes=self.notes)
+
+    def _check_without_daemon(self, error: str) -> None:
+        target = self.client.target
+        finding = unanswered(target, error, [] if target.host else running_daemons())
+        self.findings.append(finding)
+        # A camera that another daemon holds would look busy.
+        if not target.host and not running_daemons():
+            findings, notes = check_machine(config_dir(), Discovery())
+            self.findings += findings
+            self.notes += notes
+
+    def _check_daemon(self, only: str | int | None) -> None:
+        cameras = self._settled_cameras()
+        if only not in (None, ""):
+            name = self.client.get_camera_config(only or "")["name"]
+            cameras = [camera for camera in cameras if camera.name == name]
+        if not cameras:
+            self.findings.append(no_camera(self.client.probe_cameras().skipped))
+        playfields = {it["name"]: Playfield.parse(it) for it in self.client.list_playfields()}
+        # A camera that is merely remembered does not stop the others.
+        absence: Severity = "warning" if any(camera.usable for camera in cameras) else "fault"
+        for camera in cameras:
+            if not camera.usable:
+                severity = absence if camera.state == "absent" else "fault"
+                self.findings.append(state_finding(camera.name, camera.state, camera.detail, severity))
+                continue
+            try:
+                view = self._view(camera, playfields.get(camera.playfield or ""))
+            except CameraNotPresent as error:
+                self.findings.append(state_finding(camera.name, "failed", str(error)))
+            else:
+                self.findings += view_findings(view, list(playfields))
+                self._note(view)
+        self._check_storage()
+
+    def _settled_cameras(self) -> list[Camera]:
+        deadline = time.monotonic() + _SETTLING_S
+        while True:
+            cameras = self.client.list_cameras()
+            if all(camera.state != "starting" for camera in cameras) or time.monotonic() > deadline:
+                return cameras
+            time.sleep(_POLL_S)
+
+    def _view(self, camera: Camera, playfield: Playfield | None) -> View:
+        document = CameraDocument.parse(self.client.get_camera_config(camera.name))
+        picture = self._picture(camera.name)
+        frames = self.client.get_tag_history(camera.name, frames=_RECENT_FRAMES)
+        if picture and not any(frame.timestamp >= picture.timestamp - 1e-4 for frame in frames):
+            time.sleep(3 * _POLL_S)  # the picture was still being tracked
+            frames = self.client.get_tag_history(camera.name, frames=_RECENT_FRAMES)
+        recent = [frame for frame in frames if abs(frames[-1].timestamp - frame.timestamp) <= RECENT_S]
+        if picture is None or not frames:
+            return View(camera, document, playfield, recent)
+        shown = min(frames, key=lambda frame: abs(frame.timestamp - picture.timestamp))
+        gray = np.asarray(Image.open(BytesIO(picture.data)).convert("L"))
+        return View(camera, document, playfield, recent, gray, shown.tags)
+
+    def _picture(self, camera: str) -> Picture | None:
+        try:
+            try:
+                return self.client.get_frame(camera)
+            except FrameThrottled as throttled:
+                time.sleep(throttled.retry_after_s + _POLL_S)
+                return self.client.get_frame(camera)
+        except AprilCamError as error:
+            self.notes.append(f"{camera}: light and focus were not checked: {error}.")
+            return None
+
+    def _note(self, view: View) -> None:
+        camera = view.camera
+        size = "" if view.picture is None else " at {1}x{0}".format(*view.picture.shape)
+        placed = f", and is calibrated on {camera.playfield}" if view.gives_poses else ""
+        self.notes.append(f"{camera.name} sees {len(view.seen)} tags{size}{placed}.")
+        remarks = [camera.detail, camera.calibration_detail if view.gives_poses and camera.located else None]
+        self.notes += [f"{camera.name}: {remark.rstrip('.')}." for remark in remarks if remark]
+        mounts = self.client.list_tag_parameters()
+        known = {
+            TagId(mount.tag.family, mount.tag.number)
+            for mount in mounts
+            if mount.params.mount_z is not None or mount.params.size_cm
+        }
+        unknown = [tag for tag, record in view.seen.items() if record.robot and tag not in known]
+        if unknown and view.gives_poses:
+            self.notes.append(
+                f"Taken to lie on the table: {spoken(unknown)}. Give a raised tag's height with "
+                "`aprilcam tags mount`, or its pose will be off."
+            )
+
+    def _check_storage(self) -> None:
+        fix = "Free disk space if it is full, and see the log that `aprilcam daemon status` names."
+        try:
+            problems = self.client.get_health().problems
+        except ConnectionFailed as error:
+            problems = [f"The journal does not answer: {error}"]
+        self.findings += [
+            Finding(code="daemon_problem", severity="warning", cause=f"{problem.rstrip('.')}.", fix=fix)
+            for problem in problems
+        ]

@@ -1,0 +1,57 @@
+"""Markers that are missing, and tags that are there twice."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import median
+from typing import Literal
+
+from aprilcam.doctor import measures
+from aprilcam.doctor.picture_rules import GLARE_FIX, finding_of
+from aprilcam.doctor.records import Finding, spoken
+from aprilcam.doctor.view import View, side_px, tag_of
+from aprilcam.documents import Marker
+from aprilcam.tags import TagId
+
+Whereabouts = Literal["outside", "glare", "covered", "unknown"]
+_GLARE_SHARE = 0.7
+
+
+def missing_markers(view: View) -> Iterator[Finding]:
+    missing: dict[Whereabouts, list[TagId]] = defaultdict(list)
+    for marker in view.playfield.markers.values() if view.playfield else ():
+        if marker.tag not in view.seen:
+            whereabouts = _whereabouts(view, marker)
+            # A camera over part of a large field is not meant to see the rest of its helpful markers.
+            if marker.required or whereabouts in ("glare", "covered"):
+                missing[whereabouts].append(marker.tag)
+    if tags := missing["glare"]:
+        yield finding_of(
+            view, "glare", f"The picture is pure white where {spoken(tags)} should be.", GLARE_FIX
+        )
+    if tags := missing["outside"]:
+        fix = "Aim or raise the camera, or give the marker `policy: helpful` in the playfield document."
+        yield finding_of(
+            view, "hidden_marker", f"Out of the picture, or cut by its edge: {spoken(tags)}.", fix
+        )
+    if tags := missing["covered"] + missing["unknown"]:
+        fix = "Uncover it with its white margin, or put it back. If it is gone for good, remove it from the file."
+        yield finding_of(view, "hidden_marker", f"Markers that are not seen: {spoken(tags)}.", fix)
+
+
+def _whereabouts(view: View, marker: Marker) -> Whereabouts:
+    pixel = view.expected_pixel(marker.x, marker.y)
+    if pixel is None or view.picture is None:
+        return "unknown"
+    x, y = (round(value) for value in pixel.tolist())
+    half = round(median(map(side_px, view.seen.values())) / 2)
+    height, width = view.picture.shape
+    if not (half <= x < width - half and half <= y < height - half):
+        return "outside"
+    there = view.picture[y - half : y + half + 1, x - half : x + half + 1]
+    return "glare" if measures.clipped_share(there) > _GLARE_SHARE else "covered"
+
+
+def duplicates(view: View) -> Iterator[Finding]:
+    if tags := {tag_of(record) for frame in view.frames for record in frame.tags if record.duplicate}:
+        fix = "Take the spare sheet out of view, or give one robot another id."
+        yield finding_of(view, "duplicate_tag", f"In view more than once: {spoken(tags)}.", fix)

@@ -1,0 +1,132 @@
+"""Faults of light, focus and size."""
+
+import math
+from statistics import median
+
+from aprilcam.doctor import measures
+from aprilcam.doctor.records import Code, Finding, spoken
+from aprilcam.doctor.view import View, side_px, tag_of
+
+SMALLEST_CELL_PX = 2.5
+GOOD_CELL_PX = 4.0
+DARKEST_WHITE = 40
+WASHED_OUT_BLACK = 128  # half of the contrast is gone
+MOST_CLIPPED_SHARE = 0.2
+SOFTEST_EDGE_PX = 1.3
+SOFTEST_EDGE_CELLS = 0.25
+SOFTEST_PICTURE_PX = 2.2
+_MOVING_CM_S = 5.0
+
+GLARE_FIX = (
+    "Lower `settings.exposure` (with `auto_exposure: 1`) in the camera's config, move or shade the lamp that "
+    "is reflected, and use matte paper with no tape over the tags."
+)
+
+
+def picture_findings(view: View) -> list[Finding]:
+    light = _too_dark(view) or _glare(view)
+    found = [finding for finding in (light, _too_small(view) or _blur(view)) if finding]
+    return found or ([] if view.seen else [_no_tags(view)])
+
+
+def finding_of(view: View, code: Code, cause: str, fix: str) -> Finding:
+    working = view.gives_poses and bool(view.seen)
+    severity = "warning" if working else "fault"
+    return Finding(code=code, severity=severity, camera=view.camera.name, cause=cause, fix=fix)
+
+
+def _too_dark(view: View) -> Finding | None:
+    if view.picture is None:
+        return None
+    whites = [look.white for _, look in view.looks]
+    white = median(whites) if whites else measures.brightest_level(view.picture)
+    if white >= DARKEST_WHITE:
+        return None
+    return finding_of(
+        view,
+        "too_dark",
+        f"The picture is too dark: white is at {white:.0f} of 255.",
+        "Take off any lens cap, add light, or raise `settings.exposure` or `settings.gain` in its config.",
+    )
+
+
+def _glare(view: View) -> Finding | None:
+    if view.picture is None:
+        return None
+    clipped = [(tag, look) for tag, look in view.looks if look.white >= measures.CLIPPED_LEVEL]
+    share = measures.clipped_share(view.picture)
+    # A bright window beside the table does no harm while the tags themselves are well exposed.
+    if share > MOST_CLIPPED_SHARE and 2 * len(clipped) >= len(view.looks):
+        return finding_of(view, "glare", f"The picture is overexposed: {share:.0%} is pure white.", GLARE_FIX)
+    if washed := [tag_of(tag) for tag, look in clipped if look.black > WASHED_OUT_BLACK]:
+        cause = f"Glare or overexposure turns the black of {spoken(washed)} light grey."
+        return finding_of(view, "glare", cause, GLARE_FIX)
+    return None
+
+
+def _blur(view: View) -> Finding | None:
+    focus = (
+        "Clean the lens and focus it on the table: turn its ring, or set `autofocus: 0` and a `focus` value "
+        "in the camera's settings. Steady a camera that shakes."
+    )
+    if not view.looks:
+        blur_px = None if view.picture is None else measures.sharpest_edges_blur_px(view.picture)
+        if blur_px is None or blur_px < SOFTEST_PICTURE_PX:
+            return None
+        return finding_of(view, "blur", "The picture is so blurred that no tag can be read.", focus)
+    soft = [
+        (tag, look.blur_px)
+        for tag, look in view.looks
+        if look.blur_px > max(SOFTEST_EDGE_PX, SOFTEST_EDGE_CELLS * view.cell_px(tag))
+    ]
+    if not soft:
+        return None
+    names, worst = spoken(tag_of(tag) for tag, _ in soft), max(blur_px for _, blur_px in soft)
+    if all((tag.speed or 0) > _MOVING_CM_S for tag, _ in soft):
+        fix = "Lower `settings.exposure` (with `auto_exposure: 1`) in the camera's config, and add light."
+        return finding_of(view, "blur", f"Motion blurs {names}, by {worst:.1f} pixels.", fix)
+    return finding_of(view, "blur", f"The edges of {names} are blurred, by up to {worst:.1f} pixels.", focus)
+
+
+def _too_small(view: View) -> Finding | None:
+    small = [record for record in view.seen.values() if view.cell_px(record) < SMALLEST_CELL_PX]
+    if small:
+        worst = min(small, key=view.cell_px)
+        cell_px = view.cell_px(worst)
+        cause = (
+            f"Too small to read reliably, down to {side_px(worst):.0f} pixels: {spoken(map(tag_of, small))}."
+        )
+    elif not view.seen and (cell_px := _largest_possible_cell_px(view)) < SMALLEST_CELL_PX:
+        cause = "No tag is read, and with the whole playfield in a picture of this size none could be."
+    else:
+        return None
+    return finding_of(
+        view,
+        "tags_too_small",
+        cause,
+        f"Print them {GOOD_CELL_PX / cell_px:.1f} times as large (`aprilcam tags generate --size-cm`), bring "
+        "the camera closer, or raise `frame_width` and `frame_height` in its settings.",
+    )
+
+
+def _largest_possible_cell_px(view: View) -> float:
+    markers = (
+        [marker for marker in view.playfield.markers.values() if marker.required] if view.playfield else []
+    )
+    if view.picture is None or not markers or not all(marker.size_cm for marker in markers):
+        return math.inf
+    xs, ys = [marker.x for marker in markers], [marker.y for marker in markers]
+    spans = sorted(max(max(values) - min(values), 1.0) for values in (xs, ys))
+    pixels_per_cm = min(side / span for side, span in zip(sorted(view.picture.shape), spans, strict=True))
+    return float(pixels_per_cm * min((it.size_cm or 0) / view.side_cells(it.tag.family) for it in markers))
+
+
+def _no_tags(view: View) -> Finding:
+    allowed = " Its config allows only some ids (`allowed_ids`)." if view.document.allowed_ids else ""
+    return finding_of(
+        view,
+        "no_tags",
+        f"Frames arrive, but no tag is read in them.{allowed}",
+        "Look at the picture (`aprilcam view`). Aim the camera at the tags, and turn off any mirroring. Tags "
+        "need their white margin and about 30 pixels a side; `aprilcam tags generate` prints the right kind.",
+    )

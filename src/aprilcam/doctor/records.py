@@ -1,0 +1,41 @@
+"""What the doctor reports."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from aprilcam.records import Record
+from aprilcam.tags import TagId
+
+Code = Literal[
+    "no_daemon", "other_domain", "daemon_problem",
+    "no_camera", "no_permission", "busy_device", "silent_topic", "no_frames", "frozen_camera",
+    "too_dark", "glare", "blur", "tags_too_small", "no_tags", "hidden_marker", "duplicate_tag",
+    "no_playfield", "not_calibrated", "stale_calibration", "unlocated_calibration",
+]  # fmt: skip
+Severity = Literal["fault", "warning"]
+
+_MOST_NAMED = 6
+
+
+class Finding(Record):
+    """A fault means that poses are missing; a warning, that they are worse than they could be."""
+
+    code: Code
+    severity: Severity = "fault"
+    camera: str | None = None
+    cause: str
+    fix: str
+
+
+class Checkup(Record):
+    """`notes` say what was seen to work and what could not be checked."""
+
+    healthy: bool
+    findings: list[Finding]
+    notes: list[str]
+
+
+def spoken(tags: Iterable[TagId]) -> str:
+    names = [f"{tag.family} {tag.number}" for tag in sorted(set(tags))]
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
