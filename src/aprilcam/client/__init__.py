@@ -2,10 +2,12 @@
 
 from aprilcam.client.doctor_tools import DoctorTools
 from aprilcam.client.field_tools import FieldTools
+from aprilcam.client.journal_tools import JournalTools
 
 
 class Client(
     DoctorTools,
     FieldTools,
+    JournalTools,
 ):
     """Every MCP tool as a method, in centimetres."""

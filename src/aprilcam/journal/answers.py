@@ -68,15 +68,18 @@ class Answers:
     def get_health(self) -> Health:
         recorder, cameras = self._recorder, self._cameras()
         with recorder.lock:
-            couplings = [robot.coupling for field in recorder.fields.values() for robot in field.robots.values()]
+            couplings = [
+                robot.coupling for field in recorder.fields.values() for robot in field.robots.values()
+            ]
         known = [coupling for coupling in couplings if coupling is not None]
+        stored = recorder.snapshot.problems if recorder.snapshot else []
         return Health(
             running=True,
             seq=recorder.events.seq,
             video=worst(cameras),
             cameras=cameras,
             coupling=fmean(known) if known else None,
-            problems=[*recorder.database.problems, *filter(None, [recorder.write_problem])],
+            problems=[*stored, *recorder.database.problems, *filter(None, [recorder.write_problem])],
         )
 
     def diagnose_freeze(self, camera: str = "") -> Diagnosis:
@@ -98,7 +101,9 @@ class Answers:
         with self._recorder.lock:
             counts = dict(self._recorder.annotation_counts)
         seq = events[-1].seq if events else 0
-        return Snapshot(health=self.get_health(), robots=robots, annotation_counts=counts, events=events, seq=seq)
+        return Snapshot(
+            health=self.get_health(), robots=robots, annotation_counts=counts, events=events, seq=seq
+        )
 
     def get_events(
         self,
@@ -118,7 +123,9 @@ class Answers:
                     self._recorder.written.wait(left_s)
             page = log.page(page.next_since, wanted, limit)
         soonest_ms = 1000 // READS_A_SECOND
-        return PolledEventPage(**vars(page), poll_again_ms=soonest_ms if page.events or poll_ms else IDLE_POLL_MS)
+        return PolledEventPage(
+            **vars(page), poll_again_ms=soonest_ms if page.events or poll_ms else IDLE_POLL_MS
+        )
 
     def search_clips(
         self,
@@ -147,7 +154,9 @@ class Answers:
         field = self._field()
         if not (field.allow_clip and field.allow_frame):
             switch = "allow_frame" if field.allow_clip else "allow_clip"
-            raise ClipDisabled(f"this daemon keeps no frames: {switch} is off, and only its operator can change that")
+            raise ClipDisabled(
+                f"this daemon keeps no frames: {switch} is off, and only its operator can change that"
+            )
         chosen = field.camera(camera)
         footage = self._footage(chosen.name, chosen.playfield, seconds)
         self._exports.admit()
@@ -176,13 +185,20 @@ class Answers:
     def _cameras(self) -> list[CameraHealth]:
         self._catch_up()
         field = self._recorder.snapshot
-        return self._recorder.video.cameras(self._recorder.clock(), [each.name for each in field.cameras] if field else [])
+        return self._recorder.video.cameras(
+            self._recorder.clock(), [each.name for each in field.cameras] if field else []
+        )
 
     def _robots(self, playfield: str | None) -> list[RobotSituation]:
         self._catch_up()
         with self._recorder.lock:
             now, fields = self._recorder.clock(), self._recorder.fields.values()
-            return [robot for field in fields if playfield in (None, field.name) for robot in field.situations(now)]
+            return [
+                robot
+                for field in fields
+                if playfield in (None, field.name)
+                for robot in field.situations(now)
+            ]
 
     def _drive(self, reference: str) -> StoredDrive | None:
         recorder, reference = self._recorder, reference.strip()
@@ -198,8 +214,12 @@ class Answers:
             ring, field = recorder.rings.get(camera), recorder.fields.get(playfield or "")
             frames = ring.last(seconds, recorder.clock()) if ring else []
             if not frames:
-                raise CameraNotPresent(f"{camera} has sent no frame in the last {seconds:g} s; try diagnose_freeze")
-            inputs = [each for each in recorder.inputs if not field or not each.robot or each.robot in field.robots]
+                raise CameraNotPresent(
+                    f"{camera} has sent no frame in the last {seconds:g} s; try diagnose_freeze"
+                )
+            inputs = [
+                each for each in recorder.inputs if not field or not each.robot or each.robot in field.robots
+            ]
             return Footage(camera, playfield, frames, inputs, list(field.history) if field else [])
 
     def _story(self, footage: Footage) -> tuple[list[Event], list[DriveGraph]]:
@@ -211,7 +231,9 @@ class Answers:
         start, end = footage.frames[0].stamp, footage.frames[-1].stamp
         drive_ids = {event.payload.get("drive_id") for event in events if event.timestamp >= start}
         with self._recorder.lock:
-            drive_ids |= {drive.id for drive in self._recorder.active_drives() if drive.playfield == footage.playfield}
+            drive_ids |= {
+                drive.id for drive in self._recorder.active_drives() if drive.playfield == footage.playfield
+            }
         drives = []
         for drive_id in sorted(filter(None, drive_ids)):
             try:

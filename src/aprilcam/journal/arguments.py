@@ -8,19 +8,33 @@ from aprilcam.journal.entries import EVENT_TYPES
 
 _INT64 = 2**63 - 1
 
-Since = Annotated[int, Field(ge=0, le=_INT64, description="Events after this seq: the last page's next_since.")]
+Since = Annotated[
+    int, Field(ge=0, le=_INT64, description="Events after this seq: the last page's next_since.")
+]
 Types = Annotated[
-    str, Field(max_length=1000, description=f"Comma-separated; empty for all. Of: {', '.join(sorted(EVENT_TYPES))}.")
+    str,
+    Field(
+        max_length=1000, description=f"Comma-separated; empty for all. Of: {', '.join(sorted(EVENT_TYPES))}."
+    ),
 ]
 EventLimit = Annotated[int, Field(ge=1, le=500)]
 PollMs = Annotated[int, Field(ge=0, le=30_000, description="How long to wait for the first event.")]
 ClipSeconds = Annotated[float, Field(ge=1, le=30, description="How far back the clip reaches.")]
-Words = Annotated[str, Field(max_length=1000, description='Such as "robot 7 near miss"; empty for the latest.')]
+Words = Annotated[
+    str, Field(max_length=1000, description='Such as "robot 7 near miss"; empty for the latest.')
+]
 HitLimit = Annotated[int, Field(ge=1, le=20)]
-CouplingMin = Annotated[float, Field(ge=0, le=1, description="Only moments of drives with this much coupling.")]
+CouplingMin = Annotated[
+    float, Field(ge=0, le=1, description="Only moments of drives with this much coupling.")
+]
 DriveId = Annotated[str, Field(max_length=100, description="Only moments of this drive.")]
 DriveReference = Annotated[
-    str, Field(max_length=100, description="A drive_id, or a robot's name for its latest; empty for the latest.")
+    str,
+    Field(max_length=100, description="A drive_id, or a robot's name for its latest; empty for the latest."),
 ]
-SinceClock = Annotated[int, Field(ge=0, le=_INT64, description="Only events whose clock_ns is at least this.")]
-MaxNodes = Annotated[int, Field(ge=1, le=500, description="The most notable are kept; nodes_cut counts the rest.")]
+SinceClock = Annotated[
+    int, Field(ge=0, le=_INT64, description="Only events whose clock_ns is at least this.")
+]
+MaxNodes = Annotated[
+    int, Field(ge=1, le=500, description="The most notable are kept; nodes_cut counts the rest.")
+]

@@ -83,21 +83,30 @@ def _chapters(
 ) -> dict[str, Any]:
     def chapter(kind: str, seq: int, clock_ns: int, stamp: float, payload: dict[str, Any]) -> dict[str, Any]:
         head = {"t_s": round(stamp - start, 3), "kind": kind, "label": payload["label"], "seq": seq}
-        return head | {"drive_id": payload.get("drive_id"), "clock_ns": clock_ns, "timestamp": stamp, "payload": payload}
+        return head | {
+            "drive_id": payload.get("drive_id"),
+            "clock_ns": clock_ns,
+            "timestamp": stamp,
+            "payload": payload,
+        }
 
     within = [event for event in events if 0 <= event.timestamp - start <= clip.duration_s]
     chapters = [chapter(each.type, each.seq, each.clock_ns, each.timestamp, each.payload) for each in within]
     # A clip in which nothing happened can be found too, by its camera or the robots in view.
     opening = {"label": f"{clip.duration_s:.0f} s clip of {footage.camera}", "camera": footage.camera}
     opening_tags = {"tags": sorted({name for _, names, _ in footage.poses for name in names})}
-    chapters.append(chapter("clip", 0, round(footage.frames[-1].received * 1e9), start, opening | opening_tags))
+    chapters.append(
+        chapter("clip", 0, round(footage.frames[-1].received * 1e9), start, opening | opening_tags)
+    )
     return {
         "camera": footage.camera,
         "playfield": footage.playfield,
         "duration_s": round(clip.duration_s, 3),
         "frames": clip.frames,
         "chapters": sorted(chapters, key=lambda each: each["t_s"]),
-        "drives": [drive.model_dump(mode="json", exclude={"nodes", "edges", "nodes_cut"}) for drive in drives],
+        "drives": [
+            drive.model_dump(mode="json", exclude={"nodes", "edges", "nodes_cut"}) for drive in drives
+        ],
     }
 
 

@@ -41,7 +41,9 @@ class Cues:
     def match_rate(self) -> float | None:
         return self._confirmed / self._judged if self._judged else None
 
-    def expect(self, key: Hashable, kind: str, stamp: float, label: str, within_s: float = math.inf) -> Moment:
+    def expect(
+        self, key: Hashable, kind: str, stamp: float, label: str, within_s: float = math.inf
+    ) -> Moment:
         self.open[key] = self._add(Moment(self._count, "cue", kind, stamp, label, stamp + within_s))
         return self.open[key]
 

@@ -15,7 +15,9 @@ FORMAT_VERSION = 1
 def _searchable(table: str, columns: str) -> str:
     """Every filter of a search is a term of the index, so that none has to scan the table."""
     add = f"INSERT INTO {table}_index (rowid, terms) VALUES (new.rowid, new.terms);"
-    remove = f"INSERT INTO {table}_index ({table}_index, rowid, terms) VALUES ('delete', old.rowid, old.terms);"
+    remove = (
+        f"INSERT INTO {table}_index ({table}_index, rowid, terms) VALUES ('delete', old.rowid, old.terms);"
+    )
     return f"""
         CREATE TABLE {table} (
             {columns}, type TEXT NOT NULL, clock_ns INTEGER NOT NULL, timestamp REAL NOT NULL,
@@ -92,7 +94,9 @@ class Database:
             if version == 0:
                 connection.executescript(_SCHEMA)
             elif version != FORMAT_VERSION:
-                raise sqlite3.DatabaseError(f"it has format {version} and this release reads {FORMAT_VERSION}")
+                raise sqlite3.DatabaseError(
+                    f"it has format {version} and this release reads {FORMAT_VERSION}"
+                )
         except sqlite3.Error:
             connection.close()
             raise

@@ -32,7 +32,11 @@ class StoredDrive:
         table[:, 0] += self.graph.started_at or 0.0
         rows = [[None if math.isnan(value) else value for value in row] for row in table.round(4).tolist()]
         return DriveTrack(
-            drive_id=self.id, robot=self.robot, playfield=self.playfield, columns=list(Sample._fields), rows=rows
+            drive_id=self.id,
+            robot=self.robot,
+            playfield=self.playfield,
+            columns=list(Sample._fields),
+            rows=rows,
         )
 
 

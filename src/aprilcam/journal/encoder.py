@@ -62,7 +62,9 @@ def _write(pipe: IO[bytes], path: str) -> list[float]:
         for stamp, picture in _pictures(pipe):
             if not stamps:
                 scale = min(1.0, MAX_WIDTH / picture.width)
-                stream.width, stream.height = (int(side * scale) // 2 * 2 for side in (picture.width, picture.height))
+                stream.width, stream.height = (
+                    int(side * scale) // 2 * 2 for side in (picture.width, picture.height)
+                )
             stamps.append(stamp)
             # Browsers play only 4:2:0 with even sides, and some assume the limited range.
             frame = picture.reformat(

@@ -35,6 +35,11 @@ NOTICE_TYPES = {
 EVENT_TYPES = OBSERVED_TYPES | NOTICE_TYPES | {"clip_exported", "journal_started", "events_lost"}
 
 
+def one_line(text: str) -> str:
+    """Labels hold other people's words and are printed to terminals."""
+    return "".join(char if char.isprintable() else " " for char in text[:MAX_LABEL_LENGTH])
+
+
 def notability(kind: str) -> float:
     return _NOTABILITY.get(kind, 0.0)
 

@@ -49,18 +49,22 @@ class EventLog:
         with self._database.transaction() as connection:
             last = connection.execute("SELECT seq, clock_ns FROM events ORDER BY seq DESC LIMIT 1").fetchone()
             seq, clock_ns = last or (self.seq, 0)
+            self.seq = seq
             clock_ns = max(clock_ns, round(self._clock() * 1e9))
             events, rows = [], []
             for entry in entries:
                 if entry.notice_ids and not self._first_heard(connection, entry.notice_ids):
                     continue
                 seq, clock_ns, payload = seq + 1, clock_ns + 1, entry.payload
-                event = Event(seq=seq, type=entry.type, clock_ns=clock_ns, timestamp=entry.timestamp, payload=payload)
+                event = Event(
+                    seq=seq, type=entry.type, clock_ns=clock_ns, timestamp=entry.timestamp, payload=payload
+                )
                 found_by = (payload.get("drive_id"), entry.coupling, words_of(entry.type, payload))
                 rows.append((seq, entry.type, clock_ns, entry.timestamp, json.dumps(payload), *found_by))
                 events.append(event)
             connection.executemany(
-                f"INSERT INTO events ({_COLUMNS}, drive_id, coupling, words) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows
+                f"INSERT INTO events ({_COLUMNS}, drive_id, coupling, words) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                rows,
             )
             connection.execute("DELETE FROM events WHERE seq <= ?", (seq - self._max_events,))
         self.seq = seq
@@ -87,11 +91,15 @@ class EventLog:
     def written_since(self, seconds: float) -> list[Event]:
         with self._database.transaction() as connection:
             first = first_seq_since(connection, round(seconds * 1e9))
-            return list(map(_event, connection.execute(f"SELECT {_COLUMNS} FROM events WHERE seq >= ?", (first,))))
+            return list(
+                map(_event, connection.execute(f"SELECT {_COLUMNS} FROM events WHERE seq >= ?", (first,)))
+            )
 
     @staticmethod
     def _first_heard(connection: sqlite3.Connection, notice_ids: Sequence[str]) -> bool:
-        added = connection.executemany("INSERT OR IGNORE INTO notices (id) VALUES (?)", zip(notice_ids)).rowcount
+        added = connection.executemany(
+            "INSERT OR IGNORE INTO notices (id) VALUES (?)", zip(notice_ids)
+        ).rowcount
         connection.execute(
             "DELETE FROM notices WHERE number <= (SELECT max(number) FROM notices) - ?", (MAX_NOTICE_IDS,)
         )

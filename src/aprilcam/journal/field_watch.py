@@ -8,13 +8,15 @@ import numpy as np
 
 from aprilcam.documents import Playfield
 from aprilcam.journal.debounce import Debounced
+from aprilcam.journal.drawings import surveyed_zones
 from aprilcam.journal.drive import Drive
 from aprilcam.journal.encounters import Encounter, Encounters
 from aprilcam.journal.entries import Entry
-from aprilcam.journal.layout import XY, Floats, Layout, Route, Zone, surveyed_zones
+from aprilcam.journal.layout import XY, Floats, Layout, Route, Zone
 from aprilcam.journal.records import RobotSituation
 from aprilcam.journal.ring import RING_S
 from aprilcam.journal.robot_watch import LOSE_S, Outlet, RobotWatch
+from aprilcam.places.features import features_of
 from aprilcam.records import Point
 from aprilcam.robot_states import RobotStates
 
@@ -43,9 +45,9 @@ class FieldWatch:
         self._stamp = self._received = -math.inf
 
     def survey(self, playfield: Playfield) -> None:
-        self._surveyed = surveyed_zones(playfield)
-        self._features = {marker.slug: (marker.x, marker.y) for marker in playfield.markers.values()}
-        self._features |= {zone.name: tuple(np.mean(zone.points, axis=0)) for zone in self._surveyed}
+        features = features_of(playfield)
+        self._surveyed = surveyed_zones(features)
+        self._features = {each.slug: (each.position.x, each.position.y) for each in features}
         surveyed_markers = set(map(str, playfield.markers))
         self._markers = {name: seen for name, seen in self._markers.items() if name in surveyed_markers}
         self.draw(self._drawn, self._layout.routes)
@@ -71,7 +73,9 @@ class FieldWatch:
         while self.history[0][0] < stamp - RING_S:
             self.history.popleft()
         if states.calibration_stale and not names:
-            self.abandon_drives("stale calibration")  # the tags are still there; only their places are unknown
+            self.abandon_drives(
+                "stale calibration"
+            )  # the tags are still there; only their places are unknown
             return
         for name, state in zip(names, table.tolist(), strict=True):
             (self.robots.get(name) or self._meet(name)).seen(self._layout, stamp, state)
@@ -124,7 +128,9 @@ class FieldWatch:
         second = self.robots[other].reporter
         second.observe("near_miss", stamp, deed.format(one))
         theirs = {"other_drive_id": second.drive.id} if second.drive else {}
-        self.robots[one].reporter.report("near_miss", stamp, deed.format(other), other=other, **details, **theirs)
+        self.robots[one].reporter.report(
+            "near_miss", stamp, deed.format(other), other=other, **details, **theirs
+        )
 
     def _watch_markers(self, stamp: float, in_view: list[str]) -> None:
         for name in in_view:
@@ -132,7 +138,9 @@ class FieldWatch:
                 self._markers[name] = Debounced(MARKER_RETURN_S, MARKER_LOSE_S, state=True)
         for name, seen in self._markers.items():
             if seen.update(name in in_view, stamp):
-                kind, deed = ("tag_appeared", "came back into") if seen.state else ("tag_lost", "was lost from")
+                kind, deed = (
+                    ("tag_appeared", "came back into") if seen.state else ("tag_lost", "was lost from")
+                )
                 payload = {"label": f"marker {name} {deed} view", "marker": name, "playfield": self.name}
                 self._outlet.emit(Entry(kind, seen.changed_at, payload))
 

@@ -7,13 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from aprilcam.documents import Playfield
-
 XY = tuple[float, float]
 Floats = NDArray[np.float64]
 
 REACH_CM = 5.0
-DEFAULT_DOT_DIAMETER_CM = 5.0
 # A path of more points than this is a curve, on which a waypoint at each would flood the timeline.
 MAX_PLAIN_WAYPOINTS = 20
 CURVE_WAYPOINT_SPACING_CM = 15.0
@@ -82,16 +79,3 @@ class Layout:
         inside = np.logical_xor.reduceat(crossed, self._first_edges)
         distances: Floats = np.where(inside, -nearest, nearest) - self._radii
         return distances
-
-
-def surveyed_zones(playfield: Playfield) -> list[Zone]:
-    zones = []
-    for number, box in enumerate(playfield.rectangles, 1):
-        east, north = box.width_cm / 2, box.height_cm / 2
-        corners = ((-east, -north), (east, -north), (east, north), (-east, north))
-        outline = tuple((box.x + x, box.y + y) for x, y in corners)
-        zones.append(Zone(box.slug or f"rectangle-{number}", None, outline))
-    for number, dot in enumerate(playfield.dots, 1):
-        radius_cm = (dot.diameter_cm or DEFAULT_DOT_DIAMETER_CM) / 2
-        zones.append(Zone(dot.slug or f"dot-{number}", None, ((dot.x, dot.y),), radius_cm))
-    return zones

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from aprilcam.journal.entries import MAX_LABEL_LENGTH, Entry
+from aprilcam.journal.entries import Entry, one_line
 
 MERGE_S = 1.0
 
@@ -13,8 +13,10 @@ def _label(kind: str, payload: dict[str, Any]) -> str:
         what = " ".join(str(payload[key]) for key in ("shape", "id") if payload.get(key)) or "annotations"
         layer = f" in layer {payload['layer']}" if payload.get("layer") else ""
         return f"{what} {payload.get('action', 'changed')}{layer}"
-    subject = next((payload[key] for key in ("camera", "playfield", "robot", "tag") if payload.get(key)), None)
-    cause = payload.get("detail") or payload.get("reason")
+    subject = next(
+        (payload[key] for key in ("camera", "playfield", "robot", "tag") if payload.get(key)), None
+    )
+    cause = payload.get("detail") or payload.get("reason") or payload.get("action")
     return kind.replace("_", " ") + (f": {subject}" if subject else "") + (f" ({cause})" if cause else "")
 
 
@@ -30,8 +32,10 @@ class Notices:
     def __init__(self) -> None:
         self._bursts: dict[tuple[Any, ...], _Burst] = {}
 
-    def add(self, notice_id: str, kind: str, stamp: float, payload: dict[str, Any], now: float) -> list[Entry]:
-        label = str(payload.get("label") or _label(kind, payload))[:MAX_LABEL_LENGTH]
+    def add(
+        self, notice_id: str, kind: str, stamp: float, payload: dict[str, Any], now: float
+    ) -> list[Entry]:
+        label = one_line(str(payload.get("label") or _label(kind, payload)))
         entry = Entry(kind, stamp, payload | {"label": label}, notice_ids=(notice_id,))
         if kind == "annotation_changed":
             key = tuple(str(payload.get(part)) for part in ("playfield", "layer", "action"))
@@ -59,4 +63,6 @@ def _merged(entries: list[Entry]) -> Entry:
         return last
     label = f"{last.payload['label']}, the last of {len(entries)} such changes"
     notice_ids = tuple(notice_id for entry in entries for notice_id in entry.notice_ids)
-    return replace(last, payload=last.payload | {"label": label, "count": len(entries)}, notice_ids=notice_ids)
+    return replace(
+        last, payload=last.payload | {"label": label, "count": len(entries)}, notice_ids=notice_ids
+    )

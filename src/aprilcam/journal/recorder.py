@@ -90,12 +90,16 @@ class Recorder:
         if ring := self.rings.get(camera):
             ring.add(frame)
 
-    def hear_velocity(self, robot: str, received: float, forward: float, left: float, turn_rad_s: float) -> None:
+    def hear_velocity(
+        self, robot: str, received: float, forward: float, left: float, turn_rad_s: float
+    ) -> None:
         if math.isfinite(forward + left + turn_rad_s):
             values = {"forward_cm_s": forward, "left_cm_s": left, "turn_rad_s": turn_rad_s}
             self._hear(robot, received, "cmd_vel", values, Command.of_velocity(0, forward, left, turn_rad_s))
 
-    def hear_stick(self, robot: str | None, received: float, axes: Sequence[float], buttons: Sequence[int]) -> None:
+    def hear_stick(
+        self, robot: str | None, received: float, axes: Sequence[float], buttons: Sequence[int]
+    ) -> None:
         if math.isfinite(sum(axes)):
             values = {"axes": [round(axis, 3) for axis in axes], "buttons": list(buttons)}
             self._hear(robot, received, "joy", values, Command.of_stick(0, axes))
@@ -114,7 +118,9 @@ class Recorder:
         self._unwritten.append(entry)
 
     def active_drives(self) -> list[Drive]:
-        return sorted((drive for field in self.fields.values() for drive in field.drives()), key=lambda d: d.id)
+        return sorted(
+            (drive for field in self.fields.values() for drive in field.drives()), key=lambda d: d.id
+        )
 
     def flush(self) -> list[Event]:
         """The events that reached the disk. While it is full they wait in memory. One thread calls this."""
@@ -156,7 +162,9 @@ class Recorder:
             self.fields[name] = FieldWatch(name, self._outlet)
         return self.fields[name]
 
-    def _hear(self, robot: str | None, received: float, topic: str, values: dict[str, Any], told: Command) -> None:
+    def _hear(
+        self, robot: str | None, received: float, topic: str, values: dict[str, Any], told: Command
+    ) -> None:
         self.inputs.append(Input(received, robot, topic, values))
         for field in self.fields.values():
             if watch := field.robots.get(robot or ""):

@@ -61,7 +61,11 @@ class RobotWatch:
     @property
     def coupling(self) -> float | None:
         drive = self._last_drive
-        if drive is None or self.latest.timestamp - drive.latest_at > KEEP_COUPLING_S or not self.present.state:
+        if (
+            drive is None
+            or self.latest.timestamp - drive.latest_at > KEEP_COUPLING_S
+            or not self.present.state
+        ):
             return None
         return drive.coupling.overall if drive.phase == "ended" else drive.coupling.recent
 

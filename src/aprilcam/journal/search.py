@@ -50,7 +50,9 @@ class Search:
         with self._database.transaction() as connection:
             found = _Lookup(connection, query, filters).best()
         hits: dict[tuple[int, float], SearchHit] = {}
-        for row, share in sorted(found, key=lambda match: (self._score(query, *match), match[0]["rowid"]))[::-1]:
+        for row, share in sorted(found, key=lambda match: (self._score(query, *match), match[0]["rowid"]))[
+            ::-1
+        ]:
             # Clips overlap, and one moment is one hit.
             hits.setdefault((row["seq"], row["timestamp"]), self._hit(row, self._score(query, row, share)))
             if len(hits) == limit:

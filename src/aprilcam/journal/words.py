@@ -15,9 +15,7 @@ _TAG = re.compile(r"(apriltag|aruco)_(\d+)")
 _ASKED_ROBOT = re.compile(r"\b(robot|bot|tag|marker|april\s?tag|aruco)[\s_#-]*(?:number\s*|id\s*)?0*(\d+)\b")
 _NAMES = ("robot", "other", "marker", "zone", "path", "layer", "camera", "id", "index")
 _FILLER = frozenset(
-    "a about after an and any are at before between by clip clips cm did do does find for from had happen "
-    "happened has have how in into is it its just last latest me moment of on recent robot robots s show "
-    "that the there this time to video was were what when where which while who why with".split()
+    ["a", "about", "after", "an", "and", "any", "are", "at", "before", "between", "by", "clip", "clips", "cm", "did", "do", "does", "find", "for", "from", "had", "happen", "happened", "has", "have", "how", "in", "into", "is", "it", "its", "just", "last", "latest", "me", "moment", "of", "on", "recent", "robot", "robots", "s", "show", "that", "the", "there", "this", "time", "to", "video", "was", "were", "what", "when", "where", "which", "while", "who", "why", "with"]
 )
 _SYNONYMS = {
     "near_miss": "almost nearly close call collide collision crash bump hit",
@@ -48,7 +46,9 @@ def words_of(kind: str, payload: Mapping[str, Any]) -> str:
     words = {word for word in _WORD.findall(prose.lower()) if not word.isdigit()} - _FILLER
     words |= {EVERYTHING, exact_term("kind", kind)}
     words.update(_WORD.findall(" ".join(str(payload[key]) for key in _NAMES if payload.get(key)).lower()))
-    words.update(exact_term("drive", payload[key]) for key in ("drive_id", "other_drive_id") if payload.get(key))
+    words.update(
+        exact_term("drive", payload[key]) for key in ("drive_id", "other_drive_id") if payload.get(key)
+    )
     for name in (*(payload.get(key) for key in ("robot", "other", "marker")), *payload.get("tags", ())):
         if isinstance(name, str) and (number := re.search(r"\d+$", name)):
             if name != payload.get("marker"):

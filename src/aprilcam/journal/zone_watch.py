@@ -42,7 +42,9 @@ class ZoneWatch:
         clear_cm = self._nearest_edge_cm - math.dist((x, y), self._looked_from)
         if clear_cm <= 0 or layout is not self._layout:
             self._look(layout, stamp, x, y)
-        if stamp - self._foreseen_at > FORESIGHT_EVERY_S and math.hypot(vx, vy) * FORESIGHT_S > max(clear_cm, 0):
+        if stamp - self._foreseen_at > FORESIGHT_EVERY_S and math.hypot(vx, vy) * FORESIGHT_S > max(
+            clear_cm, 0
+        ):
             self._foreseen_at = stamp
             for index in np.flatnonzero(layout.distances(x + vx * FORESIGHT_S, y + vy * FORESIGHT_S) < 0):
                 if (zone := layout.zones[index]) not in self._visits:
@@ -78,7 +80,9 @@ class ZoneWatch:
             visit.outside_since = None
             if not visit.entered and stamp - visit.since >= ENTER_S:
                 visit.entered = True
-                kind, verb = ("waypoint_reached", "reached") if zone.is_waypoint else ("zone_entered", "entered")
+                kind, verb = (
+                    ("waypoint_reached", "reached") if zone.is_waypoint else ("zone_entered", "entered")
+                )
                 seen = report(kind, visit.since, f"{verb} {zone.name}", zone=zone.name, layer=zone.layer)
                 self._reporter.settle(zone, True, seen)
         elif not visit.entered:
@@ -88,4 +92,6 @@ class ZoneWatch:
         elif distance >= LEAVE_CM and stamp - visit.outside_since >= LEAVE_S:
             del self._visits[zone]
             if not zone.is_waypoint:
-                report("zone_left", visit.outside_since, f"left {zone.name}", zone=zone.name, layer=zone.layer)
+                report(
+                    "zone_left", visit.outside_since, f"left {zone.name}", zone=zone.name, layer=zone.layer
+                )

@@ -1,0 +1,128 @@
+"""Reading the journal, and saving clips."""
+
+import csv
+import sys
+import time
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
+from aprilcam.client import Client
+from aprilcam.errors import ConnectionFailed, InvalidArgument
+from aprilcam.journal.records import Event
+from aprilcam.spreadsheet import as_text
+
+RECENT_EVENTS = 20
+PAGE = 500
+POLL_MS = 5000
+
+
+def _time_of_day(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp).isoformat(" ", "milliseconds")[:-2]
+
+
+def _print_event(event: Event, json: bool) -> None:
+    if json:
+        print_json(event)
+    else:
+        label = event.payload.get("why_line") or event.payload["label"]
+        print(f"{event.seq:>6}  {_time_of_day(event.timestamp)}  {event.type:<19}  {label}", flush=True)
+
+
+def events(
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Go on printing events as they happen.")
+    ] = False,
+    since: Annotated[
+        int | None, typer.Option(min=0, help="All after this sequence number, instead of the latest 20.")
+    ] = None,
+    types: Annotated[str, typer.Option(help="Only these, comma-separated, from the whole journal.")] = "",
+    json: JsonFlag = False,
+    daemon: DaemonFlag = None,
+) -> None:
+    """Print what has happened on the field, oldest first. With --json, an event a line."""
+    with Client(daemon) as client:
+        latest = client.get_health().seq
+        cursor = since if since is not None else 0 if types and not follow else max(0, latest - RECENT_EVENTS)
+        connected = True
+        while True:
+            try:
+                page = client.subscribe_events(cursor, types, PAGE, POLL_MS if follow else 0)
+            except ConnectionFailed as error:
+                if not follow:
+                    raise
+                if connected:
+                    print(f"aprilcam: {error}; waiting for it", file=sys.stderr)
+                connected = False
+                time.sleep(1)
+                continue
+            if page.dropped:
+                print(f"aprilcam: {page.dropped} older events are no longer kept", file=sys.stderr)
+            for event in page.events:
+                _print_event(event, json)
+            cursor, connected = page.next_since, True
+            if not follow and len(page.events) < PAGE:
+                return
+            time.sleep(page.poll_again_ms / 1000)
+
+
+def clip(
+    seconds: Annotated[float, typer.Option("--seconds", "-s", help="How far back, from 1 to 30.")] = 10,
+    camera: Annotated[str | None, typer.Option(help="Its name or number, where there are several.")] = None,
+    json: JsonFlag = False,
+    daemon: DaemonFlag = None,
+) -> None:
+    """Save the last seconds as an MP4 on the daemon's host, and print its path."""
+    with Client(daemon) as client:
+        saved = client.export_clip(seconds, camera)
+    if json:
+        print_json(saved)
+    else:
+        print(saved.path)
+
+
+def drive(
+    which: Annotated[
+        str, typer.Argument(metavar="[DRIVE]", help="A drive's id, or a robot for its latest.")
+    ] = "",
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="Print its poses and commands, a frame a row.")
+    ] = False,
+    json: JsonFlag = False,
+    daemon: DaemonFlag = None,
+) -> None:
+    """Explain the active or latest drive, or export it for a spreadsheet."""
+    if as_csv and json:
+        raise InvalidArgument("give --csv or --json, not both")
+    with Client(daemon) as client:
+        if as_csv:
+            track = client.get_drive_track(which)
+            names = list(map(as_text, (track.drive_id, track.robot, track.playfield)))
+            table = csv.writer(sys.stdout)
+            table.writerow(["drive_id", "robot", "playfield", *track.columns])
+            table.writerows([*names, *row] for row in track.rows)
+            return
+        graph = client.get_drive_graph(which)
+    if json:
+        print_json(graph)
+        return
+    print(f"{graph.drive_id} ({graph.phase}): {graph.why_line}" if graph.drive_id else graph.why_line)
+    if graph.nodes:
+        print_table(["second", "what", "confirmed"], ((n.t_s, n.label, n.confirmed) for n in graph.nodes))
+
+
+def search(
+    words: Annotated[list[str], typer.Argument(help="Such as: robot 7 near miss")],
+    json: JsonFlag = False,
+    daemon: DaemonFlag = None,
+) -> None:
+    """Find moments in the clips, or else in the journal."""
+    with Client(daemon) as client:
+        found = client.search_clips(" ".join(words))
+    if json:
+        print_json(found)
+        return
+    rows = ((_time_of_day(hit.timestamp), hit.label, hit.drive_id, hit.clip, hit.t_s) for hit in found.hits)
+    print_table(["when", "what", "drive", "clip", "second"], rows)
