@@ -1,6 +1,7 @@
 """The same processes as `aprilcam daemon start`. Separate the values of a list with commas."""
 
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, RegisterEventHandler
+from launch.event_handlers import OnShutdown
 
 from aprilcam.daemon.help import HELP
 from aprilcam.daemon.launching import claim_plan
@@ -9,8 +10,8 @@ from launch import LaunchDescription
 
 
 def start(context):
-    plan = claim_plan({name: context.launch_configurations[name] for name in HELP})
-    return [
+    plan, release = claim_plan({name: context.launch_configurations[name] for name in HELP})
+    processes = [
         ExecuteProcess(
             name=process.name,
             cmd=process.command,
@@ -21,6 +22,7 @@ def start(context):
         )
         for process in plan.processes
     ]
+    return [RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: release())), *processes]
 
 
 def generate_launch_description():

@@ -26,7 +26,21 @@ COMMANDS = {
     "search": ("journal", "search", "Find moments in clips and the journal."),
     "detect": ("offline", "detect", "Find the tags in pictures."),
     "track": ("offline", "track", "Turn a recording into poses."),
+    "camera list": ("camera", "list_cameras", "List the cameras and their state."),
+    "camera probe": ("camera", "probe", "Look again for attached cameras."),
+    "camera image": ("camera", "image", "Save the camera's newest picture."),
+    "camera tags": ("camera", "tags", "Show the tags in view."),
+    "camera config": ("camera", "config", "Show, change or tune a camera's config."),
+    "camera calibrate": ("camera", "calibrate", "Calibrate from the playfield's markers."),
+    "camera locate": ("camera", "locate", "Settle the camera's height."),
     "camera lens": ("lens", "lens", "Calibrate a lens from a ChArUco board."),
+    "playfield list": ("playfield", "list_playfields", "List the playfields."),
+    "playfield config": ("playfield", "config", "Show a playfield's document, or store one."),
+    "playfield where": ("playfield", "where", "Find a dot, rectangle or marker by a phrase."),
+    "playfield annotations": ("playfield", "annotations", "List or clear what has been drawn."),
+    "tags mount": ("mounts", "mount", "Say where a tag sits on its robot."),
+    "guide": ("mcp", "guide", "Print the guide for agents, or for robot programs."),
+    "mcp": ("mcp", "mcp", "Serve MCP on stdio."),
 }
 
 

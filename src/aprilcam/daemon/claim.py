@@ -61,21 +61,26 @@ def refuse_second_daemon(domain: int, role: str, state_dir: str) -> None:
             )
 
 
-def claim(describe: Callable[[], RunningDaemon]) -> None:
-    """Holds the claim until this process ends."""
+def claim(describe: Callable[[], RunningDaemon]) -> Callable[[], None]:
+    """Returns the function that gives the claim up before this process ends."""
     this = describe()
     refuse_second_daemon(this.domain, this.role, this.state_dir)
+    held = contextlib.ExitStack()
     for part in _PARTS[this.role]:
-        listener = socket.socket(socket.AF_UNIX)
+        listener = held.enter_context(socket.socket(socket.AF_UNIX))
         try:
             listener.bind(f"\0aprilcam/{this.domain}/{part}")
         except OSError:
+            held.close()
             raise DaemonFailed(f"another daemon is starting on ROS domain {this.domain}") from None
         listener.listen()
+        held.callback(listener.shutdown, socket.SHUT_RDWR)
         threading.Thread(target=_answer, args=(listener, describe), daemon=True).start()
+    return held.close
 
 
 def _answer(listener: socket.socket, describe: Callable[[], RunningDaemon]) -> None:
-    while True:
-        with contextlib.suppress(OSError), listener.accept()[0] as connection:
-            connection.sendall(json.dumps(asdict(describe())).encode())
+    with contextlib.suppress(OSError):
+        while True:
+            with listener.accept()[0] as connection, contextlib.suppress(OSError):
+                connection.sendall(json.dumps(asdict(describe())).encode())

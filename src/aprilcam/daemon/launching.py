@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from aprilcam.daemon.shared_memory import remove_abandoned_segments
 from aprilcam.errors import AprilCamError, DaemonFailed
 
 
-def claim_plan(arguments: Mapping[str, str]) -> Plan:
+def claim_plan(arguments: Mapping[str, str]) -> tuple[Plan, Callable[[], None]]:
     python = _python_of_the_build()
     planner = subprocess.run(
         [python, "-m", __name__], input=json.dumps(dict(arguments)), capture_output=True, text=True
@@ -26,9 +26,9 @@ def claim_plan(arguments: Mapping[str, str]) -> Plan:
         raise DaemonFailed(planner.stderr.strip())
     plan = Plan.from_json(planner.stdout)
     this = plan.started_here()
-    claim(lambda: this)
+    release = claim(lambda: this)
     atexit.register(remove_abandoned_segments)
-    return plan
+    return plan, release
 
 
 def _python_of_the_build() -> str:
