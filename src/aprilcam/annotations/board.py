@@ -82,9 +82,8 @@ class Board:
                 self._changed("expired", *key, entry.annotation.shape.type)
 
     @property
-    def next_expiry(self) -> float | None:
-        times = (entry.expires_at for entry in self._entries.values() if entry.expires_at is not None)
-        return min(times, default=None)
+    def has_expiring(self) -> bool:
+        return any(entry.expires_at is not None for entry in self._entries.values())
 
     def contents(self, layer: str | None = None) -> AnnotationSet:
         """In the order first drawn."""
@@ -92,6 +91,8 @@ class Board:
         chosen = [entry.annotation for key, entry in self._entries.items() if layer in (None, key[0])]
         return AnnotationSet(annotations=chosen, revision=self.revision)
 
-    def _changed(self, action: Action, layer: str | None, id: str | None = None, shape: str | None = None) -> None:
+    def _changed(
+        self, action: Action, layer: str | None, id: str | None = None, shape: str | None = None
+    ) -> None:
         self.revision += 1
         self._on_change(Change(action, self.revision, layer, id, shape))

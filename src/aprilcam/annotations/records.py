@@ -25,10 +25,6 @@ def _readable(text: str) -> str:
     return text
 
 
-def _number_as_text(value: Any) -> Any:
-    return str(value) if type(value) in (int, float) else value
-
-
 def _as_pair(value: Any) -> Any:
     if isinstance(value, dict) and value.keys() == {"x", "y"}:
         value = [value["x"], value["y"]]
@@ -39,28 +35,22 @@ def _as_pair(value: Any) -> Any:
     return value
 
 
-# Rounding undoes the trip through metres, so that a drawing reads back as it was given.
-_Rounded = AfterValidator(lambda value: round(value, 6))
-_Text = Annotated[str, BeforeValidator(_number_as_text), AfterValidator(_readable)]
-
-Position = Annotated[Coordinate, Field(allow_inf_nan=False), _Rounded]
-Radius = Annotated[Length, Field(allow_inf_nan=False), _Rounded]
-Pair = Annotated[list[Position], Field(min_length=2, max_length=2), BeforeValidator(_as_pair)]
-Key = Annotated[_Text, Field(max_length=MAX_NAME_LENGTH)]
-Caption = Annotated[_Text, Field(max_length=MAX_TEXT_LENGTH)]
+Pair = Annotated[list[Coordinate], Field(min_length=2, max_length=2), BeforeValidator(_as_pair)]
+Key = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_readable)]
+Caption = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), AfterValidator(_readable)]
 Color = Annotated[str, AfterValidator(checked_color)]
-LineWidth = Annotated[float, Field(gt=0, le=MAX_LINE_WIDTH, allow_inf_nan=False)]
-Lifetime = Annotated[float, Field(gt=0, le=MAX_TTL_S, allow_inf_nan=False)]
+LineWidth = Annotated[float, Field(gt=0, le=MAX_LINE_WIDTH)]
+Lifetime = Annotated[float, Field(gt=0, le=MAX_TTL_S)]
 
 
-class _Shape(Record):
-    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+class _Finite(Record):
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-class MarkerShape(_Shape):
+class MarkerShape(_Finite):
     type: Literal["marker"] = "marker"
-    x: Position
-    y: Position
+    x: Coordinate
+    y: Coordinate
     label: Caption | None = None
 
     @field_validator("label", mode="before")
@@ -69,7 +59,7 @@ class MarkerShape(_Shape):
         return None if label == "" else label
 
 
-class PathShape(_Shape):
+class PathShape(_Finite):
     type: Literal["path"] = "path"
     points: list[Pair] = Field(min_length=2, max_length=MAX_POINTS)
 
@@ -81,7 +71,7 @@ class PathShape(_Shape):
         return points
 
 
-class PolygonShape(_Shape):
+class PolygonShape(_Finite):
     type: Literal["polygon"] = "polygon"
     points: list[Pair] = Field(min_length=3, max_length=MAX_POINTS)
 
@@ -95,29 +85,29 @@ class PolygonShape(_Shape):
         return points
 
 
-class CircleShape(_Shape):
+class CircleShape(_Finite):
     type: Literal["circle"] = "circle"
-    center_x: Position
-    center_y: Position
-    radius_cm: Radius
+    center_x: Coordinate
+    center_y: Coordinate
+    radius_cm: Length
 
 
-class TextShape(_Shape):
+class TextShape(_Finite):
     type: Literal["text"] = "text"
-    x: Position
-    y: Position
+    x: Coordinate
+    y: Coordinate
     text: Caption
 
 
 Shape = MarkerShape | PathShape | PolygonShape | CircleShape | TextShape
 
 
-class Style(Record):
+class Style(_Finite):
     color: Color | None = None
     line_width: LineWidth | None = None
 
 
-class Annotation(Record):
+class Annotation(_Finite):
     layer: Key
     id: Key
     shape: Annotated[Shape, Field(discriminator="type")]

@@ -1,13 +1,38 @@
 """What callers get back about features, robots and the distances between them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import ConfigDict, Field
+
+from aprilcam.documents.base import Coordinate
 from aprilcam.records import Centimetres, Point, Radians, Record, Seconds
 
 FeatureKind = Literal["dot", "rectangle", "april_tag", "aruco_tag"]
 Condition = Literal["arrived", "entered", "left", "stopped", "moving", "seen", "lost"]
 
 MAX_WAIT_S = 300.0
+
+Phrase = Annotated[str, Field(max_length=200)]
+Timeout = Annotated[float, Field(ge=0, le=MAX_WAIT_S, allow_inf_nan=False)]
+Tolerance = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class _Position(Record):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    x: Coordinate
+    y: Coordinate
+
+
+class PlaceAsked(Record):
+    """A Place as a request carries it."""
+
+    name: Phrase | None
+    position: _Position
+
+    @property
+    def reference(self) -> str | tuple[float, float]:
+        return (self.position.x, self.position.y) if self.name is None else self.name
 
 
 class Feature(Record):

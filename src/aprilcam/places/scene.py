@@ -46,6 +46,9 @@ class Scene:
         seen = self.sightings.names(self.playfield.name)
         return sorted(registered | {name for name in seen if name in self._names_meant(name)})
 
+    def robots(self) -> list[Robot]:
+        return [self.robot(name) for name in self.robot_names()]
+
     def robot(self, name: str) -> Robot:
         return self.sightings.robot(self.playfield.name, name)
 

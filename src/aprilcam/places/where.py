@@ -17,7 +17,8 @@ from aprilcam.places.records import Feature
 EXACT, ROUGH = 2, 1
 _KIND_WORDS = {"april_tag": ["apriltag", "tag"], "aruco_tag": ["aruco", "tag"]}
 _GENERAL = {
-    *words.KINDS, *words.COMPASS, *words.SIZES, *words.COMMON_COLORS, *words.SYNONYMS, *words.NEGATIONS, "corner"
+    *words.KINDS, *words.COMPASS, *words.SIZES, *words.COMMON_COLORS, *words.SYNONYMS, *words.NEGATIONS,
+    "corner",
 }  # fmt: skip
 
 Traits = dict[str, int]  # how well each word describes one feature
@@ -141,7 +142,9 @@ def _corrected(word: str, known: set[str]) -> tuple[str, bool]:
         if stem in known:
             return stem, True
     # Among short words one changed letter makes another word, so only slips of order or length count.
-    choices = sorted((other for other in known if len(other) > 2), key=lambda other: (other in words.FILLER, other))
+    choices = sorted(
+        (other for other in known if len(other) > 2), key=lambda other: (other in words.FILLER, other)
+    )
     for attempt in (word, *stems):
         cutoff = 2 if len(attempt) > 6 else 1
         for other, _, _ in process.extract(attempt, choices, scorer=OSA.distance, score_cutoff=cutoff):

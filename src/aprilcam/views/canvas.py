@@ -43,7 +43,7 @@ class Canvas:
             self.lines([np.array([tip + back + side, tip, tip + back - side])], color, width)
 
     def text(self, words: str, at: Pixels, color: Rgba, rise: float = 0, size: float = 0.5) -> None:
-        """Centred `rise` pixels above `at`, on a plate that contrasts with it, and kept within the picture."""
+        """Centred `rise` pixels above `at`, on a contrasting plate, and kept within the picture."""
         if not (-1 <= at[0] <= self.width and -1 <= at[1] <= self.height):
             return
         words, scale, thickness = in_ascii(words), size * self.zoom, max(round(self.zoom), 1)

@@ -1,4 +1,4 @@
-"""A grid, the tags' ids and the annotations, drawn over a picture so that an agent can read positions off it."""
+"""A grid, the tags' ids and the annotations, drawn over a picture."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -52,7 +52,9 @@ def grid_step_cm(playfield: Playfield) -> float:
 def draw_grid(canvas: Canvas, floor: Floor) -> None:
     field = floor.playfield
     east, north, step = field.width_cm / 2, field.height_cm / 2, grid_step_cm(field)
-    xs, ys = ([step * index for index in range(-int(end // step), int(end // step) + 1)] for end in (east, north))
+    xs, ys = (
+        [step * index for index in range(-int(end // step), int(end // step) + 1)] for end in (east, north)
+    )
     lines = [[(x, -north), (x, north)] for x in xs] + [[(-east, y), (east, y)] for y in ys]
     axes = [[(0.0, -north), (0.0, north)], [(-east, 0.0), (east, 0.0)]]
     edge = rectangle_outline(0, 0, field.width_cm, field.height_cm)

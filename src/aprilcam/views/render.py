@@ -55,7 +55,13 @@ def render(source: Picture, view: View, setting: Setting) -> Picture:
     while True:
         shown = _shrunk(image, width)
         if view.overlay:
-            _draw(Canvas(shown), np.divide(shown.shape[1::-1], image.shape[1::-1]), from_floor, from_camera, setting)
+            _draw(
+                Canvas(shown),
+                np.divide(shown.shape[1::-1], image.shape[1::-1]),
+                from_floor,
+                from_camera,
+                setting,
+            )
         options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if view.encoding == "jpeg" else []
         data = cv2.imencode(f".{view.encoding}", shown, options)[1].tobytes()
         if len(data) <= (view.max_bytes or len(data)):

@@ -1,0 +1,34 @@
+"""Pictures and guides."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from aprilcam.client.base import CameraName, ClientBase, Effect, tool
+from aprilcam.guides import GuideName, read_guide
+from aprilcam.views.records import Encoding, MaxWidth, Picture
+
+
+class ViewTools(ClientBase):
+    @tool(Effect.READS)
+    def get_guide(self, name: GuideName = "agent") -> str:
+        """Read this first: `agent` explains units, tools and how to close a loop; `robot` is for writing a
+        robot's program. Markdown. Needs no daemon."""
+        return read_guide(name)
+
+    @tool(Effect.READS)
+    def get_frame(
+        self,
+        camera: CameraName | None = None,
+        deskewed: Annotated[bool, Field(description="Top-down, north up. Needs calibration.")] = False,
+        encoding: Encoding = "jpeg",
+        overlay: Annotated[bool, Field(description="Draw a grid in cm, tag ids and annotations.")] = False,
+        max_width: MaxWidth | None = None,
+        max_bytes: int | None = None,
+    ) -> Picture:
+        """The camera's newest picture. With deskewed and overlay it is a map on which to check a plan; take
+        positions from get_tags or list_robots, not from pixels. At most 10 a second."""
+        return self._ask(
+            "GetFrame", "get_frame", Picture, camera=camera, deskewed=deskewed, encoding=encoding,
+            overlay=overlay, max_width=max_width, max_bytes=max_bytes,
+        )  # fmt: skip

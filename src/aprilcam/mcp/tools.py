@@ -1,0 +1,159 @@
+"""The client's tool methods, described for MCP."""
+
+import contextlib
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal, get_type_hints
+
+from mcp import types
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema
+
+from aprilcam.client import Client
+from aprilcam.client.base import Effect, tools_of
+from aprilcam.documents.base import first_problem
+from aprilcam.errors import InvalidArgument, MalformedDocument
+from aprilcam.views.records import Picture
+
+GUIDE_TOOL = "get_guide"
+_DAEMON = Annotated[str | None, Field(description="HOST[:DOMAIN_ID]; leave out for the usual one.")]
+_FORMAT = Annotated[Literal["base64", "file"], Field(description="file: save it and return only its path.")]
+_ARGUMENTS = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class _LeanSchema(GenerateJsonSchema):
+    """Titles only repeat the names, and every word of a schema costs an agent context."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def nullable_schema(self, schema: Any) -> Any:
+        if self.mode == "validation":  # an optional argument is simply left out
+            return self.generate_inner(schema["schema"])
+        return super().nullable_schema(schema)
+
+    def default_schema(self, schema: Any) -> Any:
+        described = super().default_schema(schema)
+        return {key: value for key, value in described.items() if (key, value) != ("default", None)}
+
+    def model_schema(self, schema: Any) -> Any:
+        return {key: value for key, value in super().model_schema(schema).items() if key != "title"}
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    method: Callable[..., Any]
+    effect: Effect
+
+    @cached_property
+    def result_type(self) -> Any:
+        return self._hints["return"]
+
+    @cached_property
+    def results(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.result_type)
+
+    @cached_property
+    def wraps_result(self) -> bool:
+        """Most clients take only an object as structured content, so anything else goes under `result`."""
+        return self._result_schema.get("type") != "object"
+
+    @cached_property
+    def listing(self) -> types.Tool:
+        return types.Tool(
+            name=self.name,
+            description=" ".join((self.method.__doc__ or "").split()),
+            input_schema=self._input_schema,
+            output_schema=None if self.result_type is Picture else self._output_schema(),
+            annotations=types.ToolAnnotations(
+                read_only_hint=self.effect is Effect.READS,
+                destructive_hint=self.effect is Effect.REPLACES,
+                idempotent_hint=self.effect is not Effect.ADDS,
+                open_world_hint=False,
+            ),
+        )
+
+    def parse(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The method's keyword arguments, with `daemon` and `format` where the tool has them."""
+        known = self._input_schema["properties"]
+        for name in given.keys() - known.keys():
+            raise InvalidArgument(f"{self.name} has no argument {name!r:.60}; it takes {', '.join(known)}")
+        required = self._input_schema.get("required", ())
+        # Agents send null for what they mean to leave out.
+        meant = {name: value for name, value in given.items() if value is not None or name in required}
+        try:
+            return dict(
+                self._arguments.model_validate({name: self._read(name, meant[name]) for name in meant})
+            )
+        except ValidationError as error:
+            kind = MalformedDocument if error.errors()[0]["loc"][:1] == ("document",) else InvalidArgument
+            raise kind(self._explain(error)) from None
+
+    def _read(self, name: str, value: Any) -> Any:
+        accepted = self._json_types(name)
+        if isinstance(value, bool) and "boolean" not in accepted:
+            raise InvalidArgument(f"{name}: should be {' or '.join(accepted)}, not true or false")
+        if isinstance(value, str) and accepted in (["array"], ["object"]):
+            with contextlib.suppress(ValueError, RecursionError):  # some clients send these as JSON text
+                return json.loads(value)
+        return value
+
+    def _explain(self, error: ValidationError) -> str:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        if len(accepted := self._json_types(name)) > 1 and problem["type"] != "missing":
+            hint = self._input_schema["properties"][name].get("description", f"give {' or '.join(accepted)}")
+            causes = [each["msg"] for each in error.errors() if each["type"] == "finite_number"]
+            return f"{name}: cannot be {problem['input']!r:.60}. {(*causes, hint)[0]}"
+        return first_problem(error)
+
+    def _json_types(self, name: str) -> list[str]:
+        schema = self._input_schema["properties"][name]
+        return [option.get("type", "object") for option in schema.get("anyOf", [schema])]
+
+    @cached_property
+    def _hints(self) -> dict[str, Any]:
+        return get_type_hints(self.method, include_extras=True)
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        fields: dict[str, Any] = {}
+        for name, parameter in list(inspect.signature(self.method).parameters.items())[1:]:
+            default = ... if parameter.default is parameter.empty else parameter.default
+            fields[name] = self._hints[name], Field(default, alias=name.removesuffix("_"))
+        if self.result_type is Picture:
+            del fields["max_bytes"]  # follows from the format
+            fields["format"] = _FORMAT, "base64"
+        if self.name != GUIDE_TOOL:
+            fields["daemon"] = _DAEMON, None
+        return create_model(self.name, __config__=_ARGUMENTS, **fields)
+
+    @cached_property
+    def _input_schema(self) -> dict[str, Any]:
+        return self._arguments.model_json_schema(schema_generator=_LeanSchema)
+
+    @cached_property
+    def _result_schema(self) -> dict[str, Any]:
+        return self.results.json_schema(mode="serialization", schema_generator=_LeanSchema)
+
+    def _output_schema(self) -> dict[str, Any]:
+        if not self.wraps_result:
+            return self._result_schema
+        inner = dict(self._result_schema)
+        shared = {"$defs": inner.pop("$defs")} if "$defs" in inner else {}
+        return {"type": "object", "properties": {"result": inner}, "required": ["result"], **shared}
+
+
+def all_tools() -> dict[str, Tool]:
+    """The guide first, then in the order of their definition."""
+    tools = [Tool(*found) for found in tools_of(Client)]
+
+    def place(tool: Tool) -> tuple[bool, int, int]:
+        home = next(index for index, part in enumerate(Client.__mro__) if tool.name in vars(part))
+        return tool.name != GUIDE_TOOL, home, inspect.unwrap(tool.method).__code__.co_firstlineno
+
+    return {tool.name: tool for tool in sorted(tools, key=place)}
