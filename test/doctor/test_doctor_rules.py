@@ -1,4 +1,4 @@
-"""Each fault is staged in front of the simulated camera, and goes through the real tracker and calibration."""
+"""Each fault is staged in front of the simulated camera, for the real tracker and calibration."""
 
 from dataclasses import replace
 
@@ -70,19 +70,19 @@ def test_a_healthy_field_gets_no_finding(seed):
     world = World(
         plain_playfield(marker_size_mm=60), [tagged_robot(7, size_cm=6, script=circling((25, 0), 9, 40))]
     )
-    light = dict(light=rng.uniform(0.5, 1.2), gradient=rng.uniform(1, 2), gamma=rng.uniform(1, 2.2))
+    light = {"light": rng.uniform(0.5, 1.2), "gradient": rng.uniform(1, 2), "gamma": rng.uniform(1, 2.2)}
     assert examined(world, random_camera(rng), **light) == []
 
 
 @pytest.mark.parametrize(
     "code, imaging",
     [
-        ("blur", dict(blur_px=2.2)),
-        ("blur", dict(blur_px=7)),
-        ("glare", dict(light=3)),
-        ("glare", dict(light=12)),
-        ("too_dark", dict(light=0.08)),
-        ("too_dark", dict(light=0)),
+        ("blur", {"blur_px": 2.2}),
+        ("blur", {"blur_px": 7}),
+        ("glare", {"light": 3}),
+        ("glare", {"light": 12}),
+        ("too_dark", {"light": 0.08}),
+        ("too_dark", {"light": 0}),
     ],
 )
 def test_light_and_focus(code, imaging):
@@ -99,6 +99,12 @@ def test_one_small_tag_is_named():
     world = World(default_playfield(), [tagged_robot(7, size_cm=2, script=parked(20, 10))])
     finding = only(examined(world), "tags_too_small")
     assert "apriltag 7" in finding.cause and finding.severity == "warning"
+
+
+def test_a_fault_of_one_robot_does_not_mask_a_fault_of_the_field():
+    world = World(default_playfield(), [tagged_robot(7, size_cm=2, script=parked(20, 10))])
+    del world.markers[3]
+    assert [finding.code for finding in examined(world)] == ["tags_too_small", "hidden_marker"]
 
 
 def test_markers_too_small_to_be_read_at_all():

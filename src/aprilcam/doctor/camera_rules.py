@@ -9,12 +9,12 @@ from aprilcam.errors import listing
 
 def view_findings(view: View, playfields: list[str]) -> list[Finding]:
     findings = picture_findings(view)
-    named = {finding.code for finding in findings}
-    if "no_tags" not in named and (view.gives_poses or not named) and view.seen:
-        findings += [finding for finding in missing_markers(view) if finding.code not in named]
-    findings += duplicates(view)
+    unreadable = any(finding.code != "no_tags" for finding in picture_findings(view.of_markers()))
+    missing = [] if unreadable or not view.seen else list(missing_markers(view))
+    findings += [*missing, *duplicates(view)]
     calibration = _calibration(view, playfields)
-    if calibration and not (calibration.code == "not_calibrated" and findings):
+    explained = missing or not view.seen or (unreadable and view.lacks_markers)
+    if calibration and not (calibration.code == "not_calibrated" and explained):
         findings.append(calibration)
     return findings
 
@@ -29,8 +29,8 @@ def _calibration(view: View, playfields: list[str]) -> Finding | None:
             camera=name,
             cause=f"{unknown or 'No playfield is linked'}, so tags have pixels but no place on the table. "
             f"Stored playfields: {listing(playfields)}.",
-            fix="Make one with `aprilcam playfield new`, and restart the daemon with `--playfield FILE`; or set "
-            "`playfield` in the camera's config to a stored one.",
+            fix="Make one with `aprilcam playfield new`, and restart the daemon with `--playfield FILE`; "
+            "or set `playfield` in the camera's config to a stored one.",
         )
     if not camera.calibrated:
         return Finding(
@@ -45,8 +45,8 @@ def _calibration(view: View, playfields: list[str]) -> Finding | None:
             code="stale_calibration",
             camera=name,
             cause=f"Its calibration is stale, so it gives no poses{detail}",
-            fix="Steady the camera, with every marker in view and where the playfield says. It then recalibrates "
-            f"by itself; if not, `aprilcam camera calibrate {name}` says why.",
+            fix="Steady the camera, with every marker in view and where the playfield says. It then "
+            f"recalibrates by itself; if not, `aprilcam camera calibrate {name}` says why.",
         )
     if not camera.located:
         return Finding(
@@ -54,6 +54,6 @@ def _calibration(view: View, playfields: list[str]) -> Finding | None:
             severity="warning",
             camera=name,
             cause="The camera's height is unknown, so a tag above the table can be misplaced by centimetres.",
-            fix=f"Measure from the table up to the lens, and run `aprilcam camera locate {name} --height-cm H`.",
+            fix=f"Measure from table to lens, and run `aprilcam camera locate {name} --height-cm H`.",
         )
     return None

@@ -34,7 +34,7 @@ def missing_markers(view: View) -> Iterator[Finding]:
             view, "hidden_marker", f"Out of the picture, or cut by its edge: {spoken(tags)}.", fix
         )
     if tags := missing["covered"] + missing["unknown"]:
-        fix = "Uncover it with its white margin, or put it back. If it is gone for good, remove it from the file."
+        fix = "Uncover it and its white margin, or put it back. If it is gone, take it out of the playfield."
         yield finding_of(view, "hidden_marker", f"Markers that are not seen: {spoken(tags)}.", fix)
 
 

@@ -16,18 +16,19 @@ _BY_STATE: dict[CameraState, tuple[Code, str, str]] = {
     "no_permission": (
         "no_permission",
         "This user may not open the camera",
-        "Join the group that owns the device, usually `video`, then log out and in and start the daemon again.",
+        "Join the group that owns the device, usually `video`, log out and in, and start the daemon again.",
     ),
     "busy": (
         "busy_device",
         "The camera is busy",
-        "Close the video call, browser tab or other driver that has it. A running daemon then takes it by itself.",
+        "Close the video call, browser tab or other driver that has it. A running daemon then takes it.",
     ),
     "silent": (
         "silent_topic",
         "Its topic is silent",
-        "Start the driver or bag with the same ROS_DOMAIN_ID, or restart the daemon with `--source topic:NAME` "
-        "naming an image topic that exists. A driver on another host needs `--network lan`.",
+        "Start the driver or bag with the same ROS_DOMAIN_ID, or restart the daemon with "
+        "`--source topic:NAME`, naming an image topic that exists. A driver on another host "
+        "needs `--network lan`.",
     ),
     "frozen": (
         "frozen_camera",
@@ -64,7 +65,8 @@ def unanswered(target: Target, error: str, running: Sequence[RunningDaemon]) -> 
             code="no_daemon",
             cause=f"No daemon is reached at {target}: {error}.",
             fix=f"On {target.host}, run `aprilcam daemon status`: it must show network lan and ROS domain "
-            f"{target.domain}. Name another domain as {target.host}:DOMAIN_ID, and let UDP through the firewall.",
+            f"{target.domain}. Name another domain as {target.host}:DOMAIN_ID, "
+            "and let UDP through the firewall.",
         )
     fields = [daemon for daemon in running if daemon.role != "camera"]
     if any(daemon.domain == target.domain for daemon in fields):
@@ -79,11 +81,12 @@ def unanswered(target: Target, error: str, running: Sequence[RunningDaemon]) -> 
             code="other_domain",
             cause=f"No daemon runs on ROS domain {target.domain}, but this machine has one on domain "
             f"{' and one on '.join(map(str, domains))}.",
-            fix=f"Run `export ROS_DOMAIN_ID={domains[0]}` in this shell and in your robots' shells, or name the "
-            f"daemon as `localhost:{domains[0]}`.",
+            fix=f"Run `export ROS_DOMAIN_ID={domains[0]}` in this shell and in your robots' shells, or name "
+            f"the daemon as `localhost:{domains[0]}`.",
         )
     return Finding(
         code="no_daemon",
         cause=f"No daemon is running on this machine (ROS domain {target.domain}).",
-        fix="Run `aprilcam daemon start --playfield FILE --camera-height-cm H`, or name one elsewhere with `-d HOST`.",
+        fix="Run `aprilcam daemon start --playfield FILE --camera-height-cm H`, "
+        "or name a daemon elsewhere with `-d HOST`.",
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -52,6 +52,23 @@ class View:
         if self.picture is None:
             return []
         return [(tag, tag_look(self.picture, _corners(tag), self.cell_px(tag))) for tag in self.picture_tags]
+
+    @property
+    def lacks_markers(self) -> bool:
+        """In any of the frames."""
+        listed = set(self.playfield.markers if self.playfield else ())
+        return any(listed.difference(map(tag_of, frame.tags)) for frame in self.frames)
+
+    def of_markers(self) -> View:
+        """The same view without the robots."""
+        listed = self.playfield.markers if self.playfield else {}
+        frames = [
+            frame.model_copy(update={"tags": [record for record in frame.tags if tag_of(record) in listed]})
+            for frame in self.frames
+        ]
+        return replace(
+            self, frames=frames, picture_tags=[it for it in self.picture_tags if tag_of(it) in listed]
+        )
 
     def side_cells(self, family: Family) -> int:
         dictionary = self.document.dictionaries.get(family, DEFAULT_DICTIONARIES[family])

@@ -69,7 +69,7 @@ def new_playfield(
     nearest_cm = min(math.dist(a, b) for index, a in enumerate(places) for b in places[:index])
     if 10 * nearest_cm < Card(TagId("aruco", 1), size_mm).height_mm:
         raise InvalidArgument(
-            f"markers of {size_mm / 10:g} cm would overlap, {nearest_cm:g} cm apart; use smaller or fewer ones"
+            f"markers of {size_mm / 10:g} cm would overlap, {nearest_cm:g} cm apart; use smaller or fewer"
         )
     return playfield
 
