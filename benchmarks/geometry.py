@@ -20,8 +20,7 @@ from aprilcam.printing.layout import plain_playfield
 from aprilcam.sim.camera import SimCamera, camera_over, random_camera
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.scene import crowd
-from aprilcam.sim.scripts import along
-from aprilcam.sim.things import tagged_robot
+from aprilcam.sim.things import Pose, tagged_robot
 from aprilcam.sim.truth import true_detections
 from aprilcam.sim.world import World
 from aprilcam.tags import Detections
@@ -145,7 +144,8 @@ def report(results: dict[Conditions, list[Errors]]) -> None:
         pooled = {name: np.hstack([getattr(run, name) for run in runs]) for name in vars(Errors())}
         ratios = np.array([rms(run.places) / rms(run.corrected_homography) for run in runs])
         print(
-            f"| {conditions.title} | {len(runs)} | {pooled['located'].sum()} | {rms(pooled['places']) * 10:.2f} "
+            f"| {conditions.title} | {len(runs)} | {pooled['located'].sum()} "
+            f"| {rms(pooled['places']) * 10:.2f} "
             f"| {max(rms(run.places) for run in runs) * 10:.2f} | {np.degrees(rms(pooled['yaws'])):.3f} "
             f"| {pooled['inside'].mean():.1%} | {rms(pooled['homography']) * 10:.0f} "
             f"| {rms(pooled['corrected_homography']) * 10:.1f} "
@@ -180,7 +180,14 @@ def crossing(seed: int, dead: int | None) -> Iterator[tuple[float, complex | Non
     for marker in data["aruco_tags"]:
         marker["policy"] = "helpful"
     playfield = Playfield.parse(data)
-    tour = along([(-60, -40), (60, -40), (60, 40), (-60, 40), (20, -13)], 40, start_s=1)
+
+    def tour(time_s: float) -> Pose:
+        """An ellipse through all four views, at 30 to 45 cm/s."""
+        angle = 0.6 * time_s
+        return Pose(
+            75 * np.cos(angle), 50 * np.sin(angle), np.arctan2(50 * np.cos(angle), -75 * np.sin(angle))
+        )
+
     world = World(playfield, [tagged_robot(7, height_cm=12, script=tour)], seed=seed)
     cameras, fusion = [], PlayfieldPoses()
     for centre in ((-60, -40), (60, -40), (60, 40), (-60, 40)):
@@ -199,7 +206,7 @@ def crossing(seed: int, dead: int | None) -> Iterator[tuple[float, complex | Non
         placed = poses.update(true_detections(world, camera, CORNER_NOISE_PX, rng), stamp, (1280, 800))
         for fused in fusion.update(str(index), placed):
             states, truth = fused.states, tour(fused.states.stamp)
-            if states.stamp > 1 and truth:
+            if states.stamp > 1:
                 yield states.stamp, complex(*states.positions[0] - truth[:2]) if states.names else None
 
 

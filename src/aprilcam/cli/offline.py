@@ -46,13 +46,13 @@ def detect(
         try:
             gray = read_picture(file)
         except AprilCamError as error:
-            _tell(str(error))
+            tell(str(error))
             failed = True
             continue
         detections = Tracker(document.dictionaries, document.allowed_ids).update(gray, 0.0)
         tags = _in_order(CameraPoses().update(detections, 0.0, (gray.shape[1], gray.shape[0])).to_record(0.0))
         if not tags:
-            _tell(f"{file}: no tags found")
+            tell(f"{file}: no tags found")
         if as_json:
             print_json({"file": typer.format_filename(file), "tags": tags})
         rows += [(file, tag.tag.family, tag.tag.number, tag.pixel.x, tag.pixel.y) for tag in tags]
@@ -96,7 +96,7 @@ def track(
         _print_summary(frames)
 
 
-def _tell(text: str) -> None:
+def tell(text: str) -> None:
     print(f"aprilcam: {text}", file=sys.stderr)
 
 
@@ -137,7 +137,7 @@ def _tracked(
     from aprilcam.poses import PlayfieldPoses
     from aprilcam.poses.replay import Seen, replay
 
-    recording = Recording(source, fps, _tell)
+    recording = Recording(source, fps, tell)
 
     def seen() -> Iterator[Seen]:
         from aprilcam.vision import Tracker
@@ -153,12 +153,12 @@ def _tracked(
                 yield Seen(tracker.update(frame.gray, frame.stamp), frame.stamp, (width, height))
 
     fusion, any_tags = PlayfieldPoses(), False
-    for placed in replay(seen(), setup, _tell):
+    for placed in replay(seen(), setup, tell):
         any_tags |= len(placed.detections) > 0
         for fused in fusion.update(camera.name, placed):
             yield fused.to_record(placed.stamp)
     if not any_tags:
-        _tell(f"{source}: no tags found")
+        tell(f"{source}: no tags found")
 
 
 def _in_order(frame: TagFrame) -> list[TagRecord]:

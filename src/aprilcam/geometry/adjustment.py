@@ -96,7 +96,8 @@ def adjust(bundle: Bundle, camera: Reals, settled: float = 0.03) -> Fit | None:
 
 def _adjust(bundle: Bundle, camera: Reals, settled: float) -> Fit | None:
     shared, own = bundle.start(camera)
-    sigmas, doubts = bundle.usual_sigmas, np.ones(bundle.groups.shape)
+    sigmas = bundle.usual_sigmas
+    doubts: Reals = np.ones(bundle.groups.shape)
     opening = list(_OPENING_CORNER_SIGMAS_PX)
     for count in range(_MOST_STEPS):
         rows = bundle.linearise(shared, own)

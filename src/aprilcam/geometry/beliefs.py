@@ -82,7 +82,7 @@ class CameraBeliefs:
         """How far each of B cameras lies from what is believed."""
         departures = vectors - self.optics.usual()
         departures[:, term.K2] -= _BARREL_EASING * np.minimum(vectors[:, term.K1], 0) ** 2
-        columns = [departures[:, list(_ANY_LENS)]]
+        columns: list[Reals] = [departures[:, list(_ANY_LENS)]]
         if self.place:
             _, positions = self.optics.pose(vectors)
             if self.place.height_cm:

@@ -38,7 +38,7 @@ def deskew(
         smaller = max(round(width * scale / own_scale), 1), max(round(height * scale / own_scale), 1)
         image = np.asarray(cv2.resize(image, smaller, interpolation=cv2.INTER_AREA))
     maps = _maps(calibration.camera, (image.shape[1], image.shape[0]), size, scale)
-    flat = np.asarray(cv2.remap(image, *maps, cv2.INTER_LINEAR))
+    flat = np.asarray(cv2.remap(image, *maps, cv2.INTER_LINEAR), np.uint8)
     return TopDown(flat, scale, -size[0] / 2 / scale, size[1] / 2 / scale)
 
 

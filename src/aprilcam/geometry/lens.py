@@ -96,7 +96,7 @@ class Lens(BaseModel):
 
     def to_pixels(self, rays: Points) -> Points:
         """NaN past the radius where the polynomial folds back, which would put far things in the picture."""
-        bent = np.where(np.abs(rays) <= self._inverse.widest, self.distort(rays), np.nan)
+        bent = np.where(np.abs(rays) <= self._inverse.widest, self.distort(rays), complex(np.nan, np.nan))
         pixels: Points = bent.real * self.fx + self.cx + 1j * (bent.imag * self.fy + self.cy)
         return pixels
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.lens import Lens, decentring
-from aprilcam.geometry.plane import ImageSize, Points, Reals, similarity
+from aprilcam.geometry.plane import ImageSize, Points, Reals, as_points, similarity
 
 (
     AIM_X,  # where the optical axis meets the floor
@@ -89,7 +89,7 @@ class Optics:
         """`vectors` is B x COUNT and `points` is B x N x 3, or N x 3."""
         rotation, position = self.pose(vectors)
         optical = (points - position[:, None]) @ rotation.transpose(0, 2, 1)
-        rays = (optical[..., 0] + 1j * optical[..., 1]) / optical[..., 2]
+        rays = as_points(optical[..., :2] / optical[..., 2:])
         term = vectors.T[..., None]
         focal = np.exp(term[FOCAL])
         if self.known_lens:
@@ -130,4 +130,4 @@ def nudged(vector: Reals) -> Reals:
 
 def slopes(values: Reals) -> Reals:
     """Derivatives, along the last axis, of values worked out from `nudged` vectors."""
-    return np.moveaxis((values[1:] - values[0]) / NUDGE, 0, -1)
+    return np.asarray(np.moveaxis((values[1:] - values[0]) / NUDGE, 0, -1))

@@ -23,11 +23,11 @@ class TopDown:
 
     def to_pixels(self, points: ArrayLike) -> Reals:
         offsets = np.asarray(points, float) - (self.west_cm, self.north_cm)
-        return offsets * (self.pixels_per_cm, -self.pixels_per_cm) - 0.5
+        return np.asarray(offsets * (self.pixels_per_cm, -self.pixels_per_cm) - 0.5)
 
     def to_world(self, pixels: ArrayLike) -> Reals:
         offsets = (np.asarray(pixels, float) + 0.5) / (self.pixels_per_cm, -self.pixels_per_cm)
-        return np.add(offsets, (self.west_cm, self.north_cm))
+        return np.asarray(np.add(offsets, (self.west_cm, self.north_cm)))
 
 
 def frame_playfield(playfield: Playfield, pixels_per_cm: float, margin_cm: float) -> tuple[ImageSize, float]:

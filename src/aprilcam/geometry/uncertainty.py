@@ -35,7 +35,8 @@ class UncertaintyMap:
     def at(self, pixels: Points) -> Reals:
         """N x PARTS x 9."""
         cells = np.minimum(np.abs(as_pairs(pixels) * self._cells_per_pixel), _CELLS - 1).astype(np.intp)
-        return self._table.take(cells[:, 1] * _CELLS + cells[:, 0], axis=0)
+        parts: Reals = self._table.take(cells[:, 1] * _CELLS + cells[:, 0], axis=0)
+        return parts
 
 
 def _tabulate(calibration: Calibration, pixels: Points) -> Reals:

@@ -26,8 +26,8 @@ def check_units(evidence: Evidence, fit: Fit) -> None:
         if abs(ratio - 1) < 0.3:
             return
     survey = survey_of(evidence.markers)
-    across = np.ptp(survey.real) / evidence.playfield.width_cm
-    along = np.ptp(survey.imag) / evidence.playfield.height_cm
+    across = float(np.ptp(survey.real)) / evidence.playfield.width_cm
+    along = float(np.ptp(survey.imag)) / evidence.playfield.height_cm
     if (unit := unit_of(across, 0.02)) and unit == unit_of(along, 0.02):
         raise _refusal(unit, f"the markers span {across:.3g} times the playfield's width_cm")
     size = float(np.median(fit.sizes))

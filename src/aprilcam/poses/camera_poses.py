@@ -91,6 +91,7 @@ class CameraPoses:
             corners, sigmas = as_points(detections.corners), np.fmax(detections.sigmas, _LEAST_SIGMA_PX)
             centres = pixel_centres(corners)
             slots = self._identities.slots(lineup, centres, stamp, slot_count)
+            rivals = frozenset(() if slots is lineup.slots else (slots == SPARE_SLOT).nonzero()[0].tolist())
             rows, indices = self._markers(lineup, slots)
             verdict = casebook.watch.observe(indices, corners[rows], centres[rows], sigmas[rows])
             self._gather_other_tags(lineup, slots, corners)
@@ -105,17 +106,9 @@ class CameraPoses:
                     slots = np.where(np.isfinite(placed.covariances[:, 0, 0]), slots, SPARE_SLOT)
                 rates = self._motion.update(slots, placed.poses, placed.noise, stamp, slot_count)
         self._latest = PlacedFrame(
-            stamp,
-            received,
-            self.frames_seen,
-            image_size,
-            detections,
-            lineup,
-            slots,
-            self.stale,
-            placed,
-            rates,
-        )
+            stamp, received, self.frames_seen, image_size, detections, lineup, slots, rivals, self.stale,
+            placed, rates,
+        )  # fmt: skip
         self.frames_seen += 1
         return self._latest
 

@@ -100,7 +100,7 @@ class Casebook:
         return few_markers and len(self.others.sightings) > 2 * len(calibration.others)
 
     def located_place(self, calibration: Calibration | None, evidence: Evidence) -> KnownPlace | None:
-        """What `camera locate` found holds until the config says otherwise or the camera is raised or lowered."""
+        """What `camera locate` found holds until the config changes or the camera moves up or down."""
         if calibration is None or calibration.located_place is None or calibration.given_place != self.place:
             return None
         before = {marker.tag: marker for marker in calibration.markers}

@@ -10,7 +10,7 @@ import numpy as np
 
 from aprilcam.geometry.plane import ImageSize, Indices, Points, as_pairs
 from aprilcam.poses.motion import Rates
-from aprilcam.poses.placing import Placed, world_corners
+from aprilcam.poses.placing import Placed
 from aprilcam.poses.roster import SPARE_SLOT, Lineup
 from aprilcam.records import TagFrame
 from aprilcam.robot_states import RobotStates
@@ -28,6 +28,7 @@ class PlacedFrame:
     detections: Detections
     lineup: Lineup
     slots: Indices  # the spare slot marks a row that stands for no robot or marker
+    rivals: frozenset[int]  # the rows that have it for being copies of a tag
     calibration_stale: bool
     placed: Placed | None
     rates: Rates | None
@@ -45,55 +46,32 @@ class PlacedFrame:
     def markers_seen(self) -> list[str]:
         return [str(self.lineup.tags[row]) for row in self.lineup.marker_rows.tolist()]
 
-    def to_record(self, now: float) -> TagFrame:
-        return _frame_record(self.tag_fields(), self.stamp, now, self.frame_index, self.calibration_stale)
+    def to_record(self, now: float, only: TagId | None = None) -> TagFrame:
+        rows = [row for row, tag in enumerate(self.lineup.tags) if only in (None, tag)]
+        return _frame_record(self.tag_fields(rows), self.stamp, now, self.frame_index, self.calibration_stale)
 
-    def tag_fields(self) -> list[Fields]:
-        lineup = self.lineup
-        pixels = zip(self.detections.centres.tolist(), self.detections.corners.tolist(), strict=True)
+    def tag_fields(self, rows: list[int]) -> list[Fields]:
+        """Of several copies of a tag, only the one that is followed names the robot, and it comes first."""
+        lineup, detections = self.lineup, self.detections
+        followed = (self.slots != SPARE_SLOT).tolist()
+        if lineup.copies:
+            rows = sorted(rows, key=lambda row: not followed[row])
+        pixels = zip(rows, detections.centres[rows].tolist(), detections.corners[rows].tolist(), strict=True)
         tags: list[Fields] = [
             {
-                "tag": tag._asdict(),
-                "robot": name,
+                "tag": lineup.tags[row]._asdict(),
+                "robot": None if row in self.rivals else lineup.names[row],
                 "pixel": _point(centre),
                 "pixel_corners": list(map(_point, corners)),
-                "duplicate": tag in lineup.copies,
+                "duplicate": row in self.rivals or lineup.tags[row] in lineup.copies,
             }
-            for tag, name, (centre, corners) in zip(lineup.tags, lineup.names, pixels, strict=True)
+            for row, centre, corners in pixels
         ]
-        if self.placed and self.rates:
-            for fields, more in zip(tags, self._world_fields(self.placed, self.rates), strict=True):
-                fields |= more
+        if self.placed and self.rates and rows:
+            world = _world_fields(self.placed, self.rates, np.array(rows))
+            for row, fields, (pose, motion) in zip(rows, tags, world, strict=True):
+                fields |= pose | motion if followed[row] else pose
         return tags
-
-    def _world_fields(self, placed: Placed, rates: Rates) -> list[Fields]:
-        sides = np.abs(placed.floor_corners - np.roll(placed.floor_corners, 1, axis=1)).mean(axis=1)
-        # Where the height came from the size, or is unknown, the size is no measurement.
-        measured = placed.height_applied & ~np.isnan(self.lineup.heights)
-        columns = zip(
-            as_pairs(placed.poses[0]).tolist(),
-            placed.poses[1].real.tolist(),
-            _sigmas(placed.covariances),
-            world_corners(placed).tolist(),
-            np.where(measured, sides * placed.shrinks / placed.size_gain, 0).tolist(),
-            placed.height_applied.tolist(),
-            (rates.known & (self.slots != SPARE_SLOT)).tolist(),
-            as_pairs(rates.velocities).tolist(),
-            rates.turn_rates.tolist(),
-            strict=True,
-        )
-        return [
-            {
-                **_pose_fields(place, yaw, sigma),
-                **(_motion_fields(velocity, turn_rate) if moving_known else {}),
-                "world_corners": list(map(_point, corners)),
-                "measured_size_cm": size or None,
-                "mount_z_applied": applied,
-            }
-            if math.isfinite(sigma)
-            else {}
-            for place, yaw, sigma, corners, size, applied, moving_known, velocity, turn_rate in columns
-        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,30 +82,66 @@ class FusedFrame:
 
     def to_record(self, now: float) -> TagFrame:
         """Each tag once, from the camera that places it best, and carrying its robot's fused pose."""
-        states, first = self.states, self.sources[0]
-        if len(self.sources) == 1 and first.robots()[1] == states.names:
-            return _frame_record(
-                first.tag_fields(), first.stamp, now, self.frame_index, states.calibration_stale
-            )
-        best: dict[TagId, tuple[float, list[Fields]]] = {}
-        for source in self.sources:
-            seen: dict[TagId, list[Fields]] = {}
-            followed = set(source.robots()[0].tolist())
-            for row, (tag, fields) in enumerate(zip(source.lineup.tags, source.tag_fields(), strict=True)):
-                seen.setdefault(tag, []).append(fields | {"followed": row in followed})
-            for tag, copies in seen.items():
-                sigma = copies[0].get("sigma_cm", math.inf)
-                if tag not in best or sigma < best[tag][0]:
-                    best[tag] = sigma, copies
-        tags = [fields for _, copies in best.values() for fields in copies]
-        rows = {name: row for row, name in enumerate(states.names)}
-        sigmas = _sigmas(states.covariances)
+        states = self.states
+        tags = [source.tag_fields(list(range(len(source.slots)))) for source in self.sources]
+        if len(tags) > 1 or self.sources[0].robots()[1] != states.names:
+            tags = [_with_states(_best_sightings(tags), states)]
+        return _frame_record(tags[0], states.stamp, now, self.frame_index, states.calibration_stale)
+
+
+def _best_sightings(by_camera: list[list[Fields]]) -> list[Fields]:
+    best: dict[TagId, list[Fields]] = {}
+    for tags in by_camera:
+        seen: dict[TagId, list[Fields]] = {}
         for fields in tags:
-            if fields.pop("followed") and (row := rows.get(fields["robot"], -1)) >= 0:
-                fields |= _pose_fields(states.positions[row].tolist(), float(states.yaws[row]), sigmas[row])
-                if "speed" in fields:
-                    fields |= _motion_fields(states.velocities[row].tolist(), float(states.turn_rates[row]))
-        return _frame_record(tags, states.stamp, now, self.frame_index, states.calibration_stale)
+            seen.setdefault(TagId(**fields["tag"]), []).append(fields)
+        for tag, copies in seen.items():
+            best[tag] = min(best.get(tag, copies), copies, key=lambda it: it[0].get("sigma_cm", math.inf))
+    return [fields for copies in best.values() for fields in copies]
+
+
+def _with_states(tags: list[Fields], states: RobotStates) -> list[Fields]:
+    rows = {name: row for row, name in enumerate(states.names)}
+    sigmas = _sigmas(states.covariances)
+    for fields in tags:
+        if (row := rows.get(fields["robot"])) is not None:
+            fields |= _pose_fields(states.positions[row].tolist(), float(states.yaws[row]), sigmas[row])
+            if "speed" in fields:
+                fields |= _motion_fields(states.velocities[row].tolist(), float(states.turn_rates[row]))
+    return tags
+
+
+def _world_fields(placed: Placed, rates: Rates, rows: Indices) -> list[tuple[Fields, Fields]]:
+    corners = placed.nadir + placed.floor_corners[rows] * placed.shrinks[rows, None]
+    sides = np.abs(corners - corners[:, [1, 2, 3, 0]]).mean(axis=1) / placed.size_gain
+    applied = placed.height_applied[rows]
+    columns = zip(
+        as_pairs(placed.poses[0, rows]).tolist(),
+        placed.poses[1, rows].real.tolist(),
+        _sigmas(placed.covariances[rows]),
+        as_pairs(corners).tolist(),
+        # Where the height is unknown, or came from the size, the size is no measurement.
+        (sides * placed.height_known[rows]).tolist(),
+        applied.tolist(),
+        rates.known[rows].tolist(),
+        as_pairs(rates.velocities[rows]).tolist(),
+        rates.turn_rates[rows].tolist(),
+        strict=True,
+    )
+    return [
+        (
+            {
+                **_pose_fields(place, yaw, sigma),
+                "world_corners": list(map(_point, square)),
+                "measured_size_cm": size or None,
+                "mount_z_applied": raised,
+            },
+            _motion_fields(velocity, turn_rate) if has_rates else {},
+        )
+        if math.isfinite(sigma)
+        else ({}, {})
+        for place, yaw, sigma, square, size, raised, has_rates, velocity, turn_rate in columns
+    ]
 
 
 def pixel_centres(corners: Points) -> Points:

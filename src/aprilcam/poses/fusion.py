@@ -11,6 +11,7 @@ from aprilcam.poses.frames import PlacedFrame
 # A camera's say fades out over this share of its picture, so that a handover makes no step.
 _FADING_BORDER = 0.15
 _LAST_RESORT = 1e-6
+_USUAL_ACCELERATIONS = np.array([25.0, 3.0])  # cm and rad a second squared
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ class Estimates:
     def after(self, seconds: Reals) -> "Estimates":
         half_turns = np.exp(0.5j * self.turn_rates * seconds)
         covariances = self.covariances.copy()
-        covariances.reshape(-1, 9)[:, ::4] += (self.rate_variances * seconds[:, None] ** 2)[:, [0, 0, 1]]
+        squared = seconds[:, None] ** 2
+        drift = (self.rate_variances + _USUAL_ACCELERATIONS**2 * squared) * squared
+        covariances.reshape(-1, 9)[:, ::4] += drift[:, [0, 0, 1]]
         return Estimates(
             self.places + self.velocities * half_turns * seconds,
             self.yaws + self.turn_rates * seconds,

@@ -63,5 +63,6 @@ def sighted(references: Sequence[ReferenceTag], robots: Robots, frame: PlacedFra
         if (reference.x is None) != (reference.y is None) or (reference.x is None and size_cm is None):
             raise InvalidArgument(f"reference tag {spoken(tag)} needs its x and y, or its size_cm")
         corners = frame.detections.corners[tags.index(tag)].tolist()
-        sightings[tag] = Sighting(**reference.model_dump() | {"size_cm": size_cm}, pixel_corners=corners)
+        known = reference.model_dump() | {"size_cm": size_cm, "pixel_corners": corners}
+        sightings[tag] = Sighting.model_validate(known)
     return tuple(sightings.values())

@@ -6,7 +6,7 @@ import numpy as np
 
 from aprilcam.geometry import uncertainty as part
 from aprilcam.geometry.calibration import Calibration
-from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Flags, Indices, Points, Reals, as_pairs
+from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Flags, Indices, Points, Reals
 from aprilcam.geometry.uncertainty import UncertaintyMap
 from aprilcam.poses.roster import Lineup
 
@@ -27,6 +27,7 @@ class Placed:
     floor_corners: Points  # relative to the nadir
     shrinks: Reals  # what brings the floor corners up to the tag's height
     height_applied: Flags
+    height_known: Flags  # applied, and not read from the size
     nadir: complex
     size_gain: float
 
@@ -87,7 +88,7 @@ class Placer:
         if len(heights.by_size):
             noise[0] += noise[1] * np.abs(middles) ** 2 * self._size_noise(heights, slots)
         return Placed(
-            poses, covariances, noise, floor, heights.shrinks, heights.applied,
+            poses, covariances, noise, floor, heights.shrinks, heights.applied, self._heights.applied,
             self._camera.nadir, self.calibration.size_gain,
         )  # fmt: skip
 
@@ -133,7 +134,3 @@ class Placer:
         shares = np.zeros(len(slots))
         shares[heights.by_size] = 2 / self._size_memory[1, slots[heights.by_size]]
         return shares
-
-
-def world_corners(placed: Placed) -> Reals:
-    return as_pairs(placed.nadir + placed.floor_corners * placed.shrinks[:, None])

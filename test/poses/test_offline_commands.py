@@ -1,0 +1,105 @@
+import csv
+import io
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from aprilcam.cli.main import command
+from aprilcam.errors import InvalidArgument, MalformedDocument, NotCalibrated, UnreadableSource
+from aprilcam.sim.imaging import Imaging
+from aprilcam.sim.render import Renderer
+from aprilcam.sim.scene import DEFAULT_CAMERA, default_world
+from aprilcam.spreadsheet import as_text
+
+
+@pytest.fixture
+def run(capsys):
+    def running(name, *arguments):
+        status = command(name).main(list(map(str, arguments)), standalone_mode=False)
+        return status, *capsys.readouterr()
+
+    return running
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    folder, world, truth = tmp_path_factory.mktemp("a recording é"), default_world(), []
+    renderer = Renderer(world, DEFAULT_CAMERA, Imaging(colour=False))
+    (folder / "frames").mkdir()
+    for index in range(12):
+        world.advance_to(1 + index / 15)
+        (folder / "frames" / f"frame{index}.jpg").write_bytes(renderer.jpeg())
+        truth.append(world.states())
+    (folder / "field.json").write_text(json.dumps(world.playfield.as_data()))
+    (folder / "robots.json").write_text(json.dumps(world.robots_document().as_data()))
+    options = "--playfield", folder / "field.json", "--robots", folder / "robots.json", "--fps", 15
+    return (folder / "frames", *options), truth
+
+
+@pytest.mark.parametrize("height", [("--camera-height-cm", 127), ()], ids=["height", "sizes"])
+def test_track_reports_every_frame_from_the_first(run, recording, height):
+    arguments, truth = recording
+    frames = [json.loads(line) for line in run("track", *arguments, *height, "--json")[1].splitlines()]
+    assert [(it["frame_index"], it["timestamp"]) for it in frames] == [
+        (index, pytest.approx(index / 15, abs=1e-6)) for index in range(12)
+    ]
+    for frame, states in zip(frames, truth, strict=True):
+        robots = {tag["robot"]: tag for tag in frame["tags"] if tag["robot"]}
+        assert robots.keys() == states.keys()
+        for name, tag in robots.items():
+            assert (tag["world"]["x"], tag["world"]["y"]) == pytest.approx(states[name][:2], abs=0.2)
+
+
+def test_track_writes_csv(run, recording):
+    arguments, truth = recording
+    rows = list(csv.DictReader(io.StringIO(run("track", *arguments, "--csv")[1])))
+    sevens = [float(row["x_cm"]) for row in rows if row["robot"] == "apriltag_7"]
+    assert sevens == pytest.approx([states["apriltag_7"].x for states in truth], abs=0.2)
+
+
+@pytest.mark.parametrize("start", "=+-@\t\r")
+def test_text_stays_text_in_a_spreadsheet(start):
+    assert as_text(f"{start}1") == f"'{start}1" and as_text(f"a{start}1") == f"a{start}1"
+
+
+def test_the_real_tables_centre_tag_is_at_the_origin_facing_south(run, samples):
+    photo, playfield = samples / "photos/field-wood.jpg", samples / "documents/field-wood.json"
+    frame = json.loads(run("track", photo, "--playfield", playfield, "--json")[1])
+    (centre,) = [tag for tag in frame["tags"] if tag["tag"] == {"family": "apriltag", "number": 1}]
+    assert np.hypot(centre["world"]["x"], centre["world"]["y"]) < 0.4
+    assert centre["yaw_rad"] == pytest.approx(-np.pi / 2, abs=0.06)
+    with pytest.raises(NotCalibrated, match="aruco 10, aruco 9"):
+        run("track", photo, "--playfield", samples / "documents/main-playfield.json")
+
+
+def test_without_a_playfield_there_are_only_pixels(run, recording):
+    frame = json.loads(run("track", recording[0][0], "--json")[1].splitlines()[-1])
+    assert len(frame["tags"]) > 9 and all(tag["world"] is None for tag in frame["tags"])
+    assert "12/12" in run("track", recording[0][0])[1]
+
+
+def test_detect_goes_on_past_a_missing_file_and_an_empty_picture(run, recording, tmp_path):
+    cv2.imwrite(str(tmp_path / "blank.png"), np.full((200, 200), 128, np.uint8))
+    files = tmp_path / "nothing.jpg", tmp_path / "blank.png", recording[0][0] / "frame0.jpg"
+    status, output, errors = run("detect", *files, "--json")
+    blank, full = map(json.loads, output.splitlines())
+    assert blank == {"file": str(files[1]), "tags": []}
+    assert {"family": "apriltag", "number": 7} in [tag["tag"] for tag in full["tags"]]
+    assert status == 1
+    missing, empty = errors.splitlines()
+    assert "nothing.jpg" in missing and "blank.png: no tags" in empty
+
+
+def test_track_refuses_bad_input_in_one_line(run, recording, tmp_path):
+    (tmp_path / "field.json").write_text('{"name": "table-1"}')
+    frames = recording[0][0]
+    for error, arguments in (
+        (UnreadableSource, [tmp_path / "nothing.mp4"]),
+        (MalformedDocument, [frames, "--playfield", tmp_path / "field.json"]),
+        (InvalidArgument, [frames, "--json", "--csv"]),
+        (InvalidArgument, [frames, "--camera-height-cm", "nan"]),
+    ):
+        with pytest.raises(error, match=r"\A.*\Z"):
+            run("track", *arguments)
