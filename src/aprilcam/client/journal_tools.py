@@ -1,5 +1,7 @@
 """Health, events, drives, clips and search."""
 
+from typing import Any
+
 from aprilcam.client.base import CALL_TIMEOUT_S, CameraName, ClientBase, Effect, PlayfieldName, tool
 from aprilcam.journal import arguments as given
 from aprilcam.journal.records import (
@@ -21,8 +23,8 @@ EXPORT_TIMEOUT_S = 300.0
 class JournalTools(ClientBase):
     @tool(Effect.READS)
     def get_health(self) -> Health:
-        """Whether frames are arriving (`video` is the worst camera), the latest event's `seq`, how well robots
-        follow their commands (`coupling`, 0 to 1, null without commands) and any storage problem.
+        """Whether frames are arriving (`video` is the worst camera), the latest event's `seq`, how well
+        robots follow their commands (`coupling`, 0 to 1, null without commands) and any storage problem.
         Fast and never throttled."""
         return self._ask("GetHealth", "get_health", Health)
 
@@ -81,7 +83,11 @@ class JournalTools(ClientBase):
     ) -> SearchResult:
         """Find moments by words, best first. A hit gives a clip and the second in it. When no clip matches,
         the journal is searched: `clip` is then null and `t_s` counts from the start of the drive."""
-        filters = {"kinds": kinds, "coupling_min": coupling_min, "since_clock_ns": since_clock_ns}
+        filters: dict[str, Any] = {
+            "kinds": kinds,
+            "coupling_min": coupling_min,
+            "since_clock_ns": since_clock_ns,
+        }
         return self._ask(
             "SearchClips",
             "search_clips",

@@ -87,7 +87,7 @@ def agreement(observed: Sequence[float], expected: Sequence[float]) -> tuple[flo
 
 
 class Coupling:
-    """The share of motion that was both commanded and seen: 1 when obeyed, 0.5 at half speed, 0 when stuck."""
+    """The share of motion both commanded and seen: 1 when obeyed, 0.5 at half speed, 0 when stuck."""
 
     def __init__(self) -> None:
         self._shared = self._size = self._recent_shared = self._recent_size = 0.0

@@ -34,12 +34,13 @@ def _searchable(table: str, columns: str) -> str:
     """
 
 
+_CHAPTER_COLUMNS = "id INTEGER PRIMARY KEY, seq INTEGER NOT NULL, clip TEXT NOT NULL, t_s REAL NOT NULL"
 _SCHEMA = f"""
     BEGIN;
     {_searchable("events", "seq INTEGER PRIMARY KEY")}
     CREATE INDEX events_by_type ON events (type);
     CREATE INDEX events_by_drive ON events (drive_id) WHERE drive_id IS NOT NULL;
-    {_searchable("chapters", "id INTEGER PRIMARY KEY, seq INTEGER NOT NULL, clip TEXT NOT NULL, t_s REAL NOT NULL")}
+    {_searchable("chapters", _CHAPTER_COLUMNS)}
     CREATE INDEX chapters_by_clip ON chapters (clip);
     CREATE TABLE drives (
         number INTEGER PRIMARY KEY, id TEXT UNIQUE, robot TEXT, playfield TEXT, graph TEXT, track BLOB

@@ -106,7 +106,8 @@ class Drive:
             return f"{story}; no commands were seen."
         if coupling < LOW_COUPLING:
             return f"{story}; coupling is low ({coupling:.2f}): its motion did not follow its commands."
-        return f"{story}; {'otherwise ' * bool(self.stalled_s)}it followed its commands (coupling {coupling:.2f})."
+        otherwise = "otherwise " if self.stalled_s else ""
+        return f"{story}; {otherwise}it followed its commands (coupling {coupling:.2f})."
 
     def _record(self, sample: Sample) -> None:
         if self._samples % self._stride == 0:

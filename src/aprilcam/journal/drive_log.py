@@ -61,7 +61,7 @@ class DriveLog:
             )
 
     def find(self, reference: str) -> StoredDrive | None:
-        """By id, or the latest of a robot, or with neither the latest of all. None only while there are none."""
+        """By id, or a robot's latest, or with neither the latest of all. None only while there are none."""
         condition = "WHERE id = :reference OR robot = :reference" if reference else ""
         with self._database.transaction() as connection:
             query = f"SELECT * FROM drives WHERE number = (SELECT max(number) FROM drives {condition})"

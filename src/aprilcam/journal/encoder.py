@@ -33,7 +33,7 @@ def encode(frames: Sequence[RingFrame], path: Path) -> list[float]:
         except subprocess.TimeoutExpired:
             child.kill()
             raise StorageFailed(f"the clip was not encoded within {TIMEOUT_S:.0f} s") from None
-    answer = json.loads(output) if output else {"error": f"the encoder ended with status {child.returncode}"}
+    answer = json.loads(output or json.dumps({"error": f"the encoder ended with status {child.returncode}"}))
     if "error" in answer:
         raise StorageFailed(f"cannot write a clip in {path.parent}: {answer['error']}")
     if not answer["stamps"]:

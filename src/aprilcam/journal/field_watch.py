@@ -58,7 +58,7 @@ class FieldWatch:
             self._layout = Layout([*self._surveyed, *zones], routes)
 
     def stamp_at(self, received: float) -> float:
-        """A time on this host's clock, on the clock of the poses, which may be simulated or another host's."""
+        """From this host's clock to that of the poses, which may be simulated or another host's."""
         return self._stamp + received - self._received if self.history else received
 
     def update(self, states: RobotStates, received: float) -> None:
@@ -81,8 +81,9 @@ class FieldWatch:
             (self.robots.get(name) or self._meet(name)).seen(self._layout, stamp, state)
         if len(names) != len(self.robots):
             for name in sorted(self.robots.keys() - names):
-                self.robots[name].missed(stamp)
-                if stamp - self.robots[name].latest.timestamp > FORGET_ROBOT_S:
+                robot = self.robots[name]
+                robot.missed(stamp)
+                if stamp - robot.latest.timestamp > (FORGET_ROBOT_S if robot.has_appeared else LOSE_S):
                     del self.robots[name]
         sizes = np.array([self.tag_sizes_cm.get(name, DEFAULT_TAG_SIZE_CM) for name in names])
         for encounter in self._encounters.update(states, sizes * PERSONAL_SPACE_IN_TAG_SIZES):
@@ -101,7 +102,8 @@ class FieldWatch:
         return (robot.reporter.drive for robot in self.robots.values() if robot.reporter.drive)
 
     def situations(self, now: float) -> list[RobotSituation]:
-        return [self._situation(name, robot, now) for name, robot in sorted(self.robots.items())]
+        robots = sorted(self.robots.items())
+        return [self._situation(name, robot, now) for name, robot in robots if robot.has_appeared]
 
     def _meet(self, name: str) -> RobotWatch:
         self.robots[name] = RobotWatch(name, self.name, self._outlet, self.robots)
@@ -112,7 +114,7 @@ class FieldWatch:
         self.abandon_drives("the clock jumped back")
         for name, old in list(self.robots.items()):
             robot = self._meet(name)
-            robot.present.state = old.present.state
+            robot.present.state, robot.has_appeared = old.present.state, old.has_appeared
             robot.reporter.samples.append(old.latest._replace(timestamp=stamp))
         for seen in self._markers.values():
             seen.interrupt()

@@ -27,7 +27,7 @@ class _Burst:
 
 
 class Notices:
-    """An agent that redraws at every frame makes one event a second, which counts the changes it stands for."""
+    """An agent that redraws at every frame makes one event a second, with a count of the changes."""
 
     def __init__(self) -> None:
         self._bursts: dict[tuple[Any, ...], _Burst] = {}

@@ -37,7 +37,7 @@ logger = logging.getLogger(__name__)
 
 
 class Recorder:
-    """Whoever feeds it or reads its memory holds `lock`. `flush` takes it by itself, but not while it writes."""
+    """Whoever feeds it or reads its memory holds `lock`. `flush` takes it, but not while it writes."""
 
     def __init__(self, database: Database, clock: Callable[[], float] = time.time) -> None:
         self.lock = threading.RLock()

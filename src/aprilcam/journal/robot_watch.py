@@ -37,6 +37,7 @@ class RobotWatch:
     def __init__(self, name: str, playfield: str, outlet: Outlet, robots: Container[str]) -> None:
         self.reporter = Reporter(name, playfield, outlet.emit)
         self.present = Debounced(APPEAR_S, LOSE_S)
+        self.has_appeared = False  # a tag misread for a frame or two is no robot
         self.commands = Commands()
         self.zones = ZoneWatch(self.reporter)
         self._routes = RouteWatch(self.reporter, robots)
@@ -79,6 +80,7 @@ class RobotWatch:
         sample = Sample(stamp, x, y, yaw, vx * cos + vy * sin, vy * cos - vx * sin, turn, *told)
         reporter.samples.append(sample)
         if self.present.update(True, stamp):
+            self.has_appeared = True
             reporter.report("tag_appeared", self.present.changed_at, "came into view")
         if not self.present.state:
             return

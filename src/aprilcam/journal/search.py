@@ -16,7 +16,7 @@ from aprilcam.journal.event_log import first_seq_since
 from aprilcam.journal.records import SearchHit
 from aprilcam.journal.words import EVERYTHING, Query, exact_term, parse_query, words_of
 
-# Only the newest matches are ranked. SQLite's own ranking reads every match, which takes seconds in a million.
+# Only the newest matches are ranked. SQLite's own ranking reads every match, which is slow in a million.
 CANDIDATES = 150
 HALF_LIFE_S = 3600.0
 
@@ -88,8 +88,8 @@ class Search:
             connection.executemany("DELETE FROM chapters WHERE clip = ?", zip(indexed - present))
             for name in sorted(present - indexed):
                 connection.executemany(
-                    "INSERT INTO chapters (clip, seq, t_s, type, clock_ns, timestamp, payload, drive_id, coupling,"
-                    " words) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO chapters (clip, seq, t_s, type, clock_ns, timestamp, payload, drive_id,"
+                    " coupling, words) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     _chapter_rows(self._clips / name),
                 )
         self._indexed = present

@@ -10,7 +10,7 @@ STATUS_OVERDUE_S = 2.0
 _FROM_BEST_TO_WORST: list[Verdict] = ["HEALTHY", "NO_FRAMES", "FROZEN"]
 _ADVICE: dict[Verdict, str] = {
     "HEALTHY": "Frames are arriving. If tags are missing, check the light and the view with get_frame.",
-    "NO_FRAMES": "Check that the camera is plugged in, free and named rightly as a source; run `aprilcam doctor`.",
+    "NO_FRAMES": "Check that the camera is plugged in, free and given as a source; run aprilcam doctor.",
     "FROZEN": "Do not trust poses from it. The daemon reopens a frozen camera by itself; if this lasts, "
     "replug it or restart the stream's server, and then the daemon.",
 }

@@ -15,7 +15,11 @@ _TAG = re.compile(r"(apriltag|aruco)_(\d+)")
 _ASKED_ROBOT = re.compile(r"\b(robot|bot|tag|marker|april\s?tag|aruco)[\s_#-]*(?:number\s*|id\s*)?0*(\d+)\b")
 _NAMES = ("robot", "other", "marker", "zone", "path", "layer", "camera", "id", "index")
 _FILLER = frozenset(
-    ["a", "about", "after", "an", "and", "any", "are", "at", "before", "between", "by", "clip", "clips", "cm", "did", "do", "does", "find", "for", "from", "had", "happen", "happened", "has", "have", "how", "in", "into", "is", "it", "its", "just", "last", "latest", "me", "moment", "of", "on", "recent", "robot", "robots", "s", "show", "that", "the", "there", "this", "time", "to", "video", "was", "were", "what", "when", "where", "which", "while", "who", "why", "with"]
+    _WORD.findall(
+        "a about after an and any are at before between by clip clips cm did do does find for from had "
+        "happen happened has have how in into is it its just last latest me moment of on recent robot robots "
+        "s show that the there this time to video was were what when where which while who why with"
+    )
 )
 _SYNONYMS = {
     "near_miss": "almost nearly close call collide collision crash bump hit",

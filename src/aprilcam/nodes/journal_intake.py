@@ -133,7 +133,8 @@ class Intake:
 
     def _on_status(self, message: CameraStatus, received: float) -> None:
         status = from_message(message)
-        self._recorder.video.report(CameraHealth(**status | {"detail": status["detail"] or None}), received)
+        status["detail"] = status["detail"] or None
+        self._recorder.video.report(CameraHealth(**status), received)
 
     def _on_states(self, message: RobotStates, received: float) -> None:
         self._recorder.see(message.playfield, unpack_states(message), received)
