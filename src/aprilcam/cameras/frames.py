@@ -29,7 +29,7 @@ class Picture:
         # Before Python 3.12, cached_property would let only one picture decode at a time.
         if self._gray is None:
             # Numba compiles its kernels again for an array that is strided or read-only.
-            self._gray = np.require(self._decode_gray(), requirements="CW")
+            self._gray = np.require(self._decode_gray(), requirements=["C", "W"])
         return self._gray
 
     def as_jpeg(self) -> bytes:
@@ -91,6 +91,6 @@ def eight_bits(pixels: NDArray[np.generic]) -> Pixels:
     """Cameras put 10, 12 or 16 bits in a 16-bit picture, so the brightest pixel sets the scale."""
     if pixels.dtype.kind == "f":
         values = np.nan_to_num(pixels.astype(np.float32), posinf=0).clip(0)
-        return (values * (255 / max(float(values.max()), 1.0))).round().astype(np.uint8)
+        return np.asarray((values * (255 / max(float(values.max()), 1.0))).round(), np.uint8)
     levels = pixels.astype(np.int32).clip(0)
-    return np.right_shift(levels, max(int(levels.max()).bit_length() - 8, 0)).astype(np.uint8)
+    return np.asarray(levels >> max(int(levels.max()).bit_length() - 8, 0), np.uint8)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from aprilcam.cameras import jpeg
 from aprilcam.cameras.files import MAX_PICTURE_BYTES, MAX_PIXELS, check_file, check_size
@@ -71,7 +71,7 @@ def _opened(file: io.BufferedIOBase) -> Image.Image:
     try:
         image = Image.open(file, formats=_FORMATS)  # type: ignore[arg-type]
     except KeyError as error:  # the last format, in a Pillow from before it
-        raise Image.UnidentifiedImageError from error
+        raise UnidentifiedImageError from error
     check_size(*image.size)
     return image
 
@@ -98,7 +98,7 @@ def _naming(name: Path | str) -> Iterator[None]:
         raise UnreadableSource(f"{name}: {str(error).removeprefix(f'{name}: ')}") from error
     except Image.DecompressionBombError as error:
         raise UnreadableSource(f"{name}: it is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise UnreadableSource(f"{name}: it is not a picture (JPEG, PNG, BMP, TIFF, WebP or PNM)") from error
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise UnreadableSource(f"{name}: the picture is cut off or damaged ({error})") from error

@@ -14,10 +14,11 @@ SourceKind = Literal["auto", "device", "file", "stream", "topic", "sim"]
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _TOPIC = re.compile(r"topic:(/[A-Za-z_]\w*)+", re.ASCII)
+_MISTYPED_URL = re.compile(r"(?i)(rtsps?|https?):|[^/]*:[^/]*@")
 # Up to the last @, because people paste passwords that hold @, /, # or spaces unescaped.
-_LOGIN = re.compile(r"(?<=://).*@")
-# Some cameras take the password in the query, and some in the path.
-_SECRET_VALUE = re.compile(r"(?i)(pass|pwd|pas\b|psw|token|key|secret|auth|sig|credential)(\w{0,20}=)[^&\s]*")
+_LOGIN = re.compile(r"(?<=://).*(?=@)")
+# Cameras take passwords in the query or the path too, under any name.
+_VALUE = re.compile(r"(?<==)[^&]*")
 
 
 def source_kind(source: str) -> SourceKind:
@@ -38,7 +39,12 @@ def redact(text: str) -> str:
     url = _URL.search(text)
     if not url:
         return text
-    return text[: url.start()] + _SECRET_VALUE.sub(r"\1\2***", _LOGIN.sub("***@", text[url.start() :]))
+    shown = text[url.start() :]
+    hidden = {
+        at for pattern in (_LOGIN, _VALUE) for found in pattern.finditer(shown) for at in range(*found.span())
+    }
+    masked = "".join("\0" if at in hidden else letter for at, letter in enumerate(shown))
+    return text[: url.start()] + re.sub("\0+", "***", masked)
 
 
 def check_source(source: str) -> str:
@@ -53,6 +59,8 @@ def check_source(source: str) -> str:
     if kind == "device" and source.isdecimal():
         return f"/dev/video{int(source)}"
     if kind == "file":
+        if _MISTYPED_URL.match(source) and not os.path.exists(source):
+            raise InvalidArgument("the source looks like a stream's address, which starts rtsp:// or http://")
         path = Path(os.path.expanduser(source))
         if os.path.isdir(path):
             pictures_in(path)

@@ -19,6 +19,7 @@ COMMANDS = {
     "view": ("view", "view", "Print the live page's address, serving it if need be."),
     "doctor": ("doctor", "doctor", "Name what is wrong, and how to fix it."),
     "tags generate": ("printing", "generate_tags", "Make a sheet of tags to print."),
+    "tags import": ("cameras", "import_tags", "Take tag names and sizes from an apriltag_ros file."),
     "playfield new": ("printing", "new", "Make a playfield, its markers and a drawing of where they go."),
     "events": ("journal", "events", "Print or follow what happened on the field."),
     "clip": ("journal", "clip", "Save the last seconds as a video."),

@@ -1,4 +1,4 @@
-"""A camera's process: a driver node and a tracker node, with frames handed from one to the other in memory."""
+"""A camera's process: a driver node and a tracker node, with frames handed over in memory."""
 
 import gc
 import socket

@@ -1,0 +1,108 @@
+"""`aprilcam tags import`, and the tuning behind `aprilcam camera config --tune`."""
+
+import queue
+import time
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
+from aprilcam.errors import CameraNotPresent, InvalidArgument
+
+if TYPE_CHECKING:
+    from aprilcam.cameras.tuning import Trial, Tuned
+    from aprilcam.client import Client
+
+_SETTLE_S = 0.3  # for a setting to reach the camera, and the frames in flight to pass
+_STATUS_TIMEOUT_S = 5.0
+
+
+def import_tags(
+    file: Annotated[Path, typer.Argument(help="An apriltag_ros parameter file.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the tags; needs no daemon.")] = False,
+    json: JsonFlag = False,
+    daemon: DaemonFlag = None,
+) -> None:
+    """Register the tags of an apriltag_ros parameter file, with their names and sizes.
+
+    A tag's offsets and height are kept. With --json, the output is a robots document.
+    """
+    from aprilcam.cameras.apriltag_ros_files import read_parameters
+    from aprilcam.client import Client
+    from aprilcam.ros.convert import CM_PER_M
+    from aprilcam.tags import DEFAULT_DICTIONARIES
+
+    dictionary, robots = read_parameters(file, CM_PER_M)
+    if not dry_run:
+        with Client(daemon) as client:
+            known = {(one.tag.family, one.tag.number): one.params for one in client.list_tag_parameters()}
+            for mount in robots.robots:
+                kept = dict(known.get(mount.tag, {}))
+                imported = mount.model_dump(include={"name", "size_cm"}, exclude_none=True)
+                client.register_tag(mount.family, mount.number, **(kept | imported))
+    if json:
+        print_json(robots.as_data())
+    else:
+        rows = [(mount.number, mount.robot, mount.size_cm) for mount in robots.robots]
+        print_table(("AprilTag", "robot", "size, cm"), rows)
+    if dictionary != DEFAULT_DICTIONARIES["apriltag"]:
+        typer.echo(
+            f"These are {dictionary!r} tags: set dictionaries.apriltag in the camera's config.", err=True
+        )
+
+
+def tune(client: "Client", camera: str | None) -> "Tuned":
+    """Leaves the exposure found as the live config. If it fails, the config is as it was."""
+    from aprilcam.cameras.tuning import FRAMES_PER_TRIAL, score, sweep
+
+    document = client.get_camera_config(camera or "")
+    name, settings = document["name"], document.get("settings", {})
+    client.get_tags(name)
+    if _next_status(client, name)["exposure"] is None:
+        raise InvalidArgument(f"{name} has no exposure control to tune; only attached cameras can have one")
+
+    def push(exposure: int) -> None:
+        client.set_camera_config(
+            document | {"settings": settings | {"auto_exposure": 1, "exposure": exposure}}
+        )
+        time.sleep(_SETTLE_S)
+
+    def try_exposure(exposure: int) -> "Trial":
+        push(exposure)
+        with closing(client.stream_tags(name)) as frames:  # type: ignore[type-var]
+            return score(exposure, list(islice(frames, FRAMES_PER_TRIAL)))
+
+    try:
+        tuned = sweep(try_exposure, settings.get("fps") or 30.0)
+        push(tuned.exposure)
+        real = _next_status(client, name)["exposure"]  # a camera moves it into its own range
+        if real not in (None, tuned.exposure):
+            push(real)
+            tuned = tuned.model_copy(update={"exposure": real})
+    except BaseException:
+        client.set_camera_config(document)
+        raise
+    return tuned
+
+
+def _next_status(client: "Client", camera: str) -> dict[str, Any]:
+    from aprilcam.msg import CameraStatus
+    from aprilcam.ros.convert import from_message
+    from aprilcam.ros.graph import STATUS, topic
+
+    heard: queue.Queue[Any] = queue.Queue()
+
+    def keep(status: Any) -> None:
+        if status.name == camera:
+            heard.put(status)
+
+    cancel = client.subscribe(CameraStatus, topic("camera_status"), keep, STATUS)
+    try:
+        return from_message(heard.get(timeout=_STATUS_TIMEOUT_S))
+    except queue.Empty:
+        raise CameraNotPresent(f"camera {camera} does not report its status") from None
+    finally:
+        cancel()

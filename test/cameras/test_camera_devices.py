@@ -1,0 +1,241 @@
+import time
+from contextlib import ExitStack, closing
+
+import numpy as np
+import pytest
+from fake_v4l2 import TRANSFER_S, FakeKernel
+from linuxpy.video.device import ControlID, PixelFormat
+
+from aprilcam.cameras.capture import Capture
+from aprilcam.cameras.health import CameraFault, Notes
+from aprilcam.cameras.v4l2.access import fault_of
+from aprilcam.cameras.v4l2.discovery import Discovery
+from aprilcam.cameras.v4l2.modes import Mode, best
+from aprilcam.cameras.v4l2.naming import Roster
+from aprilcam.cameras.v4l2.source import NamedDevice
+from aprilcam.documents.camera import CameraSettings
+from harness import eventually
+
+MJPG, YUYV = PixelFormat.MJPEG, PixelFormat.YUYV
+
+
+class Watched:
+    """A device under its watchdog, as the camera process runs it."""
+
+    def __init__(self, roster, name="field-cam", node=None, **settings):
+        self.settings, self.notes, self.frames, self.history = CameraSettings(**settings), Notes(), [], []
+        self.device = NamedDevice(name, node, roster, lambda: self.settings, self.notes)
+        self.capture = Capture(self.device.open, self.frames.append, self.changed, device=True)
+
+    def changed(self):
+        self.history.append(self.capture.condition[0])
+
+    def reaches(self, state):
+        def reached():
+            self.capture.watch()
+            return self.capture.condition[0] == state
+
+        eventually(reached)
+        return self.capture.condition[1]
+
+    def next_frame(self):
+        count = len(self.frames)
+        return eventually(lambda: self.frames[count + 1 :])[-1]
+
+
+@pytest.fixture
+def kernel(tmp_path, monkeypatch):
+    with closing(FakeKernel(tmp_path, monkeypatch)) as fake:
+        yield fake
+
+
+def roster_of(kernel):
+    return Roster(kernel.root / "names.json", Discovery(kernel.root))
+
+
+@pytest.fixture
+def watch(kernel):
+    with ExitStack() as stack:
+
+        def start(*arguments, **settings):
+            watched = Watched(roster_of(kernel), *arguments, **settings)
+            watched.capture.start()
+            stack.callback(watched.capture.stop)
+            return watched
+
+        yield start
+
+
+def test_the_cameras_jpeg_is_passed_on_with_the_kernels_stamp(kernel):
+    camera = kernel.plug()
+    with closing(Watched(roster_of(kernel)).device.open()) as source:
+        eventually(lambda: camera.filled, every=0.005)
+        camera.stalled = True
+        source.read()
+        camera.stalled = False
+        before = time.time()
+        frame = eventually(source.read)
+        assert before - TRANSFER_S - 1 < frame.stamp < time.time() - TRANSFER_S + 0.001
+        assert frame.gray.shape == (240, 320)
+        assert any(bytes(memory[: len(frame.jpeg)]) == frame.jpeg for memory in camera.memory)
+
+
+@pytest.mark.case("A source faster than the tracker")
+def test_a_slow_reader_gets_the_newest_frame_and_never_a_stale_one(kernel):
+    camera = kernel.plug(scene=lambda camera: np.full((240, 320), camera.sequence % 250, np.uint8))
+    with closing(Watched(roster_of(kernel)).device.open()) as source:
+        eventually(source.read)
+        eventually(
+            lambda: camera.sequence > 16 and not camera.queued and camera.filled[-1][2] < camera.sequence - 10
+        )
+        passed = camera.sequence
+        frame = eventually(source.read)
+        assert frame.gray[0, 0] >= passed
+        assert frame.missed >= 10
+
+
+@pytest.mark.case("Unplugged, back under another device node")
+@pytest.mark.parametrize("by_node", [False, True])
+def test_a_replugged_camera_resumes_by_identity_with_its_settings(kernel, watch, by_node):
+    modes = {(YUYV, 640, 480): 30, (MJPG, 320, 240): 30}
+    camera = kernel.plug(0, modes=modes)
+    watched = watch("field-cam", camera.node if by_node else None, frame_width=320, exposure=25, gain=0)
+    watched.reaches("ok")
+    kernel.unplug(camera)
+    watched.reaches("absent")
+    if not by_node:
+        kernel.plug(0, port="1-9", product="9999")
+        assert "is not plugged in" in eventually(
+            lambda: "9999" in watched.reaches("absent") and watched.reaches("absent")
+        )
+    back = kernel.plug(4, port="1-2", modes=modes)
+    watched.reaches("ok")
+    assert watched.next_frame().gray.shape == (240, 320)
+    assert (back.controls[ControlID.EXPOSURE_ABSOLUTE], back.controls[ControlID.GAIN]) == (25, 0)
+
+
+@pytest.mark.case("Two identical cameras swap ports")
+def test_names_follow_serial_numbers_across_ports_and_restarts(kernel):
+    first, second = kernel.plug(0, "1-1", serial="A"), kernel.plug(2, "1-2", serial="B")
+    assert roster_of(kernel).name_all() == ["field-cam", "field-cam-2"]
+    kernel.unplug(first)
+    kernel.unplug(second)
+    second = kernel.plug(0, "1-1", serial="B")
+    assert roster_of(kernel).name_all() == ["field-cam-2"]
+    first = kernel.plug(2, "1-2", serial="A")
+    roster = roster_of(kernel)
+    assert (roster.find("field-cam").node, roster.find("field-cam-2").node) == (first.node, second.node)
+
+
+@pytest.mark.case("Two identical cameras swap ports")
+def test_twins_without_serials_keep_their_ports_and_are_flagged(kernel, watch):
+    first, second = kernel.plug(0, "1-1"), kernel.plug(2, "1-2")
+    roster = roster_of(kernel)
+    roster.name_all()
+    kernel.unplug(first)
+    with pytest.raises(CameraFault, match="not plugged in"):
+        roster.find("field-cam")
+    moved = kernel.plug(1, "1-7")
+    assert (roster.find("field-cam").node, roster.find("field-cam-2").node) == (moved.node, second.node)
+    watched = watch()
+    watched.reaches("ok")
+    assert "twin" in str(watched.notes)
+
+
+def test_a_chosen_name_or_node_takes_over_from_a_made_up_one(kernel):
+    first, second = kernel.plug(0, "1-1", serial="A"), kernel.plug(2, "1-2", serial="B")
+    roster_of(kernel).name_all()
+    assert roster_of(kernel).find("bench").node == first.node
+    assert roster_of(kernel).find("field-cam", second.node).node == second.node
+    assert sorted(roster_of(kernel).name_all()) == ["bench", "field-cam"]
+
+
+def test_a_corrupt_table_of_names_is_kept_and_started_again(kernel):
+    kernel.plug()
+    (kernel.root / "names.json").write_text('{"format": 1, "data": {"x": 3}}')
+    assert roster_of(kernel).name_all() == ["field-cam"]
+    assert list(kernel.root.glob("names.json.unreadable-*"))
+
+
+@pytest.mark.case("A read blocks for ever; a driver repeats one frame")
+@pytest.mark.parametrize("fault", ["stalled", "repeating", "blocking", "cutting"])
+def test_a_wedged_camera_is_reported_and_recovered_while_another_runs_on(kernel, watch, fault):
+    camera, other = kernel.plug(0, "1-1", serial="A"), kernel.plug(2, "1-2", serial="B")
+    watched, neighbour = watch("one", camera.node), watch("two", other.node)
+    watched.next_frame()
+    neighbour.next_frame()
+    setattr(camera, fault, True)
+    detail = watched.reaches("frozen")
+    assert {"repeating": "repeated one frame", "cutting": "cut off"}.get(fault, "no frame") in detail
+    setattr(camera, fault, False)
+    watched.reaches("ok")
+    assert camera.starts > 1
+    assert len({frame.jpeg for frame in watched.frames}) == len(watched.frames)
+    assert (other.starts, neighbour.history) == (1, ["ok"])
+
+
+def test_a_dark_room_is_not_a_frozen_camera(kernel, watch):
+    kernel.plug(scene=lambda _: np.zeros((240, 320), np.uint8))
+    watched = watch()
+    eventually(lambda: len(watched.frames) > 5)
+
+
+@pytest.mark.case("A camera ignores the format asked for, or a control drifts")
+def test_the_real_mode_is_reported_and_a_drifted_control_restored(kernel, watch):
+    camera = kernel.plug(modes={(YUYV, 160, 120): 15, (MJPG, 320, 240): 30})
+    camera.stubborn = True
+    watched = watch(frame_width=320, frame_height=240, fps=30, auto_exposure=1, exposure=1, zoom=2)
+    frame = watched.next_frame()
+    assert (frame.gray.shape, frame.colour().shape, frame.jpeg) == ((120, 160), (120, 160, 3), None)
+    assert (watched.notes.pixel_format, watched.notes.exposure) == ("YUYV", 3)
+    for remark in ("160x120, not 320x240", "15 frames a second, not 30", "exposure is 3", "no zoom control"):
+        assert remark in str(watched.notes)
+    camera.controls.update({ControlID.EXPOSURE_AUTO: 3, ControlID.EXPOSURE_ABSOLUTE: 300})
+    eventually(lambda: camera.controls[ControlID.EXPOSURE_ABSOLUTE] == 3)
+
+
+def test_settings_change_live_and_withdrawn_ones_are_undone(kernel, watch):
+    camera = kernel.plug()
+    untouched = dict(camera.controls)
+    watched = watch()
+    watched.reaches("ok")
+    watched.settings = CameraSettings(exposure=40, white_balance_temperature=5000)
+    eventually(lambda: camera.controls[ControlID.WHITE_BALANCE_TEMPERATURE] == 5000)
+    assert (camera.controls[ControlID.EXPOSURE_ABSOLUTE], camera.starts) == (40, 1)
+    watched.settings = CameraSettings(frame_width=160, frame_height=120)
+    eventually(lambda: watched.frames[-1].gray.shape == (120, 160))
+    assert (camera.controls, watched.history) == (untouched, ["ok"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "state", "fix"), [("busy", "busy", "fuser"), ("forbidden", "no_permission", "usermod")]
+)
+def test_a_camera_that_cannot_be_used_says_how_to_fix_it(kernel, watch, fault, state, fix):
+    camera = kernel.plug()
+    setattr(camera, fault, True)
+    assert fault_of(camera.node).state == state
+    watched = watch()
+    assert fix in watched.reaches(state)
+    setattr(camera, fault, False)
+    watched.reaches("ok")
+
+
+def test_nodes_that_are_not_cameras_are_skipped_with_a_reason(kernel):
+    discovery = Discovery(kernel.root)
+    assert [one.reason for one in discovery.survey().skipped] == ["no video device is attached"]
+    camera, metadata = kernel.plug(0), kernel.plug(1, captures=False)
+    survey = discovery.survey()
+    assert [one.node for one in survey.cameras] == [camera.node]
+    assert [one.backend for one in survey.skipped] == [f"v4l2 {metadata.node}"]
+    assert fault_of(camera.node) is None
+    with pytest.raises(CameraFault, match="does not capture video"):
+        roster_of(kernel).find("field-cam", metadata.node)
+
+
+def test_the_default_mode_is_the_largest_that_keeps_the_rate():
+    slow, fast = Mode(YUYV, 1920, 1080, 5), Mode(MJPG, 1280, 720, 30)
+    huge, small = Mode(MJPG, 3840, 2160, 30), Mode(YUYV, 640, 480, 30)
+    offered = [small, slow, Mode(YUYV, 1280, 720, 30), fast, huge]
+    assert best(offered, CameraSettings()) == fast
+    assert best(offered, CameraSettings(frame_width=1920, frame_height=1080)) == slow
+    assert best(offered, CameraSettings(frame_width=4000)) == huge
