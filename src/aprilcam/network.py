@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,7 +61,7 @@ def ros_environment(network: str = "local", peers: Sequence[str] = ()) -> dict[s
         )
         profile, peers = str(_profile("local")), []
     return {
-        **dict.fromkeys(PROFILE_VARIABLES, profile),
+        **dict.fromkeys(PROFILE_VARIABLES[:1] if _has_fast_dds_3() else PROFILE_VARIABLES, profile),
         DISCOVERY_RANGE: scope,
         STATIC_PEERS: ";".join(filter(None, peers)),
     }
@@ -68,6 +69,15 @@ def ros_environment(network: str = "local", peers: Sequence[str] = ()) -> dict[s
 
 def uses_profile(network: str) -> bool:
     return _profile_in_use() == str(_profile(network))
+
+
+def _has_fast_dds_3() -> bool:
+    """It warns on every start about the variable that version 2 needs."""
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) + [sys.prefix]
+    libraries = {
+        path.name for prefix in filter(None, prefixes) for path in Path(prefix).glob("lib/libfast*.so")
+    }
+    return "libfastdds.so" in libraries and "libfastrtps.so" not in libraries
 
 
 def _profile(network: str) -> Path:

@@ -42,10 +42,9 @@ def test_odometry_has_its_twist_in_the_body_frame(sim_daemon):
 
 
 def test_transforms_cover_robots_and_the_camera(sim_daemon):
+    static = sim_daemon.collect(TFMessage, "/tf_static", LATCHED)
     moving = sim_daemon.collect(TFMessage, "/tf")
-    (camera,) = eventually(
-        lambda static=sim_daemon.collect(TFMessage, "/tf_static", LATCHED): static and static[-1].transforms
-    )
+    (camera,) = eventually(lambda: static and static[-1].transforms)
     assert (camera.header.frame_id, camera.child_frame_id) == ("map", "aprilcam/field_cam_optical")
     assert camera.transform.translation.z == pytest.approx(DEFAULT_CAMERA.position[2] / 100, abs=0.01)
     expected = {f"aprilcam/{mount.robot}" for mount in default_robots().robots}

@@ -60,8 +60,13 @@ def start(
     with _client() as client:
         control.await_ready(plan, supervisor, log, client)
         print(f"AprilCam is running on ROS domain {plan.domain} (pid {supervisor.pid}, log {log}).")
-        for known in client.list_cameras() if plan.role != "camera" else []:
+        cameras = client.list_cameras() if plan.role != "camera" else []
+        for known in cameras:
             print(f"{known.name}: {_condition(known)}")
+        if plan.role == "all" and not cameras:
+            print(
+                "No camera is attached; one is taken up when it is plugged in. `aprilcam doctor` says more."
+            )
     if web and role != "camera":
         print(f"Live page: {gateway_address(plan.domain, wait_s=5) or 'not started; see the log'}")
     if network == "local":

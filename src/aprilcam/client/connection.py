@@ -75,8 +75,9 @@ class Connection:
 
     def close(self) -> None:
         self._closed = True
-        self._executor.wake()
+        self._executor.create_task(lambda: None)  # a mere wake would not end spin_once
         self._spinner.join(timeout=2)
+        self._executor.shutdown(timeout_sec=0)
         self._node.destroy_node()
         self._context.try_shutdown()
         self._context.destroy()
@@ -87,7 +88,7 @@ class Connection:
                 self._executor.spin_once()
             except Exception:
                 # A subscriber's mistake must not leave every later call unanswered.
-                if not self._context.ok():
+                if self._closed:
                     return
                 logging.getLogger(__name__).exception("a subscription's callback failed")
 

@@ -86,6 +86,10 @@ def _cameras(
             raise InvalidArgument(f"two cameras are called {name or 'auto'}")
         if name:
             refuse_collision("camera", name, filter(None, taken))
-        lens = getattr(files.get(name or ""), "lens", None)
+        lens = getattr(files.get(name or DEFAULT_CAMERA), "lens", None)
+        if lens:
+            from aprilcam.geometry.lens_files import load_lens
+
+            load_lens(Path(lens))
         cameras.append(CameraOption(source=check_source(source), name=name, lens=lens and Path(lens)))
     return cameras

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -21,6 +22,7 @@ START_TIMEOUT_S = 90.0
 STOP_TIMEOUT_S = 20.0
 FIRST_CALIBRATION_S = 3.0
 FIRST_STATUS_S = 30.0
+MAX_FAILED_STARTS = 3
 _SUPERVISOR = [sys.executable, "-m", "aprilcam.daemon.supervisor"]
 
 
@@ -64,28 +66,42 @@ def await_ready(plan: Plan, supervisor: subprocess.Popen[bytes], log: Path, clie
 
 
 def _await_ready(plan: Plan, supervisor: subprocess.Popen[bytes], log: Path, client: "Client") -> None:
-    started = time.monotonic()
-    framed_at = None
-    while time.monotonic() - started < START_TIMEOUT_S:
-        this = next((daemon for daemon in running_daemons() if daemon.pid == supervisor.pid), None)
-        if supervisor.poll() is not None or (this and max(this.restarts.values()) >= 3):
-            lines = [line for line in log.read_text().splitlines() if "restarting it" not in line]
-            cause = lines[-1].removeprefix("aprilcam: ") if lines else "no reason given"
-            raise DaemonFailed(f"the daemon did not start: {cause} (see {log})")
-        if this and plan.role == "camera":
-            return
-        with contextlib.suppress(ConnectionFailed):
-            cameras = client.list_cameras() if this else None
-            if cameras is not None and (
-                all(camera.state != "starting" for camera in cameras)
-                or time.monotonic() - started > FIRST_STATUS_S
-            ):
-                framed_at = framed_at or time.monotonic()
-                calibrating = any(c.usable and c.playfield and not c.calibrated for c in cameras)
-                if not calibrating or time.monotonic() - framed_at > FIRST_CALIBRATION_S:
-                    return
-        time.sleep(0.05)
-    raise DaemonFailed(f"the daemon did not answer within {START_TIMEOUT_S:.0f} s (see {log})")
+    discovers = any(process.name == "camera_auto" for process in plan.processes)
+
+    def wait_for(condition: Callable[[], object], timeout_s: float) -> bool:
+        deadline = time.monotonic() + timeout_s
+        while time.monotonic() < deadline:
+            if _is_up(supervisor, log):
+                with contextlib.suppress(ConnectionFailed):
+                    if condition():
+                        return True
+            time.sleep(0.05)
+        return False
+
+    def cameras_reported() -> bool:
+        probe = client.probe_cameras() if discovers else None
+        looked = not probe or probe.skipped or any(camera.present for camera in probe.cameras)
+        return bool(looked) and all(camera.state != "starting" for camera in client.list_cameras())
+
+    def calibrated() -> bool:
+        return all(
+            camera.calibrated for camera in client.list_cameras() if camera.usable and camera.playfield
+        )
+
+    if not wait_for(lambda: plan.role == "camera" or client.get_health(), START_TIMEOUT_S):
+        raise DaemonFailed(f"the daemon did not answer within {START_TIMEOUT_S:.0f} s (see {log})")
+    if plan.role != "camera":
+        wait_for(cameras_reported, FIRST_STATUS_S)
+        wait_for(calibrated, FIRST_CALIBRATION_S)
+
+
+def _is_up(supervisor: subprocess.Popen[bytes], log: Path) -> bool:
+    this = next((daemon for daemon in running_daemons() if daemon.pid == supervisor.pid), None)
+    if supervisor.poll() is not None or (this and max(this.restarts.values()) >= MAX_FAILED_STARTS):
+        lines = [line for line in log.read_text().splitlines() if "restarting it" not in line]
+        cause = lines[-1].removeprefix("aprilcam: ") if lines else "no reason given"
+        raise DaemonFailed(f"the daemon did not start: {cause} (see {log})")
+    return this is not None
 
 
 def stop(daemon: RunningDaemon) -> None:

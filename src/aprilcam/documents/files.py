@@ -37,10 +37,12 @@ class _Loader(yaml.CSafeLoader):
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.integer)
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.mapping)
+_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.mapping)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)
 
 
 def _parse_yaml(content: bytes) -> Any:
+    content = content.replace(b"%YAML:1.0", b"", 1)  # OpenCV's lens files misspell this directive
     # The C loader recurses without a limit, so depth is checked on the flat stream of events first.
     depth = 0
     for count, event in enumerate(yaml.parse(content, _Loader)):

@@ -1,11 +1,11 @@
 """The process that owns all state."""
 
-import importlib.util
 import time
 
 from rclpy.node import Node
 
 from aprilcam.field import Field
+from aprilcam.nodes import agent_nodes
 from aprilcam.nodes.field_poses import FieldPoses
 from aprilcam.nodes.field_services import serve_field
 from aprilcam.nodes.field_status import FieldStatus
@@ -20,11 +20,7 @@ def create(options: DaemonOptions) -> list[list[Node]]:
     clock = (lambda: ros_clock.now().nanoseconds * 1e-9) if options.use_sim_time else time.time
     field = Field(options, state_dir(), config_dir(), clock)
     FieldStatus(services, field)
-    groups = [[FieldPoses(field).node], [services]]
-    if importlib.util.find_spec("aprilcam.nodes.agent_nodes"):
-        from aprilcam.nodes import agent_nodes
-
-        groups.append(agent_nodes.create(options, field))
+    groups = [[FieldPoses(field).node], [services], agent_nodes.create(options, field)]
     serve_field(services, field)
     if options.map_to_odom:
         from aprilcam.nodes.map_to_odom import MapToOdom

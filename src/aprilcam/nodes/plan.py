@@ -1,6 +1,5 @@
 """The one list of processes, which both the daemon and the launch file start."""
 
-import importlib.util
 import shutil
 import sys
 
@@ -8,6 +7,7 @@ from aprilcam.daemon.plan import Plan, Process
 from aprilcam.errors import InvalidArgument
 from aprilcam.names import ros_name
 from aprilcam.network import domain_id, ros_environment
+from aprilcam.nodes.apriltag_ros_plan import apriltag_ros_commands
 from aprilcam.options import OPTIONS_VARIABLE, DaemonOptions
 from aprilcam.paths import config_dir, shipped_config, state_dir
 from aprilcam.web.access import Access
@@ -52,9 +52,7 @@ def make_plan(options: DaemonOptions) -> Plan:
         if options.web:
             Access.from_environment(options.web_host)  # refuses an open page before anything starts
             processes.append(process("web", "aprilcam.web"))
-    processes = [
-        p for p in processes if importlib.util.find_spec(p.command[2].replace("web", "web.__main__"))
-    ]
+    processes += [Process(*named, environment) for named in apriltag_ros_commands(options).items()]
     if options.rviz:
         if not shutil.which("rviz2"):
             raise InvalidArgument("rviz2 is not installed; it comes with a ROS 2 desktop distribution")

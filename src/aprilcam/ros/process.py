@@ -37,7 +37,10 @@ def make_node(name: str, options: DaemonOptions) -> Node:
     )
 
 
-def run_process(create: Callable[[DaemonOptions], Sequence[Sequence[Node]]]) -> None:
+def run_process(
+    create: Callable[[DaemonOptions], Sequence[Sequence[Node]]],
+    before_exit: Callable[[], None] = lambda: None,
+) -> None:
     """Spins each group of nodes on its own thread until a signal; a crash in any ends the process."""
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
     sys.setswitchinterval(_THREAD_SWITCH_S)
@@ -76,8 +79,9 @@ def run_process(create: Callable[[DaemonOptions], Sequence[Sequence[Node]]]) -> 
     # A signal may land on another thread, and only a wake of this one runs its handler.
     while not ending.wait(0.5):
         pass
+    before_exit()
     for executor, thread in spinners:
-        executor.wake()
+        executor.create_task(lambda: None)  # a mere wake would not end spin_once
         thread.join(timeout=2)
     for nodes in groups:
         for node in nodes:
