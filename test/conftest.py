@@ -46,3 +46,20 @@ def sim_daemon(tmp_path_factory):
         running.start("--source", "sim")
         eventually(lambda: any(tag.world for tag in running.client.get_tags("field-cam").tags), timeout=90)
         yield running
+
+
+def _fail_if_ros_is_missing(report):
+    """Where a distribution is promised, a test that skips for want of one has failed."""
+    if os.environ.get("APRILCAM_REQUIRE_ROS") and report.skipped and "distribution" in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", str(report.longrepr)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_ros_is_missing((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_ros_is_missing((yield))

@@ -73,7 +73,7 @@ def uses_profile(network: str) -> bool:
 
 def _has_fast_dds_3() -> bool:
     """It warns on every start about the variable that version 2 needs."""
-    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) + [sys.prefix]
+    prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
     libraries = {
         path.name for prefix in filter(None, prefixes) for path in Path(prefix).glob("lib/libfast*.so")
     }

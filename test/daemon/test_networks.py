@@ -23,7 +23,8 @@ from geometry_msgs.msg import PoseStamped
 rclpy.init()
 node = rclpy.create_node("robot")
 for name in sys.argv[1:]:
-    node.create_subscription(PoseStamped, f"/aprilcam/robots/{name}/pose", lambda _, n=name: print(n, flush=True), 5)
+    topic = f"/aprilcam/robots/{name}/pose"
+    node.create_subscription(PoseStamped, topic, lambda _, n=name: print(n, flush=True), 5)
 print("listening", flush=True)
 rclpy.spin(node)
 """

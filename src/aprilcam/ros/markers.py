@@ -53,7 +53,7 @@ class MarkerPainter:
         elif annotation.shape.type == "marker":
             yield self._marker(layer, Marker.SPHERE, (x, y, 0), (2 * unit,) * 3, color)
             y += 3 * unit
-        if words := caption(annotation.shape):
+        if words := in_ascii(caption(annotation.shape) or "").strip():
             yield self._text(layer, words, (x, y, 2 * unit), color)
 
     def robot(self, name: str) -> Iterator[Marker]:
@@ -90,7 +90,7 @@ class MarkerPainter:
     def _text(self, ns: str, words: str, at: Sequence[float], color: Rgba) -> Marker:
         # RViz takes scale.x as the width of a space, and without it uses about a metre.
         marker = self._marker(ns, Marker.TEXT_VIEW_FACING, at, (self._unit, 0, 2.5 * self._unit), color)
-        marker.text = in_ascii(words)
+        marker.text = words
         return marker
 
 
