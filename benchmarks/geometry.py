@@ -23,7 +23,6 @@ from aprilcam.sim.scene import crowd
 from aprilcam.sim.things import Pose, tagged_robot
 from aprilcam.sim.truth import true_detections
 from aprilcam.sim.world import World
-from aprilcam.tags import Detections
 from aprilcam.vision import Tracker
 
 CORNER_NOISE_PX = 0.03
@@ -34,6 +33,7 @@ INSIDE_95 = 5.991  # chi-squared with two degrees of freedom
 class Conditions:
     title: str
     height: bool = True
+    nadir: bool = False
     tag_sizes: bool = False
     marker_sizes: bool = True
     grid: int = 3
@@ -66,14 +66,16 @@ def film(seed: int, grid: int, rendered: bool) -> Scene:
     robots = [tagged_robot(number, height_cm=rng.uniform(5, 15), cruise_cm_s=25) for number in range(7, 12)]
     data = plain_playfield(columns=grid, rows=grid).as_data() | ({"april_tags": []} if grid == 2 else {})
     world = World(Playfield.parse(data), robots, seed=seed, viewpoint=camera.position, marker_yaw_rad=None)
-    detect: Callable[[float], Detections] = lambda _: true_detections(world, camera, CORNER_NOISE_PX, rng)  # noqa: E731
-    if rendered:
-        renderer, tracker = Renderer(world, camera, seed=seed), Tracker()
-        detect = lambda stamp: tracker.update(renderer.gray(), stamp)  # noqa: E731
+    renderer, tracker = (Renderer(world, camera, seed=seed), Tracker()) if rendered else (None, None)
     frames, truth = [], []
-    for stamp in np.arange(45) / 30:
+    # Without pictures to track, frames can be far apart, so that the robots reach the whole table.
+    for stamp in np.arange(45) / (30 if rendered else 4):
         world.advance_to(stamp)
-        frames.append(Seen(detect(stamp), stamp, (camera.width, camera.height)))
+        if renderer and tracker:
+            detections = tracker.update(renderer.gray(), stamp)
+        else:
+            detections = true_detections(world, camera, CORNER_NOISE_PX, rng)
+        frames.append(Seen(detections, stamp, (camera.width, camera.height)))
         truth.append({name: np.array([at.x, at.y, at.yaw_rad]) for name, at in world.states().items()})
     return Scene(world, camera, frames, truth)
 
@@ -81,16 +83,18 @@ def film(seed: int, grid: int, rendered: bool) -> Scene:
 def documents(scene: Scene, conditions: Conditions, rng: np.random.Generator) -> Setup:
     data = scene.world.playfield.as_data()
     for marker in data["aruco_tags"] + data["april_tags"]:
-        marker["x"] += rng.normal(0, conditions.survey_error_cm)
-        marker["y"] += rng.normal(0, conditions.survey_error_cm)
+        slip = conditions.survey_error_cm * np.exp(2j * np.pi * rng.random())
+        marker["x"], marker["y"] = marker["x"] + slip.real, marker["y"] + slip.imag
     if not conditions.marker_sizes:
         del data["playfield"]["marker_size_mm"]
     mounts = [
         mount if conditions.tag_sizes else mount.model_copy(update={"size_cm": None})
         for mount in scene.world.robots_document().robots
     ]
-    height = scene.camera.position[2] + rng.uniform(-1, 1) if conditions.height else None
-    return Setup(Playfield.parse(data), Robots(robots=mounts), CameraPosition(height_cm=height), None)
+    x, y, height = scene.camera.position + rng.uniform(-1, 1, 3)
+    position = {"height_cm": height} if conditions.height else {}
+    position |= {"nadir_x_cm": x, "nadir_y_cm": y} if conditions.nadir else {}
+    return Setup(Playfield.parse(data), Robots(robots=mounts), CameraPosition(**position), None)
 
 
 def measure(scene: Scene, setup: Setup) -> Errors:
@@ -170,7 +174,9 @@ def accuracy(count: int, rendered: bool = False) -> None:
 
 
 def survey(count: int) -> None:
-    report(trials([Conditions("height, survey off by 2 mm", survey_error_cm=0.2)], count or 200, False))
+    by_height = Conditions("height, survey off by 2 mm", survey_error_cm=0.2)
+    with_nadir = replace(by_height, title="height and nadir, survey off by 2 mm", nadir=True)
+    report(trials([by_height, with_nadir], count or 200, rendered=False))
 
 
 def crossing(seed: int, dead: int | None) -> Iterator[tuple[float, complex | None]]:

@@ -144,3 +144,15 @@ def test_one_tag_can_be_asked_for(rig):
     placed = rig.frame(Tag(5, 5, 10))
     assert placed.to_record(9, only=TagId("apriltag", 7)).tags == placed.to_record(9).tags[-1:]
     assert placed.to_record(9, only=TagId("aruco", 40)).tags == []
+
+
+def test_stamps_that_never_advance_give_poses_and_no_speed(rig):
+    records = follow(rig, driving(20), np.arange(10) / 30, [0.0] * 10)
+    assert all(it.world and it.speed is None for it in records)
+
+
+def test_a_new_mount_does_not_interrupt_a_speed(rig):
+    times = np.arange(30) / 30
+    follow(rig, driving(20), times[:20])
+    rig.configure(robots=mounts({"mount_z": 10, "mount_x": 1}))
+    assert [it.speed for it in follow(rig, driving(20), times[20:])] == pytest.approx([20] * 10, rel=0.03)

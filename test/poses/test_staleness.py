@@ -166,3 +166,10 @@ def test_no_nan_comes_out_whatever_goes_in():
         assert placed.robots()[1] == []
         assert "nan" not in repr(placed.to_record(0))
     assert rig.settle(ROBOT).see(ROBOT).speed == 0
+
+
+def test_calibrating_on_request_works_straight_after_a_bump():
+    rig = Rig().settle()
+    rig.camera = OVERHEAD.bumped((3, 0, 0))
+    assert rig.settle(frames=2).calibrate().succeeded
+    assert rig.miss_cm(Tag(30, -20)) < 0.05

@@ -150,9 +150,7 @@ def _fit(board: Board, frames: Iterable[Frame], stop_when_enough: bool) -> Fitte
             raise NotCalibrated(f"the picture changes size, to {width}x{height}; a lens is for one size")
         if (view := board.find(frame.gray)) and survey.offer(view):
             advice = survey.advice()
-            tell(
-                f"{len(survey.views)} views, {survey.coverage:.0%} covered: {advice or 'every part is covered'}"
-            )
+            tell(f"{len(survey.views)} views, {survey.coverage:.0%} covered: {advice or 'enough'}")
             if stop_when_enough and advice is None:
                 try:
                     return survey.fit()

@@ -20,7 +20,7 @@ _LONGEST_STEP[[term.SCALE, term.ROLL, term.TILT_X, term.TILT_Y, term.FOCAL]] = 0
 _LONGEST_STEP[[term.CENTRE_X, term.CENTRE_Y, term.K1, term.K2, term.K3]] = 0.08
 # A start is far from the answer, so the corners are trusted only step by step.
 _OPENING_CORNER_SIGMAS_PX = (3.0, 1.0, 0.3)
-# Student's t, so that one curled marker or lifted robot does not bend the lens.
+# Student's t, so that one curled or misplaced marker, or one lifted robot, does not bend the lens.
 _OUTLIER_FREEDOM = 4.0
 
 
@@ -149,7 +149,7 @@ def _reweighed(bundle: Bundle, step: _Step, sigmas: Reals, doubts: Reals) -> tup
     revised = np.sqrt((squared + firmness * bundle.usual_sigmas**2) / (spare + firmness))
     misfits = (step.residuals * doubts * (sigmas / revised)[bundle.groups]) ** 2
     doubts = doubts.copy()
-    for rows in (CORNER_ROWS, SIZE_ROW):
+    for rows in (CORNER_ROWS, PLACE_ROWS, SIZE_ROW):
         excess = (misfits[:, rows].sum(axis=1) + _OUTLIER_FREEDOM) / (
             step.spare[:, rows].sum(axis=1) + _OUTLIER_FREEDOM
         )

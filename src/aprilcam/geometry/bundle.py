@@ -29,6 +29,7 @@ class Square:
     place: complex | None
     size_cm: float | None = None  # only a declared size that is believed
     place_belief: Belief = beliefs.SURVEY_CM
+    size_belief: Belief = beliefs.MARKER_SIZE_SCATTER
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Bundle:
         self.corners = corners_of(tuple(square.sighting for square in squares))
         self.heights = np.array([square.sighting.z or 0.0 for square in squares])
         self._places = as_pairs([square.place or 0j for square in squares])
-        self._outward = _outward(self.corners)
+        self._flaws = np.stack([_outward(self.corners), _lengthways(self.corners)]).reshape(2, -1)
         declared = {square.kind: square.size_cm for square in squares}
         self._kinds = np.array([list(declared).index(square.kind) for square in squares])
         self._declared = np.log([size or 1.0 for size in declared.values()])
@@ -66,7 +67,7 @@ class Bundle:
             for rows, belief in (
                 (CORNER_ROWS, beliefs.CORNER_PX),
                 (PLACE_ROWS, beliefs.UNKNOWN if square.place is None else square.place_belief),
-                (SIZE_ROW, beliefs.MARKER_SIZE_SCATTER if marker else beliefs.OTHER_SIZE_SCATTER),
+                (SIZE_ROW, square.size_belief),
                 (SLOPE_ROWS, beliefs.MARKER_SLOPE if marker else beliefs.OTHER_SLOPE),
             ):
                 groups[rows] = numbers.setdefault(((marker, rows.start), belief), len(numbers))
@@ -115,9 +116,16 @@ class Bundle:
         return corners.reshape(len(own), -1, 3)
 
     def _corner_errors(self, cameras: Reals, world: Reals) -> Reals:
-        pixels = self.optics.project(cameras, world).reshape(-1, *self.corners.shape)
-        errors = pixels + cameras[:, term.EDGE_BIAS, None, None] * self._outward - self.corners
+        flaws = cameras[:, [term.EDGE_BIAS, term.PRINT_STRETCH]] @ self._flaws
+        errors = self.optics.project(cameras, world) + flaws - self.corners.ravel()
         return as_pairs(errors).reshape(len(errors), -1, 8)
+
+
+def _lengthways(corners: Points) -> Points:
+    """How each corner moves as a tag grows longer and narrower."""
+    _, fronts, lefts = (corners @ CENTRE_FRONT_LEFT).T[..., None]
+    shifts: Points = (fronts * UNIT_SQUARE.real - lefts * UNIT_SQUARE.imag) / 2
+    return shifts
 
 
 def _outward(corners: Points) -> Points:

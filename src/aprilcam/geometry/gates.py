@@ -81,7 +81,7 @@ def checked_fit(evidence: Evidence) -> Fit:
 
 
 def _misplacement_limit(markers: tuple[Sighting, ...]) -> float:
-    return max(1.5, 0.004 * span(survey_of(markers)))
+    return max(1.8, 0.004 * span(survey_of(markers)))
 
 
 def _passes(fit: Fit) -> bool:
@@ -92,7 +92,7 @@ def _passes(fit: Fit) -> bool:
     sharpness = max(1.0, fit.bundle.optics.radius / 750)
     return fit.corner_error_px < _WORST_CORNER_ERROR_PX * sharpness and rms(
         errors
-    ) < 0.7 * _misplacement_limit(tuple(square.sighting for square in squares))
+    ) < 0.6 * _misplacement_limit(tuple(square.sighting for square in squares))
 
 
 def _layout_from_shapes(evidence: Evidence) -> Points:

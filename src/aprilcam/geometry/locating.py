@@ -25,7 +25,7 @@ _CLEAR_TILT_RAD = np.radians(6)
 _HEIGHT_KNOWN_FROM_TILT = 0.05
 # A raised tag fixes its own parallax, which is what matters, long before it fixes the height.
 _HEIGHT_KNOWN_FROM_TAGS = 0.25
-_DECISIVE_LOG_EVIDENCE = 12.0
+_DECISIVE_LOG_EVIDENCE = 8.0
 
 
 @dataclass
@@ -43,12 +43,11 @@ class Locating:
         free = refit(self.fit, replace(camera, fit_distortion=True), squares) or self.fit
         with_lens = self._fit_with_lens(free, camera, squares)
         self.fit = with_lens or (free if camera.fit_distortion else refit(free, camera, squares)) or free
-        tilted = self.fit.camera.tilt_rad > _CLEAR_TILT_RAD
         if place and place.height_cm:
             self.located_by = place.measured_by
         elif with_lens:
             self.located_by = "lens"
-        elif tilted and self.fit.height_sigma < _HEIGHT_KNOWN_FROM_TILT:
+        elif self._tilt_is_clear():
             self.located_by = "tilt"
         self._add_other_tags(squares)
 
@@ -59,7 +58,7 @@ class Locating:
         seen, sigma = self.fit.camera.height, self.fit.height_sigma
         ratio, given = seen / place.height_cm, f"a camera height of {place.height_cm:g} cm"
         possible = self._possible(place.height_cm)
-        if possible and abs(np.log(ratio)) < 0.1 + 5 * sigma:
+        if possible and not (abs(np.log(ratio)) > 0.06 + 4 * sigma and self._rules_out(place.height_cm)):
             return place
         if not possible or unit_of(ratio) or unit_of(1 / ratio):
             about = f"{seen:.0f}" if sigma < 0.15 else f"{seen / 2:.0f} to {seen * 2:.0f}"
@@ -69,6 +68,17 @@ class Locating:
             )
         self.warnings.append(f"{given} is not used: the camera's tilt shows it to be {seen:.0f} cm up")
         return place.model_copy(update={"height_cm": None})
+
+    def _tilt_is_clear(self) -> bool:
+        camera = self.fit.camera
+        tilted = camera.tilt_rad > _CLEAR_TILT_RAD and self.fit.height_sigma < _HEIGHT_KNOWN_FROM_TILT
+        return tilted and self._rules_out(camera.height * 0.7)
+
+    def _rules_out(self, height_cm: float) -> bool:
+        """By fitting it: a far camera with a slight tilt can look more certain than it is."""
+        place = KnownPlace(height_cm=height_cm, height_sigma_cm=0.01 * height_cm)
+        fit = refit(self.fit, replace(self.fit.bundle.camera, place=place), list(self.fit.bundle.squares))
+        return fit is None or fit.log_evidence < self.fit.log_evidence - _DECISIVE_LOG_EVIDENCE
 
     def _possible(self, height_cm: float) -> bool:
         focal = np.exp(self.fit.vector[term.FOCAL]) * height_cm / self.fit.camera.height
@@ -143,4 +153,5 @@ def _square(sighting: Sighting, sized: bool) -> Square:
         # Its shadow on the floor is a square too, and says as much about the lens.
         sighting = sighting.model_copy(update={"z": None})
     size = sighting.size_cm if sized else None
-    return Square(sighting, sighting.tag, False, sighting.place, size, beliefs.REFERENCE_CM)
+    trust = beliefs.REFERENCE_CM, beliefs.OTHER_SIZE_SCATTER
+    return Square(sighting, sighting.tag, False, sighting.place, size, *trust)

@@ -7,14 +7,15 @@ import numpy as np
 
 from aprilcam.geometry import parameters as term
 from aprilcam.geometry.adjustment import Fit, adjust
-from aprilcam.geometry.beliefs import CameraBeliefs
+from aprilcam.geometry.beliefs import Belief, CameraBeliefs
 from aprilcam.geometry.bundle import Bundle, Square
 from aprilcam.geometry.evidence import Sighting, corners_of, survey_of
 from aprilcam.geometry.parameters import Optics
-from aprilcam.geometry.plane import ImageSize, Reals
+from aprilcam.geometry.plane import ImageSize
 
 # Markers that measure this close to one another were printed at one size.
 _SAME_SIZE = 0.03
+_ANY_SIZE = Belief(1.0)
 # A declared size this far from the measured one is a rough figure, and is left out of the fit.
 BELIEVABLE_SIZE = 0.015
 
@@ -27,16 +28,17 @@ def fit_markers(
     placed = tuple(marker for index, marker in enumerate(markers) if index not in unplaced)
     start = optics.looking_down(survey_of(placed), corners_of(placed).mean(axis=1))
     squares = [
-        Square(marker, index, True, None if index in unplaced else marker.place)
+        Square(marker, None, True, None if index in unplaced else marker.place)
         for index, marker in enumerate(markers)
     ]
     if not np.isfinite(start).all():
         return None
     # Sizes are first measured one by one, since a field may mix sizes without saying so.
-    apart = adjust(Bundle(CameraBeliefs(optics), squares), start, settled=0.2)
+    unsized = [replace(square, size_belief=_ANY_SIZE) for square in squares]
+    apart = adjust(Bundle(CameraBeliefs(optics), unsized), start, settled=0.2)
     if apart is None:
         return None
-    kinds = _kinds(markers, apart.sizes)
+    kinds = _kinds(markers, apart)
     squares = [replace(square, kind=kind) for square, kind in zip(squares, kinds, strict=True)]
     return adjust(Bundle(CameraBeliefs(optics), squares), apart.vector)
 
@@ -68,10 +70,12 @@ def measured_sizes(fit: Fit) -> dict[Hashable, float]:
     return {kind: float(np.median(values)) for kind, values in sizes.items()}
 
 
-def _kinds(markers: tuple[Sighting, ...], sizes: Reals) -> list[Hashable]:
-    order = np.argsort(sizes)
-    clusters = np.zeros(len(sizes), int)
-    clusters[order[1:]] = np.cumsum(np.diff(np.log(sizes[order])) > _SAME_SIZE)
+def _kinds(markers: tuple[Sighting, ...], fit: Fit) -> list[Hashable]:
+    side_px = np.abs(fit.bundle.corners[:, 0] - fit.bundle.corners[:, 1]).min()
+    order = np.argsort(fit.sizes)
+    clusters = np.zeros(len(markers), int)
+    steps = np.diff(np.log(fit.sizes[order]))
+    clusters[order[1:]] = np.cumsum(steps > _SAME_SIZE + 3 * fit.corner_sigma_px / side_px)
     return [
         (marker.size_cm or marker.family, cluster)
         for marker, cluster in zip(markers, clusters.tolist(), strict=True)

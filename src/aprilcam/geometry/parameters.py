@@ -30,8 +30,9 @@ from aprilcam.geometry.plane import ImageSize, Points, Reals, as_points, similar
     P2,
     EDGE_BIAS,  # pixels by which the detector places every edge outward
     PRINT_SCALE,  # log of true over declared size, shared by all tags
+    PRINT_STRETCH,  # how much longer than wide a printer makes every tag
     COUNT,
-) = range(18)
+) = range(19)
 
 USUAL_FOCAL = float(np.log(1.4))
 NUDGE = 1e-6

@@ -12,6 +12,7 @@ from aprilcam.geometry.locating import Locating
 from aprilcam.geometry.plane import rms
 from aprilcam.geometry.units import check_units
 
+_NOTABLE_ERROR_MM = 8.0
 _NOTABLE_SIZE_ERROR = 0.03
 _WORST_REFERENCE_ERROR_CM = 0.6
 _WORST_REFERENCE_SIZE_ERROR = 0.012
@@ -88,7 +89,7 @@ def _calibration(located: Locating, now: float) -> Calibration:
         leave_one_out_error_mm=round(rms(left_out) * 10, 2),
         reprojection_error_px=round(fit.corner_error_px, 3),
         markers=markers,
-        warnings=(*_size_warnings(markers), *located.warnings),
+        warnings=(*_survey_warnings(markers), *_size_warnings(markers), *located.warnings),
         parameters=tuple(fit.vector.tolist()),
         covariance=tuple(map(tuple, fit.covariance.tolist())),
         corner_sigma_px=fit.corner_sigma_px,
@@ -102,6 +103,13 @@ def _size_gain(fit: Fit) -> float:
     corners = fit.bundle.corners
     side_px = np.median(np.abs(corners - np.roll(corners, 1, axis=1)))
     return float(np.exp(fit.vector[term.PRINT_SCALE]) + 2 * fit.vector[term.EDGE_BIAS] / side_px)
+
+
+def _survey_warnings(markers: tuple[MarkerFit, ...]) -> list[str]:
+    worst = max(markers, key=lambda marker: marker.error_mm)
+    if worst.error_mm < _NOTABLE_ERROR_MM:
+        return []
+    return [f"{spoken(worst.tag)} is seen {worst.error_mm:.0f} mm from its surveyed place"]
 
 
 def _size_warnings(markers: tuple[MarkerFit, ...]) -> list[str]:

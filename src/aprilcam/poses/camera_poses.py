@@ -61,8 +61,8 @@ class CameraPoses:
         casebook.set_position(position)
         casebook.lens = lens
         if _survey(playfield) != _survey(roster.playfield) or robots != roster.robots:
-            casebook.set_roster(Roster(playfield, robots))
-            self._identities, self._motion = Identities(), Motion()
+            casebook.set_roster(Roster(playfield, robots, roster))
+            self._motion.loosen()
             if self._keeper.placer:
                 self._keeper.placer.forget_sizes()
         if roster is not casebook.roster or settings != (casebook.place, casebook.lens):

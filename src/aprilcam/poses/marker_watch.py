@@ -82,6 +82,7 @@ class MarkerWatch:
     def forget(self) -> None:
         """Hidden markers are no longer where they were last seen either."""
         self._corners[:], self._counts[:], self.steady_since = np.nan, 0, self.frame
+        self._moved_at[:] = -STEADY_FRAMES
 
     def _usable(self) -> Flags:
         recent = self.frame - self._seen_at < _REMEMBERED_FRAMES
@@ -103,9 +104,9 @@ class MarkerWatch:
             size_cm=marker.size_cm,
         )
 
-    def state(self) -> bytes:
+    def state(self) -> tuple[int, bytes]:
         """Equal for as long as `sightings` would say the same."""
-        return np.where(self._usable(), self._moved_at, -2 * STEADY_FRAMES).tobytes()
+        return self.steady_since, np.where(self._usable(), self._moved_at, -2 * STEADY_FRAMES).tobytes()
 
     def _offsets(self) -> Reals:
         """In tolerances; NaN for a marker that is not in view."""

@@ -27,7 +27,7 @@ class Rates:
     velocities: Points
     turn_rates: Reals
     variances: Reals  # 2 x N
-    known: Flags  # false at a tag's first sighting
+    known: Flags  # false until a tag has been seen at two different times
 
 
 class Motion:
@@ -74,7 +74,7 @@ class Motion:
             spreads[0, :, fresh], spreads[2, :, fresh] = variances.T[fresh], _UNKNOWN_RATE_VARIANCES.T
         self._values[..., slots], self._spreads[..., slots] = values, spreads
         rates = values[1] * (np.abs(values[1]) ** 2 > _MOVING * spreads[2])
-        return Rates(rates[0], rates[1].real, spreads[2], known)
+        return Rates(rates[0], rates[1].real, spreads[2], spreads[2, 0] < _UNKNOWN_RATE_VARIANCES[0])
 
 
 def _advance(values: Points, spreads: Reals, poses: Points, variances: Reals, steps: Reals) -> Flags:

@@ -11,7 +11,8 @@ from aprilcam.geometry.uncertainty import UncertaintyMap
 from aprilcam.poses.roster import Lineup
 
 HIGHEST_LIFT = 0.95  # of the camera's height
-_MOUNT_Z_SIGMA_CM = 0.04
+# Whoever surveyed the markers measured mount_z too, and a short length somewhat better than long ones.
+_MOUNT_Z_CM_PER_SURVEY_MM = 0.04
 _UNKNOWN_HEIGHT_SIGMA_CM = 6.0
 _APPARENT_SIZE_SIGMA = 0.003
 _SIZE_MEMORY_FRAMES = 30
@@ -100,7 +101,8 @@ class Placer:
         weights = np.zeros((len(lifts), 1, part.PARTS))
         weights[:, 0, : part.PER_SQUARE_PIXEL] = lifts[:, None] ** np.arange(3)
         # A height that is not applied is all error.
-        lift_sigmas = np.where(applied, (lifts != 0) * (_MOUNT_Z_SIGMA_CM / height), lifts)
+        slip = _MOUNT_Z_CM_PER_SURVEY_MM * self.calibration.error_mm / height
+        lift_sigmas = np.where(applied, (lifts != 0) * slip, lifts)
         by_size = (~applied & (lineup.sizes > 0)).nonzero()[0]
         return _Heights(lineup, 1 - lifts * applied, applied, lift_sigmas, weights, by_size)
 

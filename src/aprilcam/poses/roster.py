@@ -30,7 +30,8 @@ class Lineup:
 
 
 class Roster:
-    def __init__(self, playfield: Playfield | None, robots: Robots) -> None:
+    def __init__(self, playfield: Playfield | None, robots: Robots, earlier: "Roster | None" = None) -> None:
+        """Tags keep the slots they had in `earlier`, and with them their motion."""
         self.playfield, self.robots = playfield, robots
         listed = playfield.markers if playfield else {}
         # A tag with a mount moves about, whatever the playfield says.
@@ -42,6 +43,8 @@ class Roster:
         self._names: list[str | None] = [None]
         self._facts = np.zeros((1, 5), np.complex128)
         self._last: tuple[list[Family], list[int], Lineup] | None = None
+        if earlier and earlier.slot_count > 1:
+            self._enrol(earlier._tags[1:])
 
     @property
     def slot_count(self) -> int:
