@@ -9,7 +9,10 @@ const NOMINAL_WIDTH_PX = 800;
 
 export function drawAnnotations(stage, annotations) {
   const nodes = annotations.map(({ layer, id, shape, style }) => {
-    const pen = { color: style.color, width: (style.line_width ?? 2) * Math.max(1, stage.width / NOMINAL_WIDTH_PX) };
+    const pen = {
+      color: style.color,
+      width: (style.line_width ?? 2) * Math.max(1, stage.width / NOMINAL_WIDTH_PX),
+    };
     const parts = SHAPES[shape.type](stage, shape, pen, id);
     return svg("g", { class: "drawing", "data-layer": layer, "data-id": id }, ...parts);
   });
@@ -30,7 +33,9 @@ function spot([cx, cy], r, color) {
 
 function zone(stage, points, pen, name) {
   const mean = (axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length;
-  const middle = stage.toScreen(mean(0), mean(1));
+  // Above the middle, where a goal's own dot usually lies.
+  const top = Math.max(...points.map(([, y]) => y));
+  const middle = stage.toScreen(mean(0), (mean(1) + top) / 2);
   const edge = stroke(stage.outline(points, true), pen, { fill: pen.color, "fill-opacity": 0.22 });
   return [...edge, middle && stage.label(name, middle)];
 }
@@ -43,7 +48,9 @@ function arrowHead([fromX, fromY], [x, y], size, color) {
 
 const SHAPES = {
   path(stage, { points }, pen) {
-    const [start, before, end] = [points[0], points.at(-2), points.at(-1)].map((it) => it && stage.toScreen(...it));
+    const [start, before, end] = [points[0], points.at(-2), points.at(-1)].map(
+      (it) => it && stage.toScreen(...it),
+    );
     const size = stage.labelSize * 0.45 + pen.width;
     return [
       ...stroke(stage.outline(points), pen),
@@ -52,7 +59,8 @@ const SHAPES = {
     ];
   },
   polygon: (stage, { points }, pen, id) => zone(stage, points, pen, id),
-  circle: (stage, shape, pen, id) => zone(stage, circlePoints(shape.center_x, shape.center_y, shape.radius_cm), pen, id),
+  circle: (stage, shape, pen, id) =>
+    zone(stage, circlePoints(shape.center_x, shape.center_y, shape.radius_cm), pen, id),
   marker(stage, { x, y, label }, pen) {
     const at = stage.toScreen(x, y);
     return at ? [spot(at, stage.labelSize * 0.42, pen.color), label && stage.label(label, at, 1.2)] : [];

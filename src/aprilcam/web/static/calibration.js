@@ -40,12 +40,17 @@ export class CalibrationCard {
     const now = performance.now();
     if (!tags) this.#seenAt.clear();
     for (const { tag } of tags ?? []) this.#seenAt.set(tagName(tag), now);
-    const missing = tags ? markers.filter((it) => !(now - this.#seenAt.get(tagName(it)) < MISSING_AFTER_MS)) : [];
+    const missing = tags
+      ? markers.filter((it) => !(now - this.#seenAt.get(tagName(it)) < MISSING_AFTER_MS))
+      : [];
     const toneOf = (it) => (!tags ? "" : !missing.includes(it) ? "good" : it.required ? "bad" : "warn");
-    rebuild(byId("marker-map"), [playfield, markers.map(toneOf)], () => (playfield ? markerMap(playfield, toneOf) : []));
+    rebuild(byId("marker-map"), [playfield, markers.map(toneOf)], () =>
+      playfield ? markerMap(playfield, toneOf) : [],
+    );
     const [tone, text] = summary(playfield, tags, missing);
     byId("marker-summary").dataset.tone = tone;
     setText(byId("marker-summary"), text);
+    byId("calibrate").hidden = !playfield;
     byId("height-form").hidden = !camera?.calibrated;
     return missing;
   }
@@ -79,11 +84,22 @@ function markerMap({ width_cm: width, height_cm: height, markers }, toneOf) {
   const reach = (axis, half) => Math.max(half, ...markers.map((it) => Math.abs(it[axis]))) + size * 0.6;
   const [x, y] = [reach("x", width / 2), reach("y", height / 2)];
   byId("marker-map").setAttribute("viewBox", `${-x} ${-y} ${2 * x} ${2 * y}`);
-  const table = svg("rect", { class: "table", x: -width / 2, y: -height / 2, width, height, "stroke-width": size / 15 });
+  const table = svg("rect", {
+    class: "table",
+    x: -width / 2,
+    y: -height / 2,
+    width,
+    height,
+    "stroke-width": size / 15,
+  });
   const square = (marker) =>
     svg(
       "g",
-      { class: "marker", "data-tone": toneOf(marker), transform: `translate(${marker.x} ${-marker.y}) scale(${size / 20})` },
+      {
+        class: "marker",
+        "data-tone": toneOf(marker),
+        transform: `translate(${marker.x} ${-marker.y}) scale(${size / 20})`,
+      },
       svg("title", {}, tagTitle(tagName(marker))),
       svg("rect", { x: -10, y: -10, width: 20, height: 20, rx: marker.family === "aruco" ? 3 : 10 }),
       svg("text", { "font-size": 11 }, String(marker.number)),

@@ -33,7 +33,8 @@ export function setPressed(button, pressed) {
 }
 
 // The daemon's messages put commands between backticks.
-export const withCommands = (text) => text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
+export const withCommands = (text) =>
+  text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 

@@ -7,8 +7,18 @@ import { centimetres } from "./names.js";
 const DRAWING_LAYER = "drawn";
 
 const TOOLS = {
-  path: { call: "draw_path", fewest: 2, color: "#f59e0b", hint: "Click each turn of the path, or drag along it." },
-  zone: { call: "draw_polygon", fewest: 3, color: "#8b5cf6", hint: "Click each corner of the zone, or drag round it." },
+  path: {
+    call: "draw_path",
+    fewest: 2,
+    color: "#f59e0b",
+    hint: "Click each turn of the path, or drag along it.",
+  },
+  zone: {
+    call: "draw_polygon",
+    fewest: 3,
+    color: "#8b5cf6",
+    hint: "Click each corner of the zone, or drag round it.",
+  },
   erase: { hint: "Click a drawing to erase it." },
 };
 const STROKE_STEP_PX = 14;
@@ -135,17 +145,25 @@ export class Drawing {
 
   #erase(drawing) {
     if (this.#tool !== "erase" || !drawing) return;
-    whileBusy(byId("draft-done"), () => call("remove_annotation", { playfield: this.#playfield, ...drawing.dataset }));
+    whileBusy(byId("draft-done"), () =>
+      call("remove_annotation", { playfield: this.#playfield, ...drawing.dataset }),
+    );
   }
 
   #draw() {
     const tool = TOOLS[this.#tool];
     const ready = this.#points.length >= tool?.fewest;
-    setText(byId("draft-hint"), ready ? "Add more points, then press Done or double-click." : (tool?.hint ?? ""));
+    setText(
+      byId("draft-hint"),
+      ready ? "Add more points, then press Done or double-click." : (tool?.hint ?? ""),
+    );
     byId("draft-done").disabled = !ready;
     byId("draft-name").placeholder = this.#freeName();
     if (!this.#points.length) return byId("draft").replaceChildren();
-    const d = this.stage.outline(this.#hover ? [...this.#points, this.#hover] : this.#points, this.#tool === "zone");
+    const d = this.stage.outline(
+      this.#hover ? [...this.#points, this.#hover] : this.#points,
+      this.#tool === "zone",
+    );
     const corners = this.#points.map((point) => this.stage.toScreen(...point)).filter(Boolean);
     byId("draft").replaceChildren(
       svg("path", { d, class: "casing", "stroke-width": 6 }),

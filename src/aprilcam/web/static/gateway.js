@@ -4,6 +4,7 @@ import { byId } from "./dom.js";
 
 const TOKEN_KEY = "aprilcam-token";
 const RETRY_MS = 700;
+const SIGN_IN_TIMEOUT_MS = 10_000;
 let triedAt = -RETRY_MS;
 
 function hexToken() {
@@ -30,7 +31,8 @@ export async function call(tool, parameters = {}) {
 
 function askForToken() {
   if (byId("sign-in").open) return;
-  if (sessionStorage.getItem(TOKEN_KEY)) byId("sign-in-text").textContent = "That token was not accepted. Try again.";
+  if (sessionStorage.getItem(TOKEN_KEY))
+    byId("sign-in-text").textContent = "That token was not accepted. Try again.";
   sessionStorage.removeItem(TOKEN_KEY);
   byId("sign-in").showModal();
 }
@@ -54,7 +56,8 @@ export async function signIn(onUnreachable) {
     }
     if (!byId("sign-in").open) {
       try {
-        return (await (await request("api/session")).json()).role;
+        const response = await request("api/session", { signal: AbortSignal.timeout(SIGN_IN_TIMEOUT_MS) });
+        return (await response.json()).role;
       } catch {
         if (!byId("sign-in").open) onUnreachable();
       }

@@ -5,7 +5,7 @@ import { call } from "./gateway.js";
 
 const CAMERA_TROUBLES = {
   starting: "Camera starting",
-  absent: "Camera unplugged",
+  absent: "Camera not connected",
   no_permission: "No permission to use the camera",
   busy: "Camera in use by another program",
   silent: "Camera sends no pictures",
@@ -19,10 +19,17 @@ const trouble = (tone, title, text, blocks = false) => ({ tone, title, text: sen
 
 function cameraTrouble(camera) {
   if (camera.state !== "ok") {
-    return trouble(camera.state === "starting" ? "info" : "bad", CAMERA_TROUBLES[camera.state], camera.detail, true);
+    return trouble(
+      camera.state === "starting" ? "info" : "bad",
+      CAMERA_TROUBLES[camera.state],
+      camera.detail,
+      true,
+    );
   }
   if (!camera.playfield) {
-    const text = "Tags are read, but centimetres need a playfield. Make one with `aprilcam playfield new`.";
+    const text =
+      "Tags are read, but centimetres need a playfield. Make one with `aprilcam playfield new`, " +
+      "and give it to `aprilcam daemon start --playfield`.";
     return trouble("warn", "No playfield linked", text);
   }
   if (!camera.calibrated) {
@@ -34,10 +41,11 @@ function cameraTrouble(camera) {
 
 function worstTrouble({ status, field, camera, pictureIsLate }) {
   if (!status) return trouble("info", "Connecting…", "", true);
-  if (status.error) {
-    return trouble("bad", "AprilCam is not running", status.error === "ConnectionFailed" ? START_AGAIN : status.message, true);
-  }
-  if (!camera) return trouble("bad", "No camera", "Plug one in; it is found by itself. Check set-up can tell why not.", true);
+  if (status.error === "ConnectionFailed")
+    return trouble("bad", "AprilCam is not running", START_AGAIN, true);
+  if (status.error)
+    return trouble("bad", "The live page has stopped", `${status.error}: ${status.message}`, true);
+  if (!camera) return trouble("bad", "No camera", "Plug one in. If it is already, press Check set-up.", true);
   if (cameraTrouble(camera)) return cameraTrouble(camera);
   if (field.allow_frame && pictureIsLate) return trouble("info", "Waiting for the picture", "");
   return null;
@@ -49,10 +57,14 @@ function cameraRows(camera, { field, journal }) {
   const [fps, errorMm] = [journal?.fps?.[camera.name], field.calibrations[camera.name]?.error_mm];
   const rate = fps ? `${fps} frames a second` : "Running";
   const fit = `Markers fit within ${errorMm?.toFixed(1)} mm`;
-  const note = camera.calibration_detail ?? (camera.located ? null : "The camera's height is not known; set it under Calibration.");
+  const note =
+    camera.calibration_detail ??
+    (camera.located ? null : "The camera's height is not known; set it under Calibration.");
   return [
     ["good", camera.name, rate, field.allow_frame ? null : "Pictures are switched off on this playfield."],
-    problem ? [problem.tone, "Calibration", problem.title] : [note ? "warn" : "good", "Calibration", fit, note],
+    problem
+      ? [problem.tone, "Calibration", problem.title]
+      : [note ? "warn" : "good", "Calibration", fit, note],
   ];
 }
 
@@ -61,9 +73,12 @@ export function showHealth(facts) {
   const { status, field, journal } = facts;
   const worst = worstTrouble(facts);
   byId("summary").dataset.tone = byId("notice").dataset.tone = worst?.tone ?? "good";
-  setText(byId("summary"), !worst ? "Live" : status?.error ? "Offline" : worst.tone === "info" ? "Starting" : "Not tracking");
+  setText(
+    byId("summary"),
+    !worst ? "Live" : status?.error ? "Offline" : worst.tone === "info" ? "Starting" : "Not tracking",
+  );
   document.title = worst ? `${worst.title} · AprilCam` : "AprilCam";
-  byId("stage").classList.toggle("blocked", Boolean(worst?.blocks));
+  byId("screen").classList.toggle("blocked", Boolean(worst?.blocks));
   byId("notice").hidden = !worst;
   setText(byId("notice-title"), worst?.title ?? "");
   rebuild(byId("notice-text"), worst?.text ?? "", withCommands);
@@ -80,14 +95,21 @@ export function showHealth(facts) {
 }
 
 function row(tone, title, value, note) {
-  const words = html("span", { class: "words" }, title, note && html("small", {}, ...withCommands(sentence(note))));
+  const words = html(
+    "span",
+    { class: "words" },
+    title,
+    note && html("small", {}, ...withCommands(sentence(note))),
+  );
   return html("li", { "data-tone": tone }, dot(), words, value && html("span", { class: "value" }, value));
 }
 
 byId("check-setup").onclick = () =>
   whileBusy(byId("check-setup"), async () => {
     const { findings, notes } = await call("doctor");
-    const rows = findings.map((it) => row(it.severity === "fault" ? "bad" : "warn", sentence(it.cause), null, it.fix));
+    const rows = findings.map((it) =>
+      row(it.severity === "fault" ? "bad" : "warn", sentence(it.cause), null, it.fix),
+    );
     if (!rows.length) rows.push(row("good", "Nothing is wrong."));
     byId("findings").replaceChildren(...rows, ...notes.map((note) => row("", "", null, note)));
     byId("checkup").showModal();

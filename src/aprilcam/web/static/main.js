@@ -29,19 +29,24 @@ const timeline = new Timeline(() => view.camera?.name);
 const calibration = new CalibrationCard(refresh);
 const drawing = new Drawing(stage);
 
-// A feed's errors are left to the status feed, which explains them.
+// These feeds' errors all show in the status or the field as well, with a better explanation.
 function feed(name, onValue, onReset) {
   return new Feed(name, { onValue: (value, isCurrent) => value.error || onValue(value, isCurrent), onReset });
 }
 
-const statusFeed = new Feed("status", { onValue: showStatus, onClose: connect });
+const statusFeed = new Feed("status", { onValue: showStatus, onClose: reconnect });
 const journalFeed = new Feed("journal", { onValue: showJournal });
-const tagsFeed = feed("tags", ({ tags }) => showTags(tags), () => showTags(null));
-const annotationsFeed = feed("annotations", ({ annotations }) => showAnnotations(annotations), () => showAnnotations([]));
-const fieldFeed = feed("field", (field) => {
-  live.field = field;
-  refresh();
-});
+const tagsFeed = feed(
+  "tags",
+  ({ tags }) => showTags(tags),
+  () => showTags(null),
+);
+const annotationsFeed = feed(
+  "annotations",
+  ({ annotations }) => showAnnotations(annotations),
+  () => showAnnotations([]),
+);
+const fieldFeed = new Feed("field", { onValue: showField });
 const posesFeed = feed("poses", (poses) => {
   robots.see(poses.robots);
   robots.draw(stage, !hidden.has("trails"));
@@ -67,8 +72,19 @@ async function connect() {
   refresh();
 }
 
+function reconnect() {
+  live.status = UNREACHABLE;
+  connect();
+}
+
 function showStatus(status) {
   Object.assign(live, { status, statusAt: performance.now() });
+  refresh();
+}
+
+function showField(field) {
+  live.fieldFailure = field.error ? field : null;
+  if (!field.error) live.field = field;
   refresh();
 }
 
@@ -84,37 +100,42 @@ function showTags(tags) {
 
 function showAnnotations(annotations) {
   live.annotations = annotations;
-  drawAnnotations(stage, stage.projection ? annotations.filter(({ layer }) => !hidden.has(layerKey(layer))) : []);
+  drawAnnotations(
+    stage,
+    stage.projection ? annotations.filter(({ layer }) => !hidden.has(layerKey(layer))) : [],
+  );
   showLayerSwitches(annotations, hidden, redraw);
   drawing.update(stage.projection ? view.playfieldName : null, annotations);
 }
 
 function chosenView() {
   const { cameras, playfields, calibrations, allow_frame: picturesAllowed } = live.field;
-  const camera = cameras.find((it) => it.name === choices.get("camera")) ?? cameras.find((it) => it.present) ?? cameras[0];
+  const camera =
+    cameras.find((it) => it.name === choices.get("camera")) ?? cameras.find((it) => it.present) ?? cameras[0];
   const playfieldName = camera ? camera.playfield : Object.keys(playfields)[0];
   const playfield = playfields[playfieldName];
   const mesh = playfield && calibrations[camera?.name]?.mesh;
   const canDeskew = Boolean(mesh) && !camera.calibration_stale;
-  const picture = !camera || !picturesAllowed ? null : canDeskew && choices.get("view") !== "raw" ? "top" : "raw";
-  return { camera, playfieldName: playfield && playfieldName, playfield, mesh: canDeskew && mesh, picture };
+  const picture =
+    !camera || !picturesAllowed ? null : canDeskew && choices.get("view") !== "raw" ? "top" : "raw";
+  const extent = playfield?.extent;
+  const projection = picture === "raw" ? mesh && throughCamera(extent, mesh) : extent && topDown(extent);
+  return { camera, playfieldName: playfield && playfieldName, playfield, canDeskew, picture, projection };
 }
 
 function adopt(next) {
   if (next.playfieldName !== view.playfieldName) robots.clear();
   if (next.picture !== view.picture || next.camera?.name !== view.camera?.name) stage.clearPicture();
-  const { playfield, picture, mesh } = (view = next);
-  const extent = playfield?.extent;
-  if (picture === "raw") stage.setView(mesh ? throughCamera(extent, mesh) : null, null);
-  else if (extent) stage.setView(topDown(extent), (extent.east - extent.west) / (extent.north - extent.south));
-  else stage.setView(null, null);
+  const { playfield, picture, canDeskew, projection } = (view = next);
+  stage.setProjection(picture === "raw" && !canDeskew ? null : projection);
 
   setPressed(byId("show-top"), picture !== "raw");
   setPressed(byId("show-raw"), picture === "raw");
-  byId("show-top").disabled = picture === "raw" && !mesh;
+  byId("show-top").disabled = picture === "raw" && !canDeskew;
   byId("show-raw").disabled = !picture;
   byId("save-clip").hidden = !live.field.allow_clip;
-  setText(byId("field-name"), playfield ? `${view.playfieldName} · ${playfield.width_cm} × ${playfield.height_cm} cm` : "");
+  setText(byId("field-name"), view.playfieldName ?? "");
+  setText(byId("field-size"), playfield ? `${playfield.width_cm} × ${playfield.height_cm} cm` : "");
   const names = live.field.cameras.map((camera) => camera.name);
   rebuild(byId("camera-choice"), names, () => names.map((name) => html("option", {}, name)));
   Object.assign(byId("camera-choice"), { hidden: names.length < 2, value: view.camera?.name });
@@ -123,7 +144,8 @@ function adopt(next) {
 
 function refresh() {
   const source = [live.field, choices.toString()];
-  if (live.field && source.some((part, index) => part !== view.source?.[index])) adopt({ ...chosenView(), source });
+  if (live.field && source.some((part, index) => part !== view.source?.[index]))
+    adopt({ ...chosenView(), source });
   const watching = live.signedIn && !document.hidden;
   const running = watching && Boolean(live.status?.running);
   const playfield = running && view.playfieldName ? { playfield: view.playfieldName } : null;
@@ -148,16 +170,18 @@ function redraw() {
 function tick() {
   const now = performance.now();
   const isTracking = showHealth({
-    status: live.field || live.status?.error ? live.status : null,
+    status: live.status?.error ? live.status : (live.fieldFailure ?? (live.field && live.status)),
     field: live.field,
     journal: live.journal,
     camera: view.camera,
     pictureIsLate: now - live.pictureAt > PICTURE_SILENCE_MS,
   });
-  const someLost = robots.updateTable(isTracking ? "No robot in view. Put one with a tag on the table." : "Robots appear once tracking runs.");
+  const someLost = robots.updateTable(
+    isTracking ? "No robot in view. Put one with a tag on the table." : "Robots appear once tracking runs.",
+  );
   if (someLost) robots.draw(stage, !hidden.has("trails"));
   const missing = calibration.update(view.camera, view.playfield, live.tags);
-  drawMissingMarkers(stage, calibration.isOpen ? missing : []);
+  drawMissingMarkers(stage, view.projection, calibration.isOpen ? missing : []);
 }
 
 function choose(name, value) {
@@ -176,8 +200,7 @@ document.onvisibilitychange = () => {
 setInterval(() => {
   if (document.hidden) return;
   // A cut network or a stopped process closes no socket.
-  if (!live.signedIn || performance.now() - live.statusAt < STATUS_SILENCE_MS) return tick();
-  live.status = UNREACHABLE;
-  connect();
+  if (live.signedIn && performance.now() - live.statusAt > STATUS_SILENCE_MS) reconnect();
+  else tick();
 }, TICK_MS);
 connect();

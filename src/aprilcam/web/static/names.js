@@ -3,7 +3,8 @@ const FAMILIES = { apriltag: "AprilTag", aruco: "ArUco" };
 export const tagName = ({ family, number }) => `${family}_${number}`;
 
 // `apriltag_7` as people write it; a name that somebody chose stays as it is.
-export const tagTitle = (name) => name.replace(/^(apriltag|aruco)_(\d+)$/, (_, family, number) => `${FAMILIES[family]} ${number}`);
+export const tagTitle = (text) =>
+  text.replace(/\b(apriltag|aruco)_(\d+)\b/g, (_, family, number) => `${FAMILIES[family]} ${number}`);
 
 export const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 

@@ -4,25 +4,35 @@ export function topDown({ west, east, south, north }) {
   return {
     toPicture: (x, y) => [(x - west) / (east - west), (north - y) / (north - south)],
     toTable: (u, v) => [west + u * (east - west), north - v * (north - south)],
-    bends: false,
+    aspect: (east - west) / (north - south),
   };
 }
 
 // The mesh is a grid of table points as the camera sees them, rows from the south; null where it cannot see.
 export function throughCamera({ west, east, south, north }, mesh) {
   const [rows, columns] = [mesh.length - 1, mesh[0].length - 1];
-  const tableAt = (column, row) => [west + (column / columns) * (east - west), south + (row / rows) * (north - south)];
+  const tableAt = (column, row) => [
+    west + (column / columns) * (east - west),
+    south + (row / rows) * (north - south),
+  ];
 
   function toPicture(x, y) {
     const across = ((x - west) / (east - west)) * columns;
     const up = ((y - south) / (north - south)) * rows;
     const column = Math.min(Math.max(Math.floor(across), 0), columns - 1);
     const row = Math.min(Math.max(Math.floor(up), 0), rows - 1);
-    const corners = [mesh[row][column], mesh[row][column + 1], mesh[row + 1][column], mesh[row + 1][column + 1]];
+    const corners = [
+      mesh[row][column],
+      mesh[row][column + 1],
+      mesh[row + 1][column],
+      mesh[row + 1][column + 1],
+    ];
     if (corners.includes(null)) return null;
     const [s, t] = [across - column, up - row];
     const weights = [(1 - s) * (1 - t), s * (1 - t), (1 - s) * t, s * t];
-    return [0, 1].map((axis) => corners.reduce((sum, corner, index) => sum + corner[axis] * weights[index], 0));
+    return [0, 1].map((axis) =>
+      corners.reduce((sum, corner, index) => sum + corner[axis] * weights[index], 0),
+    );
   }
 
   function nearestNode(u, v) {

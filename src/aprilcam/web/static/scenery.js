@@ -11,7 +11,12 @@ export function circlePoints(x, y, radius) {
 }
 
 function rectanglePoints(x, y, width, height) {
-  return [[-1, -1], [1, -1], [1, 1], [-1, 1]].map(([right, up]) => [x + (right * width) / 2, y + (up * height) / 2]);
+  return [
+    [-1, -1],
+    [1, -1],
+    [1, 1],
+    [-1, 1],
+  ].map(([right, up]) => [x + (right * width) / 2, y + (up * height) / 2]);
 }
 
 export function drawScenery(stage, playfield, { withGrid, withFeatures }) {
@@ -36,8 +41,18 @@ function grid(stage, { width_cm: width, height_cm: height }) {
   };
   return [
     svg("path", { class: "edge", d: stage.outline(rectanglePoints(0, 0, width, height), true) }),
-    ...within(width).map((x) => line(x, [[x, -height / 2], [x, height / 2]])),
-    ...within(height).map((y) => line(y, [[-width / 2, y], [width / 2, y]])),
+    ...within(width).map((x) =>
+      line(x, [
+        [x, -height / 2],
+        [x, height / 2],
+      ]),
+    ),
+    ...within(height).map((y) =>
+      line(y, [
+        [-width / 2, y],
+        [width / 2, y],
+      ]),
+    ),
     ...within(width).flatMap((x) => tick(x, x, -height / 2)),
     ...within(height).flatMap((y) => tick(y, -width / 2, y)),
   ];
@@ -45,7 +60,8 @@ function grid(stage, { width_cm: width, height_cm: height }) {
 
 // The picture shows the real ones; these stand in where there is no picture.
 function features(stage, { dots, rectangles, markers }) {
-  const patch = (points, color) => svg("path", { d: stage.outline(points, true), fill: CSS.supports("color", color) ? color : "gray" });
+  const patch = (points, color) =>
+    svg("path", { d: stage.outline(points, true), fill: CSS.supports("color", color) ? color : "gray" });
   return [
     ...dots.map((it) => patch(circlePoints(it.x, it.y, (it.diameter_cm ?? 3) / 2), it.color)),
     ...rectangles.map((it) => patch(rectanglePoints(it.x, it.y, it.width_cm, it.height_cm), it.color)),
@@ -64,13 +80,15 @@ export function drawTagOutlines(stage, tags) {
   byId("tag-outlines").replaceChildren(...nodes);
 }
 
-export function drawMissingMarkers(stage, markers) {
-  const nodes = () => markers.flatMap((marker) => {
-    const at = stage.toScreen(marker.x, marker.y);
-    if (!at) return [];
-    const ring = stage.outline(circlePoints(marker.x, marker.y, marker.size_cm ?? 4), true);
-    const text = `${tagTitle(tagName(marker))} not seen`;
-    return [svg("path", { class: "missing", d: ring }), stage.label(text, at, marker.y > 0 ? -3.3 : 3.3)];
-  });
-  rebuild(byId("missing-marks"), markers.map((it) => [it, stage.toScreen(it.x, it.y)]), nodes);
+// The projection may be out of date: it is still the best guess of where to look.
+export function drawMissingMarkers(stage, projection, markers) {
+  const marks = markers
+    .map((marker) => [tagTitle(tagName(marker)), stage.toScreen(marker.x, marker.y, projection)])
+    .filter(([, at]) => at);
+  rebuild(byId("missing-marks"), marks, () =>
+    marks.flatMap(([title, [cx, cy]]) => [
+      svg("circle", { class: "missing", cx, cy, r: stage.labelSize * 2.2 }),
+      stage.label(`${title} not seen`, [cx, cy], cy < stage.height / 2 ? -3.2 : 3.2),
+    ]),
+  );
 }

@@ -11,29 +11,27 @@ export class Stage {
   projection = null;
   hasPicture = false;
   #aspect = 1.5;
-  #tableAspect = null;
   #canvas = byId("picture");
 
   constructor(onResize) {
     this.onResize = onResize;
     new ResizeObserver(() => this.#fit()).observe(byId("stage"));
-    byId("fill-screen").onclick = () => byId("stage").requestFullscreen();
+    byId("fill-screen").onclick = () => byId("screen").requestFullscreen();
   }
 
-  // `aspect` is null where the picture itself decides it.
-  setView(projection, aspect) {
+  setProjection(projection) {
     this.projection = projection;
-    this.#tableAspect = aspect;
-    if (aspect) this.#setAspect(aspect);
+    if (projection?.aspect) this.#setAspect(projection.aspect);
   }
 
   async showPicture(jpeg, isCurrent) {
     const bitmap = await createImageBitmap(jpeg).catch(() => null); // Cameras do send a broken frame now and then.
     if (!bitmap || !isCurrent()) return bitmap?.close();
     const { width, height } = bitmap;
-    if (this.#canvas.width !== width || this.#canvas.height !== height) Object.assign(this.#canvas, { width, height });
+    if (this.#canvas.width !== width || this.#canvas.height !== height)
+      Object.assign(this.#canvas, { width, height });
     this.#canvas.getContext("bitmaprenderer").transferFromImageBitmap(bitmap);
-    this.#setAspect(this.#tableAspect ?? width / height);
+    this.#setAspect(this.projection?.aspect ?? width / height);
     this.hasPicture = true;
   }
 
@@ -42,8 +40,8 @@ export class Stage {
     this.hasPicture = false;
   }
 
-  toScreen(x, y) {
-    const place = this.projection?.toPicture(x, y);
+  toScreen(x, y, projection = this.projection) {
+    const place = projection?.toPicture(x, y);
     return place ? [place[0] * this.width, place[1] * this.height] : null;
   }
 
@@ -65,7 +63,10 @@ export class Stage {
     corners.forEach(([x, y], index) => {
       const [fromX, fromY] = corners[index - 1] ?? [x, y];
       for (let piece = index ? 1 : pieces; piece <= pieces; piece++) {
-        const at = this.toScreen(fromX + ((x - fromX) * piece) / pieces, fromY + ((y - fromY) * piece) / pieces);
+        const at = this.toScreen(
+          fromX + ((x - fromX) * piece) / pieces,
+          fromY + ((y - fromY) * piece) / pieces,
+        );
         if (at) data += `${command}${at[0].toFixed(1)} ${at[1].toFixed(1)}`;
         command = at ? "L" : "M";
       }
@@ -76,16 +77,20 @@ export class Stage {
   // Text centred `linesUp` lines above a screen position, and nudged in from the picture's edges.
   label(text, [x, y], linesUp = 0, attributes = {}) {
     const isInside = x >= 0 && x <= this.width && y >= 0 && y <= this.height;
-    const inset = (value, margin, size) => (isInside ? Math.max(margin, Math.min(value, size - margin)) : value);
+    const inset = (value, margin, size) =>
+      isInside ? Math.max(margin, Math.min(value, size - margin)) : value;
     const halfWidth = Math.min(text.length * this.labelSize * 0.3, this.width / 2);
-    const at = { x: inset(x, halfWidth, this.width), y: inset(y - linesUp * this.labelSize, this.labelSize * 0.7, this.height) };
+    const at = {
+      x: inset(x, halfWidth, this.width),
+      y: inset(y - linesUp * this.labelSize, this.labelSize * 0.7, this.height),
+    };
     return svg("text", { ...at, ...attributes }, text);
   }
 
   #setAspect(aspect) {
     if (aspect === this.#aspect) return;
     this.#aspect = aspect;
-    byId("stage").style.setProperty("--aspect", aspect);
+    document.body.style.setProperty("--aspect", aspect);
     this.#fit();
   }
 

@@ -2,7 +2,7 @@
 
 import { byId, dot, html, icon, rebuild, sentence, setPressed, whileBusy } from "./dom.js";
 import { call, request } from "./gateway.js";
-import { clockTime } from "./names.js";
+import { clockTime, tagTitle } from "./names.js";
 
 const TONES = {
   good: ["waypoint_reached", "path_completed", "camera_connected", "calibration_changed"],
@@ -14,11 +14,14 @@ const CLIP_SECONDS = 10;
 const LEAD_IN_S = 1.5;
 
 const toneOf = (type) => Object.keys(TONES).find((tone) => TONES[tone].includes(type)) ?? "";
-const clipTitle = (clip) => `${new Date(clip.started_at * 1000).toLocaleDateString([], { dateStyle: "medium" })}, ${clockTime(clip.started_at)}`;
+const clipTitle = (clip) =>
+  `${new Date(clip.started_at * 1000).toLocaleDateString([], { dateStyle: "medium" })}, ${clockTime(clip.started_at)}`;
+const wording = ({ label, robot }) => (robot ? tagTitle(label) : sentence(tagTitle(label)));
 const fileName = (path) => path.split("/").at(-1);
 
 function row(type, time, words, onPlay) {
-  const button = onPlay && html("button", { class: "play", "aria-label": "Play", title: "Play" }, icon("play"));
+  const button =
+    onPlay && html("button", { class: "play", "aria-label": "Play", title: "Play" }, icon("play"));
   if (button) button.onclick = () => whileBusy(button, onPlay);
   const text = html("span", { class: "words" }, ...words);
   return html("li", { "data-tone": toneOf(type) }, time && html("time", {}, time), dot(), text, button);
@@ -37,7 +40,9 @@ async function play(clip, startS = 0) {
   Object.assign(byId("download"), { href: video.src, download: clip.clip });
   byId("player-title").textContent = `${clip.camera} · ${clipTitle(clip)}`;
   byId("chapters").replaceChildren(
-    ...clip.chapters.map((it) => row(it.kind, `${it.t_s.toFixed(1)} s`, [sentence(it.label)], () => playFrom(it.t_s))),
+    ...clip.chapters.map((it) =>
+      row(it.kind, `${it.t_s.toFixed(1)} s`, [tagTitle(it.label)], () => playFrom(it.t_s)),
+    ),
   );
   byId("player").showModal();
   playFrom(startS);
@@ -94,7 +99,8 @@ export class Timeline {
 
   #playerOf(event) {
     for (const clip of this.#clips) {
-      if (event.type === "clip_exported" && fileName(event.payload.path) === clip.clip) return () => play(clip);
+      if (event.type === "clip_exported" && fileName(event.payload.path) === clip.clip)
+        return () => play(clip);
       const chapter = clip.chapters.find((it) => it.seq === event.seq);
       if (chapter) return () => play(clip, chapter.t_s);
     }
@@ -109,7 +115,8 @@ export class Timeline {
     const rows = this.#events.map((event) => {
       const player = this.#playerOf(event);
       const key = `${event.seq} ${event.timestamp} ${Boolean(player)}`;
-      const node = kept.get(key) ?? row(event.type, clockTime(event.timestamp), [sentence(event.payload.label)], player);
+      const node =
+        kept.get(key) ?? row(event.type, clockTime(event.timestamp), [wording(event.payload)], player);
       node.dataset.key = key;
       return node;
     });
@@ -119,7 +126,10 @@ export class Timeline {
     });
     rebuild(byId("clips"), [this.#clips.map((clip) => clip.clip), this.#noClips], () => {
       const about = (clip) => html("small", {}, `${clip.camera}, ${Math.round(clip.duration_s)} s`);
-      return orElse(this.#clips.map((it) => row("clip_exported", "", [clipTitle(it), about(it)], () => play(it))), this.#noClips);
+      return orElse(
+        this.#clips.map((it) => row("clip_exported", "", [clipTitle(it), about(it)], () => play(it))),
+        this.#noClips,
+      );
     });
   }
 }

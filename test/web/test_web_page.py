@@ -1,0 +1,233 @@
+import os
+import shutil
+import signal
+
+import pytest
+from playwright.sync_api import expect
+
+from aprilcam.documents import Playfield
+from aprilcam.geometry.calibration import Calibration
+from aprilcam.ros.field_state import follow_field_state
+from aprilcam.views.extent import extent_of
+from aprilcam.web.address import gateway_address
+from harness import eventually
+from web_browser import PHONE, PROJECTOR, chromium
+from web_parts import TOKENS, VIEWER, view_process
+
+expect.set_options(timeout=60_000)
+ROBOT = '#robot-marks [data-name="apriltag_7"]'
+PICTURE_IS_SHOWN = """() => {
+  const probe = new OffscreenCanvas(8, 8).getContext("2d");
+  probe.drawImage(document.getElementById("picture"), 0, 0, 8, 8);
+  return new Set(probe.getImageData(0, 0, 8, 8).data).size > 8;
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (executable := shutil.which("chromium")):
+        pytest.skip("there is no `chromium` on the PATH")
+    with chromium(executable) as running:
+        yield running
+
+
+@pytest.fixture
+def open_page(browser, sim_daemon):
+    """Fails the test on a script error, a breach of the page's policy, or a request to anywhere else."""
+    faults = []
+
+    def opened(address=None, query="", device=PROJECTOR):
+        address = address or gateway_address(sim_daemon.domain, wait_s=30)
+        page = browser.new_context(**device).new_page()
+        page.set_default_timeout(60_000)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda it: "Content Security Policy" in it.text and faults.append(it.text))
+        page.on("request", lambda it: address in it.url or faults.append(it.url))
+        page.goto(address + query)
+        return page
+
+    yield opened
+    for context in browser.contexts:
+        context.close()
+    sim_daemon.client.clear_layer("table-1")
+    assert not faults
+
+
+def until_live(page):
+    expect(page.locator("#summary")).to_have_text("Live")
+    expect(page.locator("#notice")).to_be_hidden()
+    expect(page.locator(ROBOT)).to_be_visible()
+    expect(page.locator(ROBOT)).not_to_have_attribute("transform", page.get_attribute(ROBOT, "transform"))
+    eventually(lambda: page.evaluate(PICTURE_IS_SHOWN))
+    return page
+
+
+def on_screen(page, across, down):
+    frame = page.locator("#frame").bounding_box()
+    return frame["x"] + across * frame["width"], frame["y"] + down * frame["height"]
+
+
+@pytest.fixture
+def top_down(sim_daemon):
+    west, east, south, north = extent_of(Playfield.parse(sim_daemon.client.get_playfield("table-1")))
+    return lambda page, x, y: on_screen(page, (x - west) / (east - west), (north - y) / (north - south))
+
+
+def drawn(daemon, name):
+    def find():
+        return [it.shape for it in daemon.client.list_annotations("table-1").annotations if it.id == name]
+
+    return eventually(find)[0]
+
+
+def near(points, cm=0.25):
+    return [pytest.approx(point, abs=cm) for point in points]
+
+
+def test_robots_move_and_drawings_go_both_ways(open_page, sim_daemon, top_down):
+    page = until_live(open_page())
+    expect(page.locator("#robot-rows")).to_contain_text("AprilTag 7")
+    expect(page.locator("#health-rows")).to_contain_text("frames a second")
+
+    sim_daemon.client.draw_path("table-1", "plan", "route", [[-40, 20], [10, -30]])
+    line = page.locator('.drawing[data-id="route"] .casing').first
+    expect(line).to_be_visible()
+    box = line.evaluate(
+        "it => { const { x, y, width, height } = it.getBBox(); return [x, y, x + width, y + height]; }"
+    )
+    left, top = on_screen(page, 0, 0)
+    corners = [(box[0] + left, box[1] + top), (box[2] + left, box[3] + top)]
+    assert corners == near([top_down(page, -40, 20), top_down(page, 10, -30)], 1)
+    page.get_by_role("button", name="plan").click()
+    expect(line).to_have_count(0)
+
+    path = [[-50, -30], [0, 25.5], [45, 10]]
+    page.get_by_role("button", name="Draw path").click()
+    for point in [*path[:2], [20, -20]]:
+        page.mouse.click(*top_down(page, *point))
+    page.keyboard.press("Backspace")
+    page.mouse.dblclick(*top_down(page, *path[2]))
+    assert drawn(sim_daemon, "path 1").points == near(path)
+
+    zone = [[20, -30], [50, -30], [50, -10], [20, -10]]
+    expect(page.locator("#draft-bar")).to_be_hidden()
+    page.get_by_role("button", name="Draw zone").click()
+    page.get_by_label("Name").fill("goal")
+    page.mouse.move(*top_down(page, *zone[0]))
+    page.mouse.down()
+    for point in zone[1:]:
+        page.mouse.move(*top_down(page, *point))
+    page.mouse.up()
+    assert drawn(sim_daemon, "goal").type == "polygon" and drawn(sim_daemon, "goal").points == near(zone)
+
+    expect(page.locator('.drawing[data-id="goal"]')).to_be_visible()
+    page.get_by_role("button", name="Erase").click()
+    page.mouse.click(*top_down(page, 25, -25))
+    expect(page.locator('.drawing[data-id="goal"]')).to_have_count(0)
+    assert {it.id for it in sim_daemon.client.list_annotations("table-1").annotations} == {"route", "path 1"}
+
+
+def test_a_path_clicked_on_the_raw_picture_lands_under_the_lens(open_page, sim_daemon):
+    fields = []
+    follow_field_state(sim_daemon.node, fields.append)
+    calibration = Calibration.model_validate(eventually(lambda: fields)[-1].calibrations["field-cam"])
+    page = until_live(open_page(query="?view=raw"))
+    expect(page.locator(".tag-outline").first).to_be_attached()
+    path = [[-57, 37], [3, -11], [55, -36]]
+    page.get_by_role("button", name="Draw path").click()
+    for fractions in (calibration.to_pixels(path) + 0.5) / calibration.image_size:
+        page.mouse.click(*on_screen(page, *fractions))
+    page.keyboard.press("Enter")
+    assert drawn(sim_daemon, "path 1").points == near(path)
+
+
+def test_on_a_phone_markup_stays_text_nothing_overflows_and_a_finger_draws(open_page, sim_daemon, top_down):
+    markup = '<img src=x onerror="document.title=1"><b>bold</b>'
+    sim_daemon.client.draw_marker("table-1", markup, markup, 0, 10, label=markup)
+    sim_daemon.client.draw_text("table-1", markup, "text", 0, -10, markup)
+    sim_daemon.client.draw_circle("table-1", "zones", markup, 0, 0, 30)
+    page = until_live(open_page(device=PHONE))
+    expect(page.locator("#drawings text")).to_have_text([markup] * 3)
+    expect(page.locator("#layers")).to_contain_text(markup)
+    expect(page.locator("#events")).to_contain_text(markup)
+    assert page.locator("main img, main b").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+
+    page.get_by_role("button", name="Draw path").tap()
+    for point in [-30, 0], [30, 20]:
+        page.touchscreen.tap(*top_down(page, *point))
+    page.get_by_role("button", name="Done").tap()
+    assert drawn(sim_daemon, "path 1").points == near([[-30, 0], [30, 20]], 0.6)
+
+
+def test_a_clip_plays_also_for_a_viewer_who_signs_in(open_page, sim_daemon):
+    def plays(page):
+        video = page.locator("#video")
+        return eventually(lambda: video.evaluate("it => it.getVideoPlaybackQuality().totalVideoFrames > 5"))
+
+    page = until_live(open_page())
+    page.get_by_role("button", name="Clip last 10 s").click()
+    assert plays(page)
+    page.close()
+
+    with view_process(sim_daemon, **TOKENS) as view:
+        page = open_page(view.first_line, "#token=wrong")
+        expect(page.locator("#sign-in")).to_contain_text("not accepted")
+        assert "token" not in page.url and page.locator(ROBOT).count() == 0
+        page.get_by_label("Token", exact=True).fill(VIEWER)
+        page.keyboard.press("Enter")
+        until_live(page)
+        expect(page.locator("#view-only")).to_be_visible()
+        expect(page.locator("button.changes:visible")).to_have_count(0)
+        page.get_by_role("button", name="Clips").click()
+        page.locator("#clips .play").click()
+        assert plays(page)
+
+
+def test_calibrating_shows_the_marker_that_is_missing(open_page, sim_daemon):
+    original = sim_daemon.client.get_playfield("table-1")
+    page = until_live(open_page())
+    page.get_by_role("button", name="Calibration", exact=True).click()
+    expect(page.locator("#marker-summary")).to_contain_text("sees all 9 markers")
+    page.get_by_role("button", name="Calibrate now").click()
+    expect(page.locator("#calibration-result")).to_contain_text("Calibrated.")
+
+    absent = {"id": 33, "x": 30, "y": 20}
+    sim_daemon.client.set_playfield(original | {"aruco_tags": [*original["aruco_tags"], absent]})
+    try:
+        expect(page.locator("#marker-summary")).to_contain_text("Not seen: ArUco 33.")
+        expect(page.locator('#marker-map [data-tone="bad"] text')).to_have_text(["33"])
+        expect(page.locator("#missing-marks text")).to_have_text(["ArUco 33 not seen"])
+        page.get_by_role("button", name="Calibrate now").click()
+        expect(page.locator("#calibration-result")).to_contain_text("33")
+        page.get_by_role("button", name="Check set-up").click()
+        expect(page.locator("#findings")).to_contain_text("33")
+    finally:
+        sim_daemon.client.set_playfield(original)
+    until_live(page)
+
+
+def test_a_dead_camera_and_a_lost_daemon_are_plain_and_heal_without_a_reload(open_page, sim_daemon):
+    with view_process(sim_daemon) as view:
+        pages = [until_live(open_page()), until_live(open_page(view.first_line))]
+        for page in pages:
+            page.evaluate("window.sameLoad = true")
+
+        camera = sim_daemon.pids()["camera_field_cam"]
+        os.kill(camera, signal.SIGSTOP)
+        try:
+            expect(pages[0].locator(".blocked #notice-title")).to_contain_text("Camera")
+            expect(pages[0].locator('#robot-rows [data-name="apriltag_7"]')).to_contain_text("lost")
+        finally:
+            os.kill(camera, signal.SIGCONT)
+        until_live(pages[0])
+
+        port = str(sim_daemon.web_port)
+        sim_daemon.stop()
+        for page in pages:
+            expect(page.locator(".blocked #notice-title")).to_have_text("AprilCam is not running")
+        sim_daemon.start(*sim_daemon.arguments, "--web-port", port)
+        sim_daemon.client.draw_marker("table-1", "after", "restart", 0, 0, label="back")
+        for page in pages:
+            assert until_live(page).evaluate("window.sameLoad")
+            expect(page.locator("#drawings text")).to_have_text(["back"])
