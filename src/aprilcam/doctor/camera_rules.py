@@ -30,7 +30,7 @@ def _calibration(view: View, playfields: list[str]) -> Finding | None:
             cause=f"{unknown or 'No playfield is linked'}, so tags have pixels but no place on the table. "
             f"Stored playfields: {listing(playfields)}.",
             fix="Make one with `aprilcam playfield new`, and restart the daemon with `--playfield FILE`; "
-            "or set `playfield` in the camera's config to a stored one.",
+            f"or link a stored one with `aprilcam camera config {name} --set playfield=NAME --save`.",
         )
     if not camera.calibrated:
         return Finding(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from typing import TYPE_CHECKING
 
@@ -14,14 +14,14 @@ from aprilcam.cameras.v4l2.discovery import Discovery
 from aprilcam.daemon.claim import running_daemons
 from aprilcam.doctor.camera_rules import view_findings
 from aprilcam.doctor.machine import check_machine
-from aprilcam.doctor.records import Checkup, Finding, Severity, spoken
+from aprilcam.doctor.notes import view_notes
+from aprilcam.doctor.records import Checkup, Finding, Severity
 from aprilcam.doctor.source_rules import no_camera, state_finding, unanswered
 from aprilcam.doctor.view import View
 from aprilcam.documents import CameraDocument, Playfield
 from aprilcam.errors import AprilCamError, CameraNotPresent, ConnectionFailed, FrameThrottled
 from aprilcam.paths import config_dir
 from aprilcam.records import Camera
-from aprilcam.tags import TagId
 
 if TYPE_CHECKING:
     from aprilcam.client import Client
@@ -78,7 +78,7 @@ class Examination:
                 self.findings.append(state_finding(camera.name, "failed", str(error)))
             else:
                 self.findings += view_findings(view, list(playfields))
-                self._note(view)
+                self.notes += view_notes(view)
         self._check_storage()
 
     def _settled_cameras(self) -> list[Camera]:
@@ -97,11 +97,12 @@ class Examination:
             time.sleep(3 * _POLL_S)  # the picture was still being tracked
             frames = self.client.get_tag_history(camera.name, frames=_RECENT_FRAMES)
         recent = [frame for frame in frames if abs(frames[-1].timestamp - frame.timestamp) <= RECENT_S]
+        view = View(camera, document, playfield, recent, mounts=self.client.list_tag_parameters())
         if picture is None or not frames:
-            return View(camera, document, playfield, recent)
+            return view
         shown = min(frames, key=lambda frame: abs(frame.timestamp - picture.timestamp))
         gray = np.asarray(Image.open(BytesIO(picture.data)).convert("L"))
-        return View(camera, document, playfield, recent, gray, shown.tags)
+        return replace(view, picture=gray, picture_tags=shown.tags)
 
     def _picture(self, camera: str) -> Picture | None:
         try:
@@ -113,26 +114,6 @@ class Examination:
         except AprilCamError as error:
             self.notes.append(f"{camera}: light and focus were not checked: {error}.")
             return None
-
-    def _note(self, view: View) -> None:
-        camera = view.camera
-        size = "" if view.picture is None else " at {1}x{0}".format(*view.picture.shape)
-        placed = f", and is calibrated on {camera.playfield}" if view.gives_poses else ""
-        self.notes.append(f"{camera.name} sees {len(view.seen)} tags{size}{placed}.")
-        remarks = [camera.detail, camera.calibration_detail if view.gives_poses and camera.located else None]
-        self.notes += [f"{camera.name}: {remark.rstrip('.')}." for remark in remarks if remark]
-        mounts = self.client.list_tag_parameters()
-        known = {
-            TagId(mount.tag.family, mount.tag.number)
-            for mount in mounts
-            if mount.params.mount_z is not None or mount.params.size_cm
-        }
-        unknown = [tag for tag, record in view.seen.items() if record.robot and tag not in known]
-        if unknown and view.gives_poses:
-            self.notes.append(
-                f"Taken to lie on the table: {spoken(unknown)}. Give a raised tag's height with "
-                "`aprilcam tags mount`, or its pose will be off."
-            )
 
     def _check_storage(self) -> None:
         fix = "Free disk space if it is full, and see the log that `aprilcam daemon status` names."

@@ -6,6 +6,7 @@ from statistics import median
 from aprilcam.doctor import measures
 from aprilcam.doctor.records import Code, Finding, spoken
 from aprilcam.doctor.view import View, side_px, tag_of
+from aprilcam.tags import TagId
 
 SMALLEST_CELL_PX = 2.5
 GOOD_CELL_PX = 4.0
@@ -18,8 +19,8 @@ SOFTEST_PICTURE_PX = 2.2
 _MOVING_CM_S = 5.0
 
 GLARE_FIX = (
-    "Lower `settings.exposure` (with `auto_exposure: 1`) in the camera's config, move or shade the lamp that "
-    "is reflected, and use matte paper with no tape over the tags."
+    "Shorten the exposure (`aprilcam camera config --tune --save`), move or shade the lamp that is "
+    "reflected, and use matte paper with no tape over the tags."
 )
 
 
@@ -46,7 +47,7 @@ def _too_dark(view: View) -> Finding | None:
         view,
         "too_dark",
         f"The picture is too dark: white is at {white:.0f} of 255.",
-        "Take off any lens cap, add light, or raise `settings.exposure` or `settings.gain` in its config.",
+        "Take off any lens cap, add light, and run `aprilcam camera config --tune --save`.",
     )
 
 
@@ -83,7 +84,7 @@ def _blur(view: View) -> Finding | None:
         return None
     names, worst = spoken(tag_of(tag) for tag, _ in soft), max(blur_px for _, blur_px in soft)
     if all((tag.speed or 0) > _MOVING_CM_S for tag, _ in soft):
-        fix = "Lower `settings.exposure` (with `auto_exposure: 1`) in the camera's config, and add light."
+        fix = "Add light, and shorten the exposure with `aprilcam camera config --tune --save`."
         return finding_of(view, "blur", f"Motion blurs {names}, by {worst:.1f} pixels.", fix)
     return finding_of(view, "blur", f"The edges of {names} are blurred, by up to {worst:.1f} pixels.", focus)
 
@@ -96,6 +97,9 @@ def _too_small(view: View) -> Finding | None:
         cause = (
             f"Too small to read reliably, down to {side_px(worst):.0f} pixels: {spoken(map(tag_of, small))}."
         )
+    elif unread := _too_small_to_be_seen(view):
+        cell_px = min(unread.values())
+        cause = f"Not seen, and by its `size_cm` too small to read from this camera: {spoken(unread)}."
     elif not view.seen and (cell_px := _largest_possible_cell_px(view)) < SMALLEST_CELL_PX:
         cause = "No tag is read, and with the whole playfield in a picture of this size none could be."
     else:
@@ -107,6 +111,16 @@ def _too_small(view: View) -> Finding | None:
         f"Print them {GOOD_CELL_PX / cell_px:.1f} times as large (`aprilcam tags generate --size-cm`), bring "
         "the camera closer, or raise `frame_width` and `frame_height` in its settings.",
     )
+
+
+def _too_small_to_be_seen(view: View) -> dict[TagId, float]:
+    scale = view.pixels_per_cm
+    cells_px = {
+        TagId(mount.tag.family, mount.tag.number): scale * size_cm / view.side_cells(mount.tag.family)
+        for mount in view.mounts
+        if scale and (size_cm := mount.params.size_cm)
+    }
+    return {tag: px for tag, px in cells_px.items() if px < SMALLEST_CELL_PX and tag not in view.seen}
 
 
 def _largest_possible_cell_px(view: View) -> float:

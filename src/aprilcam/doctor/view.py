@@ -12,7 +12,7 @@ import numpy as np
 
 from aprilcam.doctor.measures import Floats, Gray, TagLook, tag_look
 from aprilcam.documents import CameraDocument, Playfield
-from aprilcam.records import Camera, TagFrame, TagRecord
+from aprilcam.records import Camera, TagFrame, TagParameters, TagRecord
 from aprilcam.tags import DEFAULT_DICTIONARIES, Family, TagId
 
 
@@ -37,6 +37,7 @@ class View:
     frames: Sequence[TagFrame]  # recent ones, oldest first
     picture: Gray | None = None
     picture_tags: Sequence[TagRecord] = ()  # found in that very picture
+    mounts: Sequence[TagParameters] = ()
 
     @property
     def gives_poses(self) -> bool:
@@ -67,7 +68,10 @@ class View:
             for frame in self.frames
         ]
         return replace(
-            self, frames=frames, picture_tags=[it for it in self.picture_tags if tag_of(it) in listed]
+            self,
+            mounts=(),
+            frames=frames,
+            picture_tags=[it for it in self.picture_tags if tag_of(it) in listed],
         )
 
     def side_cells(self, family: Family) -> int:
@@ -85,6 +89,12 @@ class View:
             return None
         pixel = self._homography @ (x, y, 1)
         return np.asarray(pixel[:2] / pixel[2]) if pixel[2] > 0 else None
+
+    @property
+    def pixels_per_cm(self) -> float | None:
+        """On the table, at the field's centre."""
+        west, east = self.expected_pixel(-0.5, 0), self.expected_pixel(0.5, 0)
+        return None if west is None or east is None else float(np.linalg.norm(east - west))
 
     @cached_property
     def _homography(self) -> Floats | None:
