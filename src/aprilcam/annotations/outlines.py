@@ -34,8 +34,9 @@ def caption(shape: Shape) -> str | None:
 
 
 def paint(css: str | None, default: str = DEFAULT_COLOR) -> Rgba:
-    """A playfield's colours are free text, so one that is not CSS gets the default."""
-    return rgba(css or default) or paint(default)
+    """A playfield's colours are free text, so one that is not visible CSS gets the default."""
+    parts = rgba(css or default)
+    return parts if parts and parts[3] else paint(default)
 
 
 def in_ascii(text: str) -> str:

@@ -156,7 +156,7 @@ def locate(
         list[str] | None,
         Option(
             metavar="FAMILY:NUMBER,z=CM,...",
-            help="A tag held at a measured height, with its size_cm or its x and y: apriltag:7,z=20,size_cm=5.",
+            help="A tag at a measured height, with its size_cm or its x and y: apriltag:7,z=20,size_cm=5.",
         ),
     ] = None,
     daemon: DaemonFlag = None,

@@ -36,9 +36,9 @@ _SPELLINGS = {
 }
 SYNONYMS = {word: meaning for meaning, words in _SPELLINGS.items() for word in words.split()}
 _FILLER = """a all an and any are at can color colored colour coloured could do does drive each every
-    feature field find for get give go hand i id in is it its list locate located location look looking me move my
-    near no number of on one or our playfield please position s show side table tell that the there these
-    thing this those to us want we what whats where wheres which with would you edge"""
+    feature field find for get give go hand i id in is it its list locate located location look looking me
+    move my near no number of on one or our playfield please position s show side table tell that the there
+    these thing this those to us want we what whats where wheres which with would you edge"""
 FILLER = set(_FILLER.split())
 _HUES = [(15, "red"), (45, "orange"), (70, "yellow"), (165, "green"), (195, "cyan"), (260, "blue"),
          (290, "purple"), (335, "magenta"), (361, "red")]  # fmt: skip

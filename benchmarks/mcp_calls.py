@@ -1,0 +1,123 @@
+"""Times every MCP tool through the SDK's client over stdio.
+
+    ./run exec python -m benchmarks.mcp_calls [-d HOST:DOMAIN_ID]
+
+With no -d it starts a simulated daemon of its own. A daemon that is named should be a scratch one: the run
+pushes its documents back, recalibrates it, saves its camera config and exports a clip.
+"""
+
+import argparse
+import contextlib
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks.mcp_agent import Agent
+
+LAYER = "benchmark"
+SPARE_TAG = {"family": "apriltag", "number": 586}
+ONCE = {"export_clip", "calibrate", "probe_cameras", "doctor"}
+# Seconds between calls, to stay under the daemon's limits. The rest are spread over the frame period.
+PACE_S = {"get_frame": 0.11, "get_snapshot": 0.06, "get_events": 0.06, "subscribe_events": 0.06}
+
+
+def sample_calls(agent: Agent) -> list[tuple[str, dict[str, Any]]]:
+    """A working call of every tool, in an order that leaves nothing drawn or mounted."""
+    camera = next(each for each in agent.call("list_cameras") if each["calibrated"] and each["usable"])
+    robot = next(tag for tag in agent.call("get_tags", camera=camera["name"])["tags"] if tag["robot"])
+    by_camera, on_field = {"camera": camera["name"]}, {"playfield": camera["playfield"]}
+    drawing = {**on_field, "layer": LAYER}
+    corners = [[0, 0], [20, 0], [20, 15]]
+    arguments: dict[str, dict[str, Any]] = {
+        **dict.fromkeys(("get_tags", "get_camera_config", "reset_camera_config"), by_camera),
+        **dict.fromkeys(("save_camera_config", "calibrate", "get_calibration"), by_camera),
+        **dict.fromkeys(("get_frame", "diagnose_freeze"), by_camera),
+        **dict.fromkeys(("get_tag", "get_tag_history"), by_camera | robot["tag"]),
+        **dict.fromkeys(("register_tag", "unregister_tag"), SPARE_TAG),
+        **dict.fromkeys(("clear_layer", "list_annotations"), drawing),
+        "set_camera_config": {"document": agent.call("get_camera_config", **by_camera)},
+        "get_playfield": {"name": camera["playfield"]},
+        "set_playfield": {"document": agent.call("get_playfield", name=camera["playfield"])},
+        "where": {**on_field, "query": "the north west tag"},
+        "measure": {**on_field, "from": robot["robot"], "to": [10, 10]},
+        "wait_until": {**on_field, "robot": robot["robot"], "condition": "seen"},
+        "draw_marker": {**drawing, "id": "marker", "x": 1, "y": 2, "label": "here"},
+        "draw_path": {**drawing, "id": "path", "points": corners},
+        "draw_polygon": {**drawing, "id": "polygon", "points": corners},
+        "draw_circle": {**drawing, "id": "circle", "center_x": 0, "center_y": 0, "radius_cm": 5},
+        "draw_text": {**drawing, "id": "text", "x": 0, "y": 9, "text": "a note"},
+        "remove_annotation": {**drawing, "id": "marker"},
+        "export_clip": {**by_camera, "seconds": 1},
+        "search_clips": {"query": "robot 7"},
+    }
+    return [(name, arguments.get(name, {})) for name in agent.tools]
+
+
+def _median_ms(agent: Agent, tool: str, arguments: dict[str, Any], repeats: int) -> float:
+    times = []
+    for _ in range(1 if tool in ONCE else repeats + 1):
+        time.sleep(PACE_S.get(tool, 0.005))
+        started = time.perf_counter()
+        result = agent.result(tool, **arguments)
+        times.append(time.perf_counter() - started)
+        if result.is_error:
+            raise RuntimeError(f"{tool}: {result.content[0].text}")
+    return 1000 * statistics.median(times[1:] or times)  # the first call also finds the service
+
+
+def time_tools(target: str, repeats: int = 30) -> dict[str, float]:
+    """Median milliseconds for each tool, against a daemon with a calibrated camera and a robot in view."""
+    with Agent("-d", target) as agent:
+        calls = sample_calls(agent)
+        times = {tool: _median_ms(agent, tool, arguments, repeats) for tool, arguments in calls}
+        as_a_map = dict(calls)["get_frame"] | {"deskewed": True, "overlay": True}
+        return times | {"get_frame, deskewed with overlay": _median_ms(agent, "get_frame", as_a_map, repeats)}
+
+
+def time_start(target: str, repeats: int = 5) -> dict[str, float]:
+    """Median milliseconds from spawning the server to its tool list, and from there to a first answer."""
+    listed, answered = [], []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        with Agent("-d", target) as agent:
+            ready = time.perf_counter()
+            agent.call("list_cameras")
+            answered.append(time.perf_counter() - ready)
+            listed.append(ready - started)
+    return {
+        "start to tool list": 1000 * statistics.median(listed),
+        "first answer": 1000 * statistics.median(answered),
+    }
+
+
+@contextlib.contextmanager
+def _simulated_daemon() -> Iterator[str]:
+    sys.path.append(str(Path(__file__).parents[1] / "test"))
+    from harness import Daemon, eventually
+
+    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Daemon(Path(folder))) as daemon:
+        daemon.start("--source", "sim")
+        eventually(daemon.client.list_robots, timeout=90)
+        daemon.client.close()
+        time.sleep(3)  # the calibration is still being refined
+        yield daemon.target
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time every MCP tool.")
+    parser.add_argument("-d", "--daemon")
+    parser.add_argument("--repeats", type=int, default=30)
+    options = parser.parse_args()
+    with contextlib.nullcontext(options.daemon) if options.daemon else _simulated_daemon() as target:
+        times = time_start(target) | time_tools(target, options.repeats)
+    print("| call | median, ms |\n|---|---|")
+    for name, milliseconds in times.items():
+        print(f"| {name} | {milliseconds:.1f} |")
+
+
+if __name__ == "__main__":
+    main()

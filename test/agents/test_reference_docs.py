@@ -1,0 +1,6 @@
+from scripts.write_reference import pages
+
+
+def test_the_generated_pages_are_current():
+    for path, text in pages().items():
+        assert path.read_text(encoding="utf-8") == text, "run `./run exec python scripts/write_reference.py`"
