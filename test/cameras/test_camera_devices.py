@@ -14,6 +14,7 @@ from aprilcam.cameras.v4l2.modes import Mode, best
 from aprilcam.cameras.v4l2.naming import Roster
 from aprilcam.cameras.v4l2.source import NamedDevice
 from aprilcam.documents.camera import CameraSettings
+from aprilcam.options import CameraOption
 from harness import eventually
 
 MJPG, YUYV = PixelFormat.MJPEG, PixelFormat.YUYV
@@ -49,8 +50,8 @@ def kernel(tmp_path, monkeypatch):
         yield fake
 
 
-def roster_of(kernel):
-    return Roster(kernel.root / "names.json", Discovery(kernel.root))
+def roster_of(kernel, *others):
+    return Roster(kernel.root / "names.json", Discovery(kernel.root), others)
 
 
 @pytest.fixture
@@ -148,6 +149,17 @@ def test_a_chosen_name_or_node_takes_over_from_a_made_up_one(kernel):
     assert roster_of(kernel).find("bench").node == first.node
     assert roster_of(kernel).find("field-cam", second.node).node == second.node
     assert sorted(roster_of(kernel).name_all()) == ["bench", "field-cam"]
+
+
+def test_auto_leaves_other_sources_their_names_and_devices(kernel):
+    kernel.plug(0, "1-1", serial="A")
+    assert roster_of(kernel).name_all() == ["field-cam"]
+    side = CameraOption(name="side", source=str(kernel.root / "side"))
+    (kernel.root / "side").symlink_to(kernel.plug(2, "1-2", serial="B").node)
+    roster_of(kernel).find("side", kernel.root / "side")
+    others = CameraOption(name="field-cam", source="sim"), side.model_copy(update={"source": "/dev/video2"})
+    assert roster_of(kernel, *others).name_all() == ["field-cam-2"]
+    assert roster_of(kernel).name_all() == ["field-cam", "side"]
 
 
 def test_a_corrupt_table_of_names_is_kept_and_started_again(kernel):

@@ -276,9 +276,10 @@ def test_sources_are_told_apart_and_checked_without_picture_libraries(tmp_path, 
 
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [("gone.mp4", "gone.mp4: No such file"), (".", "holds no pictures"), ("", "empty"), ("topic:image", "topic:/"),
-     ("ftp://me:hunter2@localhost/a", "not ftp"), ("rtsp://me:hunter2/x@localhost/a", "%2F"), ("http://", "host"),
-     ("rtsp:/me:hunter2@localhost/a", "://"), ("me:hunter2@localhost/a", "://"), ("x" * 5000, "too long")],
+    [("gone.mp4", "gone.mp4: No such file"), (".", "holds no pictures"), ("", "empty"),
+     ("topic:image", "topic:/"), ("ftp://me:hunter2@localhost/a", "not ftp"), ("http://", "host"),
+     ("rtsp://me:hunter2/x@localhost/a", "%2F"), ("rtsp:/me:hunter2@localhost/a", "://"),
+     ("me:hunter2@localhost/a", "://"), ("x" * 5000, "too long")],
     ids=lambda value: value[:12],
 )  # fmt: skip
 def test_a_bad_source_gets_one_line_and_shows_no_password(tmp_path, monkeypatch, source, cause):

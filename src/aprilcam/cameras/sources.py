@@ -1,12 +1,13 @@
 """Opens the sources that need no ROS. Each kind's library is loaded only if it is used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aprilcam.cameras.frames import Source
 from aprilcam.cameras.health import CameraFault, Notes
 from aprilcam.errors import UnreadableSource
+from aprilcam.options import CameraOption
 from aprilcam.paths import state_dir
 
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ def stream_opener(url: str) -> Callable[[], Source]:
     return Stream(url).open
 
 
-def host_roster() -> "Roster":
+def host_roster(others: Sequence[CameraOption]) -> "Roster":
     from aprilcam.cameras.v4l2.discovery import Discovery
     from aprilcam.cameras.v4l2.naming import Roster
 
-    return Roster(state_dir() / "camera-hardware.json", Discovery())
+    return Roster(state_dir() / "camera-hardware.json", Discovery(), others)

@@ -24,8 +24,8 @@ class Tuned(Trial):
     trials: list[Trial]
 
     def __str__(self) -> str:
-        milliseconds = 1000 * self.exposure / UNITS_PER_S
-        return f"Exposure {self.exposure} ({milliseconds:g} ms) is the shortest that reads {self.tags} tags well."
+        ms = 1000 * self.exposure / UNITS_PER_S
+        return f"Exposure {self.exposure} ({ms:g} ms) is the shortest that reads {self.tags} tags well."
 
 
 def score(exposure: int, frames: Sequence[TagFrame]) -> Trial:

@@ -41,6 +41,6 @@ class CameraLens:
         calibration = field.calibrations.get(self._camera) if field else None
         lens = self.own
         # Until the camera is located, its calibration's focal length is a guess.
-        if lens is None and calibration and calibration["located"]:
+        if lens is None and calibration and calibration.get("located_by"):
             lens = Lens.model_validate(calibration["lens"])
         return lens.scaled_to(size) if lens else None

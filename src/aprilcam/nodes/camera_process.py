@@ -62,7 +62,7 @@ class CameraHost:
 
     @cached_property
     def _roster(self) -> "Roster":
-        return host_roster()
+        return host_roster(getattr(self._shared.options, "other_cameras", []))
 
     def _add(self, name: str) -> None:
         with self._adding:
@@ -120,11 +120,9 @@ def main() -> None:
         hosts.append(CameraHost(options, kernels_loaded))
         # DDS finds its peers on threads of its own meanwhile.
         threading.Thread(target=_load_kernels, args=(kernels_loaded,), name="kernels", daemon=True).start()
-        driver, destroy = hosts[0].nodes[0], hosts[0].nodes[0].destroy_node
-        driver.destroy_node = lambda: (hosts[0].stop(), destroy())  # type: ignore[func-returns-value]
         return [hosts[0].nodes]
 
-    run_process(create)
+    run_process(create, before_exit=lambda: hosts[0].stop())
 
 
 if __name__ == "__main__":

@@ -5,15 +5,17 @@ import itertools
 import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 from aprilcam.cameras.health import CameraFault
+from aprilcam.cameras.source_names import source_kind
 from aprilcam.cameras.v4l2.discovery import Attached, Discovery, Hardware
 from aprilcam.errors import StorageFailed, listing
-from aprilcam.options import DEFAULT_CAMERA
+from aprilcam.names import ros_name
+from aprilcam.options import DEFAULT_CAMERA, CameraOption
 from aprilcam.storage import restore, store
 
 _log = logging.getLogger(__name__)
@@ -21,10 +23,10 @@ _log = logging.getLogger(__name__)
 
 def matched(names: dict[str, Hardware], cameras: list[Attached]) -> dict[str, Attached]:
     """Those still in their ports first, so that a twin that moved cannot take their names."""
-    found = {name: camera for name in names for camera in cameras if camera.hardware == names[name]}
-    for name, hardware in names.items():
-        for camera in cameras:
-            if name not in found and camera not in found.values() and camera.hardware.resembles(hardware):
+    found: dict[str, Attached] = {}
+    for alike in (Hardware.__eq__, Hardware.resembles):
+        for (name, hardware), camera in itertools.product(names.items(), cameras):
+            if name not in found and camera not in found.values() and alike(camera.hardware, hardware):
                 found[name] = camera
     return found
 
@@ -32,9 +34,13 @@ def matched(names: dict[str, Hardware], cameras: list[Attached]) -> dict[str, At
 class Roster:
     """The table of names is a file that all of this host's camera processes share."""
 
-    def __init__(self, path: Path, discovery: Discovery) -> None:
+    def __init__(self, path: Path, discovery: Discovery, others: Sequence[CameraOption] = ()) -> None:
+        """`others` are the daemon's other sources, whose names and devices are left to them."""
         self.discovery = discovery
         self._path = path
+        self._other_names = {other.name for other in others}
+        self._other_nodes = [other.source for other in others if source_kind(other.source) == "device"]
+        self._not_devices = {one.name for one in others if source_kind(one.source) not in ("auto", "device")}
         self._names: dict[str, Hardware] = {}
         self._lock = threading.Lock()
         self._claimed: set[str] = set()
@@ -43,32 +49,25 @@ class Roster:
         """The names of all attached cameras. Those seen for the first time are given one."""
         cameras = self.discovery.survey().cameras
         with self._table(cameras) as found:
+            taken = set(map(ros_name, [*self._names, *filter(None, self._other_names)]))
             numbered = (f"{DEFAULT_CAMERA}-{number}" for number in itertools.count(2))
-            free = (name for name in itertools.chain([DEFAULT_CAMERA], numbered) if name not in self._names)
-            for camera in cameras:
+            free = (
+                name for name in itertools.chain([DEFAULT_CAMERA], numbered) if ros_name(name) not in taken
+            )
+            ours = self._not_the_others(cameras, found)
+            for camera in ours:
                 if camera not in found.values():
                     found[next(free)] = camera
-            return list(found)
+            return [name for name, camera in found.items() if camera in ours]
 
     def find(self, name: str, node: Path | None = None) -> Attached:
         """A `node` says which camera is meant at first. From then on the name follows that hardware."""
         survey = self.discovery.survey()
         with self._table(survey.cameras) as found:
-            unnamed = [camera for camera in survey.cameras if camera not in found.values()]
-            if node:
-                target = Path(os.path.realpath(node))
-                candidates = unnamed if name in self._claimed else survey.cameras
-                chosen = [camera for camera in candidates if camera.node == target]
-                if name in self._claimed and name in found:
-                    chosen = []
-            else:
-                # A camera that is away is waited for: another would show another scene.
-                chosen = [] if name in self._names else unnamed or survey.cameras
-                chosen = [camera for camera in chosen if camera in unnamed or self._given(camera, found)]
-            if chosen:
-                for other in [other for other, camera in found.items() if camera == chosen[0]]:
+            if choices := self._choices(name, node, survey.cameras, found):
+                for other in [other for other, camera in found.items() if camera == choices[0]]:
                     del found[other], self._names[other]
-                found[name] = chosen[0]
+                found[name] = choices[0]
             if name in found:
                 self._claimed.add(name)
                 return found[name]
@@ -82,10 +81,22 @@ class Roster:
     def has_twin(self, camera: Attached) -> bool:
         return sum(camera.hardware.resembles(hardware) for hardware in self._names.copy().values()) > 1
 
-    @staticmethod
-    def _given(camera: Attached, found: dict[str, Attached]) -> bool:
-        """Whether its name was made up here, and so may give way to one that a person chose."""
-        return any(other == camera and name.startswith(DEFAULT_CAMERA) for name, other in found.items())
+    def _choices(
+        self, name: str, node: Path | None, cameras: list[Attached], found: dict[str, Attached]
+    ) -> list[Attached]:
+        """The cameras that the name may move to, best first."""
+        unnamed = [camera for camera in cameras if camera not in found.values()]
+        if node is None:
+            # A known camera that is away is waited for: another would show another scene.
+            return [] if name in self._names else self._not_the_others([*unnamed, *cameras], found)
+        if name in self._claimed:
+            cameras = [] if name in found else unnamed
+        return [camera for camera in cameras if str(camera.node) == os.path.realpath(node)]
+
+    def _not_the_others(self, cameras: list[Attached], found: dict[str, Attached]) -> list[Attached]:
+        nodes = set(map(os.path.realpath, self._other_nodes))
+        theirs = [camera for name, camera in found.items() if name in self._other_names]
+        return [camera for camera in cameras if camera not in theirs and str(camera.node) not in nodes]
 
     @contextmanager
     def _table(self, cameras: list[Attached]) -> Iterator[dict[str, Attached]]:
@@ -97,7 +108,7 @@ class Roster:
             except OSError as error:
                 _log.debug("camera names are kept in memory only: %s", error)
             before = dict(self._names)
-            found = matched(self._names, cameras)
+            found = matched({name: before[name] for name in before if name not in self._not_devices}, cameras)
             yield found
             self._names.update({name: camera.hardware for name, camera in found.items()})
             if self._names != before:
