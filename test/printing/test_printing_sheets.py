@@ -94,6 +94,11 @@ def test_the_ruler_is_true_and_nothing_is_near_the_papers_edge(tmp_path):
     assert tick_starts * MM_PER_PIXEL == pytest.approx(12 + np.arange(151), abs=0.25)
 
 
+def test_another_dictionary_is_labelled_with_its_own_family():
+    (card,) = tag_cards("99", "apriltag", 5, "5X5_100")
+    assert card.tag == ("aruco", 99) and card.cells.shape == (7, 7)
+
+
 def test_ids_as_people_type_them():
     assert parse_ids("3-5,300", 587, "36h11") == [3, 4, 5, 300]
     assert parse_ids(" 9, 3 \N{EN DASH} 5 4 007,", 587, "36h11") == [9, 3, 4, 5, 7]

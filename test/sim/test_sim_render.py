@@ -17,7 +17,7 @@ from aprilcam.sim.things import Occluder, Pose, SimTag, tagged_robot
 from aprilcam.sim.truth import true_tags
 from aprilcam.sim.world import World
 
-BARE = Playfield.parse({"name": "bare", "playfield": {"width_cm": 400, "height_cm": 400}})
+BARE = Playfield.parse({"name": "bare", "playfield": {"width_cm": 9000, "height_cm": 9000}})
 CLEAN = Imaging(colour=False, gradient=1, noise=0)
 WHITE, BLACK = bgr(PAPER)[0], bgr(INK)[0]
 PAPER_TABLE = np.full((8, 8), WHITE, np.uint8)

@@ -28,7 +28,7 @@ def generate_tags(
 ) -> None:
     """Make a sheet of tags to print, upright and at exact size."""
     cards = tag_cards(ids, "aruco" if aruco else "apriltag", size_cm, dictionary)
-    title = "ArUco markers" if aruco else "AprilTags"
+    title = "ArUco markers" if cards[0].tag.family == "aruco" else "AprilTags"
     pages = tag_pages(cards, paper, title)
     paths = [str(path) for path in write_pages(pages, output, title)]
     if any(card.tag == TagId("apriltag", 1) for card in cards):

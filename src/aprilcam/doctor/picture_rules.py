@@ -4,7 +4,7 @@ import math
 from statistics import median
 
 from aprilcam.doctor import measures
-from aprilcam.doctor.records import Code, Finding, spoken
+from aprilcam.doctor.records import Code, Finding, Severity, spoken
 from aprilcam.doctor.view import View, side_px, tag_of
 from aprilcam.tags import TagId
 
@@ -32,7 +32,7 @@ def picture_findings(view: View) -> list[Finding]:
 
 def finding_of(view: View, code: Code, cause: str, fix: str) -> Finding:
     working = view.gives_poses and bool(view.seen)
-    severity = "warning" if working else "fault"
+    severity: Severity = "warning" if working else "fault"
     return Finding(code=code, severity=severity, camera=view.camera.name, cause=cause, fix=fix)
 
 

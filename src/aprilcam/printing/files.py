@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from aprilcam.artwork import dictionary_cells
+from aprilcam.artwork import dictionary_cells, dictionary_names
 from aprilcam.documents import Playfield
 from aprilcam.errors import InvalidArgument
 from aprilcam.printing.cards import Card
@@ -26,6 +26,7 @@ _LARGEST_FIELD_CM = 5000.0
 def tag_cards(ids: str, family: Family, size_cm: float, dictionary: str | None = None) -> list[Card]:
     dictionary = (dictionary or DEFAULT_DICTIONARIES[family]).lower()
     numbers = parse_ids(ids, len(dictionary_cells(dictionary)), dictionary)
+    family = "apriltag" if "APRILTAG" in dictionary_names()[dictionary] else "aruco"
     return [Card(TagId(family, number), 10 * size_cm, dictionary) for number in numbers]
 
 

@@ -40,14 +40,19 @@ def _plan(playfield: Playfield, left: float, scale: float) -> Iterator[Shape]:
     yield Text((right + half + 1.5, middle_y + 3.5), "(+x)")
     yield Line(((left, _TOP_MM), (right, bottom)), shade=GREY)
     yield Line(((left, bottom), (right, _TOP_MM)), shade=GREY)
-    for x in xs:
-        yield Line(((middle_x + x * scale, _TOP_MM), (middle_x + x * scale, bottom + 8)), shade=GREY)
-        yield Text((middle_x + x * scale, bottom + 12), f"{round(x + width / 2, 1):g}", 3.6, "middle")
+    for column, x in enumerate(xs):
+        stagger = 4 * (column % 2) if len(xs) > 7 else 0
+        yield Line(
+            ((middle_x + x * scale, _TOP_MM), (middle_x + x * scale, bottom + 8 + stagger)), shade=GREY
+        )
+        yield Text(
+            (middle_x + x * scale, bottom + 12 + stagger), f"{round(x + width / 2, 1):g}", 3.6, "middle"
+        )
     for y in ys:
         yield Line(((left - 8, middle_y - y * scale), (right, middle_y - y * scale)), shade=GREY)
         yield Text((left - 9.5, middle_y - y * scale + 1.2), f"{round(y + height / 2, 1):g}", 3.6, "right")
     yield Text(
-        (middle_x, bottom + 18), "centimetres from the centre of the south-west marker", align="middle"
+        (middle_x, bottom + 22), "centimetres from the centre of the south-west marker", align="middle"
     )
     for marker in markers:
         x, y = middle_x + marker.x * scale, middle_y - marker.y * scale
