@@ -28,6 +28,7 @@ class DaemonOptions(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     cameras: list[CameraOption] = []
+    other_cameras: list[CameraOption] = []  # for a camera's process: what its siblings have taken
     playfield: Path | None = None
     robots: Path | None = None
     camera_height_cm: float | None = None

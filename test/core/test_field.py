@@ -163,6 +163,18 @@ def test_a_dead_camera_is_an_error_and_its_old_frame_is_never_served(calibrated)
     assert rig.play(1).tags.get_tags("cam").timestamp == rig.now
 
 
+def test_one_name_on_two_hosts_is_refused_and_a_restart_is_not(calibrated):
+    def hear(*instances):
+        for instance in instances:
+            calibrated.field.hear(CameraReport(name="cam", host="pi", instance=instance, state="ok"))
+        return calibrated.configs.list_cameras()[0]
+
+    assert hear("first", "second", "second").usable
+    assert "two hosts" in hear("first").detail
+    detections = true_detections(calibrated.world, DEFAULT_CAMERA)
+    assert calibrated.field.observe("cam", detections, calibrated.now, (1280, 800)) is None
+
+
 def test_history_keeps_gaps_and_says_when_it_is_cut(calibrated):
     tags = calibrated.play(330).tags
     unseen = tags.get_tag_history("cam", "apriltag", 99, None)

@@ -53,13 +53,15 @@ class Connection:
 
     def ask(self, service_type: str, name: str, timeout_s: float, fields: dict[str, Any]) -> Any:
         from aprilcam import srv
-        from aprilcam.ros.graph import topic
+        from aprilcam.ros.graph import CALLS, topic
         from aprilcam.ros.services import call
 
         with self._lock:
             if name not in self._services:
                 path = name if name.startswith("/") else topic(name)
-                self._services[name] = self._node.create_client(getattr(srv, service_type), path)
+                self._services[name] = self._node.create_client(
+                    getattr(srv, service_type), path, qos_profile=CALLS
+                )
         self._await_service(self._services[name])
         return call(self._services[name], timeout_s, **fields, client_id=self._client_id)
 

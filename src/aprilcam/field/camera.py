@@ -19,6 +19,7 @@ class CameraReport(Record):
 
     name: str
     host: str = ""
+    instance: str = ""
     source: str = ""
     identity: str = ""
     state: CameraState = "starting"
@@ -42,6 +43,8 @@ class FieldCamera:
     poses: CameraPoses
     report: CameraReport
     heard_at: float
+    earlier_instance: str | None = None
+    contested_until: float = -math.inf
     resumed_at: float = -math.inf
     history: deque[tuple[float, PlacedFrame]] = field(
         default_factory=lambda: deque(maxlen=MAX_HISTORY_FRAMES)
@@ -54,6 +57,14 @@ class FieldCamera:
             self.history.popleft()
 
     def hear(self, now: float, report: CameraReport) -> None:
+        if report.instance != self.report.instance:
+            # A restarted process never speaks again, so one that does is a second camera with this name.
+            if report.instance == self.earlier_instance:
+                self.contested_until = now + SILENCE_S
+            self.earlier_instance = self.report.instance
+        if now < self.contested_until:
+            detail = "two hosts each have a camera of this name; give one another with --camera"
+            report = report.model_copy(update={"state": "failed", "detail": detail})
         # What it saw before it was lost must not be served as the newest frame when it returns.
         if self.report.state == "ok" != report.state:
             self.resumed_at = now

@@ -113,10 +113,10 @@ class Field:
     def observe(
         self, name: str, detections: Detections, stamp: float, image_size: tuple[int, int]
     ) -> Observed | None:
-        """None for a camera that has not introduced itself yet."""
+        """None for a camera that has not introduced itself yet, or whose name is contested."""
         with self.lock:
             camera = self.cameras.get(name)
-            if camera is None or name not in self._taken_in:
+            if camera is None or name not in self._taken_in or self.monotonic() < camera.contested_until:
                 return None
             placed = camera.poses.update(detections, stamp, image_size, self.clock())
             self._outdated |= not camera.history or camera.history[-1][0] < camera.resumed_at
@@ -143,6 +143,7 @@ class Field:
             camera = self.cameras[report.name]
             before = camera.report
             camera.hear(self.monotonic(), report)
+            report = camera.report
             if report.lens != before.lens:
                 self._configure(camera)
             if report.state != before.state:

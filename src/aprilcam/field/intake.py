@@ -64,7 +64,7 @@ class Intake:
         # Arguments beat the camera's own file only where they also chose its source.
         own = (
             file
-            if file and self._sources.get(name, file.source) == file.source
+            if file and self._sources.get(name) in (None, redact(file.source or ""))
             else CameraDocument(name=name)
         )
         if running and self._link and not own.playfield:

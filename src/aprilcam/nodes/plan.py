@@ -3,12 +3,13 @@
 import shutil
 import sys
 
+from aprilcam.cameras import redact
 from aprilcam.daemon.plan import Plan, Process
 from aprilcam.errors import InvalidArgument
 from aprilcam.names import ros_name
 from aprilcam.network import domain_id, ros_environment
 from aprilcam.nodes.apriltag_ros_plan import apriltag_ros_commands
-from aprilcam.options import OPTIONS_VARIABLE, DaemonOptions
+from aprilcam.options import OPTIONS_VARIABLE, CameraOption, DaemonOptions
 from aprilcam.paths import config_dir, shipped_config, state_dir
 from aprilcam.web.access import Access
 
@@ -33,19 +34,18 @@ def make_plan(options: DaemonOptions) -> Plan:
         "APRILCAM_CONFIG_DIR": str(config_dir() / "sim" if options.simulated else config_dir()),
     }
 
-    def process(name: str, module: str, own: DaemonOptions = options) -> Process:
-        return Process(
-            name, [sys.executable, "-m", module], environment | {OPTIONS_VARIABLE: own.model_dump_json()}
-        )
+    # Only a camera's own process needs the password of its stream.
+    redacted = [camera.model_copy(update={"source": redact(camera.source)}) for camera in options.cameras]
 
-    processes = [
-        process(
-            f"camera_{ros_name(camera.name or 'auto')}",
-            "aprilcam.nodes.camera_process",
-            options.model_copy(update={"cameras": [camera]}),
-        )
-        for camera in options.cameras
-    ]
+    def process(name: str, module: str, **own: object) -> Process:
+        given = options.model_copy(update={"cameras": redacted, **own}).model_dump_json()
+        return Process(name, [sys.executable, "-m", module], environment | {OPTIONS_VARIABLE: given})
+
+    def camera_process(camera: CameraOption) -> Process:
+        own = {"cameras": [camera], "other_cameras": [each for each in redacted if each.name != camera.name]}
+        return process(f"camera_{ros_name(camera.name or 'auto')}", "aprilcam.nodes.camera_process", **own)
+
+    processes = list(map(camera_process, options.cameras))
     if options.role != "camera":
         processes.append(process("field", "aprilcam.nodes.field_process"))
         processes.append(process("journal", "aprilcam.nodes.journal_process"))

@@ -8,6 +8,7 @@ NAMESPACE = "/aprilcam"
 
 POSES = QoSProfile(depth=5)
 STREAM = QoSProfile(depth=10)
+CALLS = QoSProfile(depth=256)  # the default of 10 loses calls that come in a burst
 STATUS = QoSProfile(depth=32)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NOTICES = QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -22,7 +22,7 @@ from aprilcam.errors import (
     error_of_kind,
 )
 from aprilcam.ros.convert import from_message, to_message
-from aprilcam.ros.graph import topic
+from aprilcam.ros.graph import CALLS, topic
 
 MAX_WAITING_CALLS = 256
 _LIVENESS_CHECK_S = 0.2
@@ -70,7 +70,9 @@ def serve(node: Node, service_type: Any, name: str, handler: Callable[..., Any],
 
     path = name if name.startswith("/") else topic(name)
     callback = answer_on_a_thread if slow else answer
-    return node.create_service(service_type, path, callback, callback_group=ReentrantCallbackGroup())
+    return node.create_service(
+        service_type, path, callback, qos_profile=CALLS, callback_group=ReentrantCallbackGroup()
+    )
 
 
 def _printable(text: str) -> str:
