@@ -1,46 +1,126 @@
+"""One frame's work: follow the known tags, choose where to search, read what turns up."""
+
+import math
 from collections.abc import Collection, Mapping
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from aprilcam.artwork import dictionary_cells, dictionary_names
-from aprilcam.tags import DEFAULT_DICTIONARIES, Detections, Family
+from aprilcam.errors import InvalidArgument, listing
+from aprilcam.tags import DEFAULT_DICTIONARIES, FAMILIES, Detections, Family
+from aprilcam.vision.blobs import APRON
+from aprilcam.vision.candidates import CANDIDATE, REGION, find_candidates
+from aprilcam.vision.changes import SAMPLES, TILE
+from aprilcam.vision.codebook import build_codebook
+from aprilcam.vision.following import follow, merge, report
+from aprilcam.vision.identification import SPARE_TRACKS, identify
+from aprilcam.vision.lanes import BYTE_LANES
+from aprilcam.vision.planning import TILE_STATE, plan_search
+from aprilcam.vision.state import TRACK, WORK, Bytes, aligned_record
+
+MAX_SIDE_PX = 16384
+SMALLEST_SIDE_PX = 8
+
+
+class _Scene:
+    """All that is remembered about pictures of one size, and the kernels' scratch space for them."""
+
+    def __init__(self, height: int, width: int) -> None:
+        if max(height, width) > MAX_SIDE_PX:
+            raise InvalidArgument(f"a picture of {width}x{height} is over the limit of {MAX_SIDE_PX} a side")
+        self.shape = (height, width)
+        self.frame = 0
+        self.count = 0
+        self.tracks = np.zeros(64, TRACK)
+        self.work = aligned_record(WORK)
+        self.tiles = np.zeros((-(-height // TILE), -(-width // TILE)), TILE_STATE)
+        self.memory = np.zeros(self.tiles.size * SAMPLES, np.uint8)
+        self.queues = np.zeros((2, self.tiles.size + 64), np.int32)
+        self.regions = np.zeros(self.tiles.size + 2, REGION)
+        self.candidates = np.zeros(16 * self.tiles.size + 16, CANDIDATE)
+        size = (height + 2) * (width + 2 * APRON + BYTE_LANES)
+        self.patch = np.zeros(size, np.uint8)  # a copy of part of the picture, perhaps shrunken
+        self.search_scratch = (
+            self.patch,
+            np.zeros((3, size // 4 + 4 * (width + 4 * BYTE_LANES)), np.uint8),
+            np.zeros((height * width // 7 + 2 * width, 6), np.int32),
+            np.zeros((height, 2), np.int32),
+            np.zeros((2 * height, 2)),
+            np.zeros(8),
+        )
 
 
 class Tracker:
+    """Follows the tags of one camera. The first update, and any after a cut, searches the whole picture."""
+
     def __init__(
         self,
         dictionaries: Mapping[Family, str] | None = None,
         allowed_ids: Mapping[Family, Collection[int]] | None = None,
     ) -> None:
-        self._allowed = allowed_ids or {}
-        parameters = cv2.aruco.DetectorParameters()
-        parameters.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
-        self._detectors = []
-        for family, name in {**DEFAULT_DICTIONARIES, **(dictionaries or {})}.items():
-            dictionary_cells(name)
-            constant = dictionary_names()[name]
-            codes = cv2.aruco.getPredefinedDictionary(getattr(cv2.aruco, constant))
-            turn = 2 if "APRILTAG" in constant else 0
-            self._detectors.append((family, cv2.aruco.ArucoDetector(codes, parameters), turn))
+        for family in (*(dictionaries or {}), *(allowed_ids or {})):
+            if family not in FAMILIES:
+                raise InvalidArgument(f"no tag family {family!r}; there are: {listing(FAMILIES)}")
+        # A family that is given the other's usual dictionary takes it over.
+        owners = {
+            name: family
+            for family, name in DEFAULT_DICTIONARIES.items()
+            if family not in (dictionaries or {})
+        }
+        owners.update({name: family for family, name in (dictionaries or {}).items()})
+        self._families = list(owners.values())
+        self._books, self._codes = build_codebook(list(owners))
+        # Other ids are still followed, which is cheaper than finding them again and again.
+        numbers = np.arange(self._books["count"].max())
+        allowed = [list((allowed_ids or {}).get(family, numbers)) for family in self._families]
+        self._allowed = np.array([np.isin(numbers, ids) for ids in allowed], np.uint8)
+        self._scene: _Scene | None = None
+        self._stamp = math.nan
+        self._interval = 1 / 30
 
-    def update(self, gray: NDArray[np.uint8], stamp_seconds: float) -> Detections:
-        families, numbers, corners = [], [], []
-        for family, detector, turn in self._detectors:
-            quads, ids, _ = detector.detectMarkers(gray)
-            for quad, number in zip(quads, [] if ids is None else ids.ravel().tolist(), strict=True):
-                if family not in self._allowed or number in self._allowed[family]:
-                    families.append(family)
-                    numbers.append(number)
-                    corners.append(np.roll(quad[0], turn, axis=0))
-        return Detections(
-            families,
-            np.array(numbers, np.int32),
-            np.array(corners, np.float64).reshape(-1, 4, 2),
-            np.full(len(numbers), 0.2),
+    def update(self, gray: Bytes, stamp_seconds: float) -> Detections:
+        if gray.ndim != 2 or gray.dtype != np.uint8:
+            raise InvalidArgument(
+                f"expected a grey picture of uint8, not {gray.dtype} with shape {gray.shape}"
+            )
+        if self._scene is None or self._scene.shape != gray.shape:
+            self._scene = _Scene(*gray.shape)
+        # Stamps that repeat, go back or leap say nothing about motion, so the last interval stands.
+        if 1e-4 < stamp_seconds - self._stamp < 2.0:
+            self._interval = float(stamp_seconds - self._stamp)
+        self._stamp = stamp_seconds
+        scene = self._scene
+        if min(gray.shape) >= SMALLEST_SIDE_PX:
+            pixels = gray.ravel().view()
+            pixels.flags.writeable = False  # one compiled signature, whoever owns the memory
+            self._advance(scene, (pixels, gray.shape[1], gray.shape[0]))
+        ids = np.empty((2, scene.count), np.int32)
+        corners, sigmas = np.empty((scene.count, 4, 2)), np.empty(scene.count)
+        rows = report(scene.tracks, scene.count, self._allowed, ids, corners, sigmas)
+        families = [self._families[book] for book in ids[0, :rows].tolist()]
+        return Detections(families, ids[1, :rows], corners[:rows], sigmas[:rows])
+
+    def _advance(self, scene: _Scene, picture: tuple[Bytes, int, int]) -> None:
+        known, scratch = scene.count, (scene.work, scene.patch)
+        scene.frame += 1
+        follow(*picture, self._interval, scene.tracks, known, self._books, *scratch)
+        planned = plan_search(
+            *picture, scene.frame, scene.tracks, known, scene.tiles, scene.memory, scene.queues, scene.regions
         )
+        if planned:
+            found = find_candidates(
+                *picture, scene.regions[:planned], *scene.search_scratch, scene.candidates
+            )
+            candidates = scene.candidates[:found]
+            while True:
+                scene.count = identify(
+                    *picture, candidates, scene.tracks, scene.count, self._books, self._codes, *scratch
+                )
+                if scene.count + SPARE_TRACKS <= len(scene.tracks):
+                    break
+                scene.tracks = np.concatenate([scene.tracks, np.zeros_like(scene.tracks)], dtype=TRACK)
+        scene.count = merge(scene.tracks, known, scene.count)
 
 
 def warm_up() -> None:
-    Tracker().update(np.zeros((64, 64), np.uint8), 0.0)
+    """Compiles every kernel, or loads it from the cache."""
+    Tracker().update(np.zeros((TILE, TILE), np.uint8), 0.0)

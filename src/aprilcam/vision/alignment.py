@@ -1,0 +1,204 @@
+"""Moves a track until its drawn pattern lies on the picture: Gauss-Newton on shape, blur and lighting."""
+
+import math
+
+from aprilcam.vision.compiling import kernel
+from aprilcam.vision.drawing import blur_axes, draw
+from aprilcam.vision.equations import compare, invert, solve
+from aprilcam.vision.homography import compose, half_widths, is_plausible
+from aprilcam.vision.lens import expected_bend
+from aprilcam.vision.sampling import MARGIN_CELLS, choose_grid, sample, set_grid, shrink
+from aprilcam.vision.state import (
+    BEND_U,
+    BLACK,
+    BLUR_UU,
+    GAIN,
+    MAX_GRID,
+    ROW,
+    SHADING,
+    SHIFT_U,
+    SHIFT_V,
+    SURROUND,
+    TILT_U,
+    TILT_V,
+    TONE,
+    U_BY_U,
+    U_BY_V,
+    UNKNOWNS,
+    V_BY_U,
+    V_BY_V,
+    Bytes,
+    Record,
+)
+
+SHARPEST = 0.15  # square pixels: a pixel's own width, and interpolation, blur this much
+PIXELS_PER_ERROR = 4.0  # compression and interpolation make neighbours err together
+COARSE_GRID = 40
+SETTLED_PX = 0.05
+
+
+@kernel
+def _clamp(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+@kernel
+def _set_priors(track: Record, work: Record, width: int, height: int, half: float) -> None:
+    """Each unknown is a spring: `pull` is how far it is from its likeliest value, or 0 for mere damping."""
+    for unknown in range(UNKNOWNS):
+        work.stiffness[unknown], work.pull[unknown] = 4.0, 0.0
+    expected = expected_bend(track, work, width, height)
+    for axis in range(2):
+        work.stiffness[TILT_U + axis] = (0.004 + half / width) ** -2
+        work.pull[TILT_U + axis] = -track.pose[6 + axis]
+        work.stiffness[BEND_U + axis] = (0.03 * half / width) ** -2
+        work.pull[BEND_U + axis] = expected[axis] - track.bend[axis]
+    for index in range(3):
+        work.stiffness[BLUR_UU + index] = 4.0 / (track.solved_for[0] + track.solved_for[1]) ** 2
+    work.stiffness[TONE], work.pull[TONE] = 1.0, 0.3 - track.tone
+    for index in range(4):
+        work.stiffness[SHADING + index], work.pull[SHADING + index] = 100.0, -track.shading[index]
+
+
+@kernel
+def _blur_differs(track: Record, uu: float, vv: float, uv: float, share: float) -> bool:
+    cross = abs(track.blur[2] - uv) > share * math.sqrt(uu * vv)
+    return bool(cross or abs(track.blur[0] - uu) > share * uu or abs(track.blur[1] - vv) > share * vv)
+
+
+@kernel
+def _is_out_of_date(track: Record, half_u: float, half_v: float) -> bool:
+    then = track.solved_for
+    return bool(
+        track.variance == 0.0
+        or _blur_differs(track, then[0], then[1], then[2], 0.25)
+        or abs(track.tone - then[3]) > 0.4
+        or abs(half_u - then[4]) + abs(half_v - then[5]) > 0.06 * (half_u + half_v)
+    )
+
+
+@kernel
+def sample_variance(track: Record, half_u: float, half_v: float) -> float:
+    pixels = 5.0 * half_u * half_v / (1 << 2 * track.level)
+    return float(
+        PIXELS_PER_ERROR * max(1.0, track.columns * track.rows / pixels) * (track.residual**2 + 1e-5)
+    )
+
+
+@kernel
+def _limit_blur(track: Record, half: float) -> None:
+    blur = track.blur
+    least, most = SHARPEST * (1 << 2 * track.level), 0.25 * half * half
+    blur[0], blur[1] = _clamp(blur[0], least, max(least, most)), _clamp(blur[1], least, max(least, most))
+    cross = math.sqrt((blur[0] - least) * (blur[1] - least))
+    blur[2] = _clamp(blur[2], -cross, cross)
+
+
+@kernel
+def _step_appearance(track: Record, work: Record) -> float:
+    """Returns the size of the step, roughly as a share of the contrast."""
+    step, blur = work.step, track.blur
+    size = blur[0] + blur[1]
+    before = blur[0], blur[1], blur[2], track.tone
+    for index in range(2):
+        blur[index] += _clamp(step[BLUR_UU + index], -0.6 * blur[index], 1.5 * blur[index])
+    blur[2] += _clamp(step[BLUR_UU + 2], -0.5 * size, 0.5 * size)
+    _limit_blur(track, min(half_widths(track.pose)))
+    track.tone = _clamp(track.tone + _clamp(step[TONE], -0.8, 0.8), -1.5, 4.0)
+    track.surround = _clamp(track.surround + step[SURROUND], -0.2, 2.0)
+    track.black += _clamp(step[BLACK], -0.3, 0.3) * track.gain
+    track.gain *= 1.0 + _clamp(step[GAIN], -0.4, 0.6)
+    for index in range(4):
+        track.shading[index] = _clamp(track.shading[index] + step[SHADING + index], -0.45, 0.45)
+    blurring = (abs(blur[0] - before[0]) + abs(blur[1] - before[1]) + abs(blur[2] - before[2])) / size
+    return float(0.2 * blurring + 0.1 * abs(track.tone - before[3]) + 0.5 * abs(step[GAIN]))
+
+
+@kernel
+def _step_shape(track: Record, work: Record, half_u: float, half_v: float) -> float:
+    """Returns about how many pixels the edges moved."""
+    s = work.step
+    across = s[SHIFT_U] ** 2 + (s[U_BY_U] ** 2 + s[U_BY_V] ** 2) / 3 + s[TILT_U] ** 2 / 9
+    down = s[SHIFT_V] ** 2 + (s[V_BY_U] ** 2 + s[V_BY_V] ** 2) / 3 + s[TILT_V] ** 2 / 9
+    k = min(1.0, 1.0 / (track.side * math.sqrt(across + down) + 1e-9))  # at most half a cell
+    first = 1.0 + k * s[U_BY_U], k * s[U_BY_V], k * s[SHIFT_U]
+    second = k * s[V_BY_U], 1.0 + k * s[V_BY_V], k * s[SHIFT_V]
+    compose(track.pose, (*first, *second, k * s[TILT_U], k * s[TILT_V]))
+    for axis in range(2):
+        track.bend[axis] = _clamp(track.bend[axis] + k * s[BEND_U + axis], -0.2, 0.2)
+    return math.sqrt(across * half_u * half_u + down * half_v * half_v)
+
+
+@kernel
+def _is_hopeless(track: Record, steps: int, side_px: float) -> bool:
+    """A wrong pattern either stays far off, or explains the picture by blurring itself away."""
+    blurred_away = blur_axes(track)[0] > (0.8 * side_px / track.side) ** 2 or track.tone < -1.2
+    return bool(steps >= 3 and (track.misfit > 0.45 + 1.0 / steps or blurred_away))
+
+
+@kernel
+def align(
+    pixels: Bytes, width: int, height: int, track: Record, work: Record, patch: Bytes, steps: int, fine: bool
+) -> bool:
+    """False if the fit ran away. Leaves the last residuals in `work`."""
+    if not is_plausible(track.pose, width, height):
+        return False
+    half_u, half_v = half_widths(track.pose)
+    if not fine or track.age < 2 or _is_out_of_date(track, half_u, half_v):
+        choose_grid(track, MAX_GRID if fine else COARSE_GRID)
+        track.variance = 0.0
+    _limit_blur(track, min(half_u, half_v))
+    span = 2.0 + 4.0 * MARGIN_CELLS / track.side
+    set_grid(work, track.columns, track.rows, span / track.columns, span / track.rows)
+    pixel, outlier, drawn = float(1 << track.level), 0.7, (0.0, 0.0, 0.0)
+    source, across, down, left, top = pixels, width, height, 0, 0
+    if track.level:
+        shrink(pixels, width, height, track, work, patch)
+        source, left, top, across, down = (
+            patch,
+            work.window[0],
+            work.window[1],
+            work.window[2],
+            work.window[3],
+        )
+    mean = spread = 0.0
+    for count in range(steps):
+        mean, spread = sample(source, across, down, left, top, track.level, track, work)
+        if count == 0:
+            # The lights may have changed since the last frame.
+            track.gain *= spread / track.spread
+            track.black = mean - (track.mean - track.black) * spread / track.spread
+        if count == 0 or _blur_differs(track, drawn[0], drawn[1], drawn[2], 0.2):
+            draw(track, work, half_u, half_v)
+            drawn = track.blur[0], track.blur[1], track.blur[2]
+        full = _is_out_of_date(track, half_u, half_v)
+        compare(track, work, outlier, full)
+        variance = sample_variance(track, half_u, half_v)
+        if full:
+            then = track.solved_for
+            then[0], then[1], then[2], then[3] = track.blur[0], track.blur[1], track.blur[2], track.tone
+            then[4], then[5], track.variance = half_u, half_v, variance
+        _set_priors(track, work, width, height, 0.5 * (half_u + half_v))
+        if full:
+            invert(track, work)
+        solve(track, work)
+        moved = _step_shape(track, work, half_u, half_v)
+        if not is_plausible(track.pose, width, height) or _is_hopeless(track, count, half_u + half_v):
+            return False
+        shift_u, shift_v = track.covariance[SHIFT_U * (ROW + 1)], track.covariance[SHIFT_V * (ROW + 1)]
+        centre = 0.5 * (shift_u * half_u * half_u + shift_v * half_v * half_v) * variance / track.variance
+        track.sigma = math.sqrt(centre)
+        # While the pattern is well off, the residuals say nothing about its appearance.
+        far_off = track.age > 0 and count < 3 and moved * moved > 0.1 * (track.blur[0] + track.blur[1])
+        changed = 1.0 if far_off else _step_appearance(track, work)
+        settled = moved < _clamp(2.0 * track.sigma, SETTLED_PX * pixel, 0.2 * pixel)
+        settled = settled and changed < _clamp(track.residual, 0.03, 0.1)
+        outlier = max(0.2, 3.0 * track.residual)
+        if not far_off and not 0.3 < variance / track.variance < 4.0 and (settled or count >= 2):
+            if variance < track.variance:
+                settled = False
+            track.variance = 0.0
+        if settled:
+            break
+    track.mean, track.spread = mean, spread
+    return bool(track.sigma > 0.0 and track.gain > 2.0)

@@ -1,0 +1,144 @@
+"""Draws a known pattern on the sampling grid as the camera would see it: out of focus and in motion.
+
+Focus blur is separable in the tag's coordinates, and a streak is the mean of a few shifted copies. The
+derivatives come out of the same sums, so they are exact.
+"""
+
+import math
+
+from aprilcam.vision.compiling import kernel
+from aprilcam.vision.lanes import LANES, Lanes, greater, lesser, load, load_one, ramp, store, zeros
+from aprilcam.vision.state import MAX_GRID, MAX_SIDE, Record
+
+# `drawing` holds these seven vectors for each vector of the grid: darkness, its derivatives by place and by
+# blur, and the share of light that comes from within the margin.
+DARK, BY_U, BY_V, BY_UU, BY_VV, BY_UV, WITHIN = range(0, 7 * LANES, LANES)
+
+# `profiles` holds, for each axis and cell, the cell's blurred profile and its two derivatives.
+CELL = 3 * MAX_GRID
+V_AXIS = (MAX_SIDE + 1) * CELL
+MARGIN = MAX_SIDE * CELL
+
+REACH = math.sqrt(11.0)  # the bell (1 - x²)⁴ stands in for a Gaussian, and ends this many sigmas out
+MAX_COPIES = 10
+
+# The streak's deviation along u and v, the tag's half widths, and the Gaussian's deviation along v; in pixels.
+Streak = tuple[float, float, float, float, float]
+
+
+@kernel
+def _edge(offset: Lanes, sharpness: float) -> tuple[Lanes, Lanes, Lanes]:
+    x = lesser(greater(offset * sharpness, -1.0), 1.0)
+    square = x * x
+    rest = 1.0 - square
+    cube = rest * rest * rest * (315 / 256 * sharpness)
+    series = (((square * (35 / 256) - 180 / 256) * square + 378 / 256) * square - 420 / 256) * square
+    return (series + 315 / 256) * x + 0.5, cube * rest, cube * x * (-8.0 * sharpness)
+
+
+@kernel
+def draw_profiles(work: Record, side: int, axis: int, shift: float, sigma: float, margin: float) -> None:
+    first, step = work.grid[2 * axis] + shift, work.grid[2 * axis + 1]
+    sharpness, cell = 1.0 / (REACH * sigma), 2.0 / side
+    for start in range(0, work.rows if axis else work.columns, LANES):
+        place = (ramp() + start) * step + first
+        at = axis * V_AXIS + start
+        value, slope, curve = _edge(place + 1.0, sharpness)
+        for index in range(side):
+            next_value, next_slope, next_curve = _edge(place + (1.0 - (index + 1) * cell), sharpness)
+            store(work.profiles, at + index * CELL, value - next_value)
+            store(work.profiles, at + index * CELL + MAX_GRID, slope - next_slope)
+            store(work.profiles, at + index * CELL + 2 * MAX_GRID, curve - next_curve)
+            value, slope, curve = next_value, next_slope, next_curve
+        within = _edge(place + (1.0 + margin), sharpness)[0] - _edge(place - (1.0 + margin), sharpness)[0]
+        store(work.profiles, at + MARGIN, within)
+
+
+@kernel
+def _draw_stripes(track: Record, work: Record, column: int, share: float) -> None:
+    """Each row of cells, blurred along u only."""
+    side, profiles = track.side, work.profiles
+    for line in range(side):
+        value = slope = curve = zeros()
+        for index in range(side):
+            dark, at = load_one(track.dark, line * side + index), index * CELL + column
+            value += load(profiles, at) * dark
+            slope += load(profiles, at + MAX_GRID) * dark
+            curve += load(profiles, at + 2 * MAX_GRID) * dark
+        store(work.stripes, 3 * line * LANES, value * share)
+        store(work.stripes, (3 * line + 1) * LANES, slope * share)
+        store(work.stripes, (3 * line + 2) * LANES, curve * share)
+
+
+@kernel
+def _draw_copy(track: Record, work: Record, copy: int, copies: int, place: float, streak: Streak) -> None:
+    """`place` is how many times the streak's deviation this copy is shifted."""
+    side, columns, rows = track.side, work.columns, work.rows
+    profiles, stripes, drawing = work.profiles, work.stripes, work.drawing
+    along_u, along_v, half_u, half_v, sigma_v = streak
+    first_cell, cell_step = (
+        (work.grid[2] + place * along_v / half_v + 1.0) * side / 2,
+        work.grid[3] * side / 2,
+    )
+    reach = 0.9 * REACH * sigma_v / half_v * side / 2
+    per_streak = 1.0 / (along_u * along_u + along_v * along_v)
+    for column in range(0, columns, LANES):
+        _draw_stripes(track, work, column, 1.0 / copies)
+        margin = load(profiles, MARGIN + column) * (1.0 / copies)
+        for row in range(rows):
+            dark = by_u = by_v = by_uu = by_vv = by_uv = zeros()
+            middle = first_cell + row * cell_step
+            for line in range(max(0, int(middle - reach)), min(side, int(middle + reach + 1.0))):
+                at = V_AXIS + line * CELL + row
+                weight, weight_slope = load_one(profiles, at), load_one(profiles, at + MAX_GRID)
+                value, slope = load(stripes, 3 * line * LANES), load(stripes, (3 * line + 1) * LANES)
+                dark += value * weight
+                by_u += slope * weight
+                by_v += value * weight_slope
+                by_uu += load(stripes, (3 * line + 2) * LANES) * weight
+                by_vv += value * load_one(profiles, at + 2 * MAX_GRID)
+                by_uv += slope * weight_slope
+            # More Gaussian blur is diffusion. A longer or turned streak is not: it moves each copy.
+            by_uu, by_vv = by_uu * (0.5 / (half_u * half_u)), by_vv * (0.5 / (half_v * half_v))
+            by_uv = by_uv * (1.0 / (half_u * half_v))
+            if copies > 1:
+                focus = by_uu + by_vv
+                u = by_u * (place / half_u) - focus * along_u
+                v = by_v * (place / half_v) - focus * along_v
+                unevenly = (u * along_u - v * along_v) * per_streak
+                by_uu, by_vv = (focus + unevenly) * 0.5, (focus - unevenly) * 0.5
+                by_uv = (u * along_v + v * along_u) * per_streak
+            within = margin * load_one(profiles, V_AXIS + MARGIN + row)
+            planes = dark, by_u, by_v, by_uu, by_vv, by_uv, within
+            for plane in range(7):
+                at = 7 * (row * columns + column) + plane * LANES
+                store(drawing, at, planes[plane] + load(drawing, at) if copy else planes[plane])
+
+
+@kernel
+def blur_axes(track: Record) -> tuple[float, float]:
+    """Variance across the streak, which is the focus blur, and what motion adds along it."""
+    uu, vv, uv = track.blur[0], track.blur[1], track.blur[2]
+    streak = math.sqrt((uu - vv) * (uu - vv) + 4.0 * uv * uv)
+    return 0.5 * (uu + vv - streak), streak
+
+
+@kernel
+def draw(track: Record, work: Record, half_u: float, half_v: float) -> None:
+    uu, vv, uv = track.blur[0], track.blur[1], track.blur[2]
+    focus, streak = blur_axes(track)
+    copies, along_u, along_v = 1, 0.0, 0.0
+    work.drawn_blur[0], work.drawn_blur[1], work.drawn_blur[2] = uu, vv, 0.0
+    # Blur that reaches far shows how wide the margin is, and most are a whole cell.
+    margin_u = min(max(0.8 + 0.9 * math.sqrt(uu) / half_u * track.side, 1.0), 2.0) / track.side
+    margin_v = min(max(0.8 + 0.9 * math.sqrt(vv) / half_v * track.side, 1.0), 2.0) / track.side
+    if streak > 0.8 * focus:
+        copies = min(MAX_COPIES, math.ceil(math.sqrt(3.0 * streak / focus + 1.0)))
+        along_u, along_v = math.sqrt(max(uu - focus, 0.0)), math.copysign(math.sqrt(max(vv - focus, 0.0)), uv)
+        work.drawn_blur[2] = uv
+        uu = vv = focus
+    for copy in range(copies):
+        place = (copy - 0.5 * (copies - 1)) * math.sqrt(12.0 / max(copies * copies - 1, 1))
+        draw_profiles(work, track.side, 0, place * along_u / half_u, math.sqrt(uu) / half_u, margin_u)
+        draw_profiles(work, track.side, 1, place * along_v / half_v, math.sqrt(vv) / half_v, margin_v)
+        _draw_copy(track, work, copy, copies, place, (along_u, along_v, half_u, half_v, math.sqrt(vv)))

@@ -1,0 +1,131 @@
+"""The least-squares problem of one tag: residuals, their slopes by every unknown, and the step."""
+
+import math
+
+from aprilcam.vision.compiling import kernel
+from aprilcam.vision.drawing import BY_U, BY_UU, BY_UV, BY_V, BY_VV, DARK, WITHIN
+from aprilcam.vision.lanes import LANES, greater, lesser, load, load_one, ramp, store, total, zeros
+from aprilcam.vision.state import ROW, UNKNOWNS, Record
+
+GRADIENT = UNKNOWNS * UNKNOWNS * LANES  # where in `products` slopes times residuals are summed
+
+
+@kernel
+def compare(track: Record, work: Record, outlier: float, full: bool) -> None:
+    """Sums slopes times residuals, and with `full` slopes times slopes. Residuals past `outlier` fade out."""
+    drawing, products, columns, rows = work.drawing, work.products, work.columns, work.rows
+    first_u, step_u, first_v, step_v = work.grid[0], work.grid[1], work.grid[2], work.grid[3]
+    # A small change of blur is extrapolated, which saves drawing again.
+    more_uu, more_vv = track.blur[0] - work.drawn_blur[0], track.blur[1] - work.drawn_blur[1]
+    more_uv = track.blur[2] - work.drawn_blur[2]
+    odds, surround, black, per_gain = math.exp(track.tone), track.surround, track.black, 1.0 / track.gain
+    black_u, black_v, gain_u, gain_v = track.shading[0], track.shading[1], track.shading[2], track.shading[3]
+    for at in range(0 if full else GRADIENT, GRADIENT + UNKNOWNS * LANES, LANES):
+        store(products, at, zeros())
+    errors = whites = white_squares = zeros()
+    for column in range(0, columns, LANES):
+        u = (ramp() + column) * step_u + first_u
+        for row in range(rows):
+            v = zeros() + (first_v + row * step_v)
+            here = row * columns + column
+            at = 7 * here
+            by_uu, by_vv = load(drawing, at + BY_UU), load(drawing, at + BY_VV)
+            by_uv, beyond = load(drawing, at + BY_UV), 1.0 - load(drawing, at + WITHIN)
+            dark = load(drawing, at + DARK) + by_uu * more_uu + by_vv * more_vv + by_uv * more_uv
+            light = lesser(greater(1.0 - dark - beyond * surround, 0.0), 1.0)
+            squash = 1.0 / (light * (odds - 1.0) + 1.0)
+            white = light * squash * odds
+            lighting = u * gain_u + v * gain_v + 1.0
+            seen = (load(work.samples, here) - black) * per_gain - u * black_u - v * black_v
+            inside = load(work.inside, here)
+            residual = (seen - white * lighting) * inside
+            store(work.residuals, here, residual)
+            errors += residual * residual
+            whites += white
+            white_squares += white * white
+            excess = residual * residual * (1.0 / (outlier * outlier))
+            residual = residual / (excess * excess + 1.0)
+
+            response = squash * squash * lighting * odds
+            along_u, along_v = load(drawing, at + BY_U) * response, load(drawing, at + BY_V) * response
+            outward, bulge = 0.0 - (along_u * u + along_v * v), (u * u + v * v) * 0.5 - 1.0
+            slopes = (
+                along_u,
+                along_v,
+                along_u * u,
+                along_u * v,
+                along_v * u,
+                along_v * v,
+                outward * u,
+                outward * v,
+                along_u * bulge,
+                along_v * bulge,
+                0.0 - by_uu * response,
+                0.0 - by_vv * response,
+                0.0 - by_uv * response,
+                white * (1.0 - white),
+                0.0 - beyond * response,
+                inside,
+                white * lighting,
+                u,
+                v,
+                white * u,
+                white * v,
+            )
+            for unknown in range(UNKNOWNS):
+                at = GRADIENT + unknown * LANES
+                store(products, at, load(products, at) + slopes[unknown] * residual)
+            if full:
+                for unknown in range(UNKNOWNS):
+                    store(work.slopes, unknown * LANES, slopes[unknown] * inside)
+                _add_products(work)
+    count = columns * rows
+    contrast = total(white_squares) / count - (total(whites) / count) ** 2
+    track.residual = math.sqrt(total(errors) / count)
+    track.misfit = track.residual / math.sqrt(max(contrast, 1e-6))
+
+
+@kernel
+def _add_products(work: Record) -> None:
+    for first in range(UNKNOWNS):
+        slope = load(work.slopes, first * LANES)
+        for second in range(first + 1):
+            at = (first * UNKNOWNS + second) * LANES
+            store(work.products, at, load(work.products, at) + slope * load(work.slopes, second * LANES))
+
+
+@kernel
+def invert(track: Record, work: Record) -> None:
+    """Sets the track's covariance from a full comparison and the priors, by Gauss-Jordan elimination."""
+    matrix = track.covariance
+    for at in range(0, UNKNOWNS * ROW, LANES):
+        store(matrix, at, zeros())
+    for first in range(UNKNOWNS):
+        for second in range(first + 1):
+            product = total(load(work.products, (first * UNKNOWNS + second) * LANES)) / track.variance
+            matrix[first * ROW + second] = matrix[second * ROW + first] = product
+        matrix[first * ROW + first] = matrix[first * ROW + first] * 1.0001 + work.stiffness[first]
+    for pivot in range(UNKNOWNS):
+        scale = 1.0 / matrix[pivot * ROW + pivot]
+        matrix[pivot * ROW + pivot] = 1.0
+        left, right = load(matrix, pivot * ROW) * scale, load(matrix, pivot * ROW + LANES) * scale
+        others = lesser((ramp() - pivot) * (ramp() - pivot), 1.0)
+        others_right = lesser((ramp() + (LANES - pivot)) * (ramp() + (LANES - pivot)), 1.0)
+        for at in range(0, UNKNOWNS * ROW, ROW):
+            factor = load_one(matrix, at + pivot)
+            store(matrix, at, load(matrix, at) * others - left * factor)
+            store(matrix, at + LANES, load(matrix, at + LANES) * others_right - right * factor)
+        store(matrix, pivot * ROW, left)
+        store(matrix, pivot * ROW + LANES, right)
+
+
+@kernel
+def solve(track: Record, work: Record) -> None:
+    left = right = zeros()
+    for unknown in range(UNKNOWNS):
+        force = total(load(work.products, GRADIENT + unknown * LANES)) / track.variance
+        force += work.stiffness[unknown] * work.pull[unknown]
+        left += load(track.covariance, unknown * ROW) * force
+        right += load(track.covariance, unknown * ROW + LANES) * force
+    store(work.step, 0, left)
+    store(work.step, LANES, right)

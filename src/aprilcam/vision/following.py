@@ -1,0 +1,131 @@
+"""Carries every known tag into a new frame."""
+
+import math
+
+from aprilcam.vision.alignment import align
+from aprilcam.vision.compiling import entry_kernel, kernel
+from aprilcam.vision.homography import axes, corner, half_widths, move, to_tag
+from aprilcam.vision.identification import is_taken
+from aprilcam.vision.lens import observe_bend, update_curvature
+from aprilcam.vision.recovery import recover
+from aprilcam.vision.state import Bytes, Doubles, Integers, Record, Records
+from aprilcam.vision.verification import is_convincing, is_in_view
+
+COASTING_FRAMES = 4  # for so long a missing tag is looked for along its course
+REMEMBERED_FRAMES = 30
+
+
+@kernel
+def _predict(track: Record, seconds: float) -> None:
+    """Along the same arc at the same speed."""
+    half_angle = 0.5 * track.twist[2] * seconds
+    chord = seconds * (math.sin(half_angle) / half_angle if half_angle else 1.0)
+    cosine, sine = math.cos(half_angle) * chord, math.sin(half_angle) * chord
+    u, v = track.twist[0], track.twist[1]
+    move(track.pose, cosine * u - sine * v, sine * u + cosine * v, 2.0 * half_angle)
+
+
+@kernel
+def _measure_twist(before: Record, after: Record, seconds: float) -> None:
+    u, v = to_tag(before.pose, after.pose[2] - before.pose[2], after.pose[5] - before.pose[5])
+    xu, xv, yu, yv = axes(after.pose)
+    right, back = to_tag(before.pose, xu, yu), to_tag(before.pose, xv, yv)
+    half_angle = 0.5 * math.atan2(right[1] - back[0], right[0] + back[1])
+    rate = (half_angle / math.sin(half_angle) if half_angle else 1.0) / seconds
+    # Extrapolating noise would only start the next fit further off.
+    if (abs(u) + abs(v) + abs(half_angle)) * min(half_widths(after.pose)) < 6.0 * after.sigma:
+        rate = half_angle = 0.0
+    cosine, sine = math.cos(half_angle) * rate, math.sin(half_angle) * rate
+    after.twist[0], after.twist[1] = cosine * u + sine * v, cosine * v - sine * u
+    after.twist[2] = 2.0 * half_angle / seconds
+
+
+@entry_kernel
+def follow(
+    pixels: Bytes,
+    width: int,
+    height: int,
+    seconds: float,
+    tracks: Records,
+    count: int,
+    books: Records,
+    workspace: Records,
+    patch: Bytes,
+) -> None:
+    """Afterwards `missed` is 0 on exactly the tracks seen in this frame. One spare track is used as scratch."""
+    work, trial = workspace[0], tracks[count]
+    update_curvature(work)
+    for index in range(count):
+        tracks[index].missed += 1
+        tracks[index].unseen_s += seconds
+    # Tags that are where they were expected claim their places before any other is searched for.
+    for searching in range(2):
+        for index in range(count):
+            track = tracks[index]
+            coasting = track.missed <= COASTING_FRAMES
+            if track.missed == 0 or (searching and not coasting):
+                continue
+            tracks[count] = track
+            if coasting:
+                _predict(trial, track.unseen_s)
+            if searching and not recover(pixels, width, height, trial, work):
+                continue
+            if not align(pixels, width, height, trial, work, patch, 12, True):
+                continue
+            if not is_in_view(trial, width, height):
+                continue
+            # A cell cannot change its colour without adding to the misfit.
+            as_before = trial.misfit < 1.1 * track.checked_misfit + 0.01 and track.missed == 1
+            if not (as_before or is_convincing(trial, work, books[trial.book], tracks, 0)):
+                continue
+            if (searching or track.missed > 1 or track.has_twin) and is_taken(trial.pose, tracks, count):
+                continue
+            observe_bend(trial, work, width, height)
+            _measure_twist(track, trial, track.unseen_s)
+            trial.age, trial.missed, trial.unseen_s = min(trial.age + 1, 1000), 0, 0.0
+            tracks[index] = trial
+
+
+@entry_kernel
+def merge(tracks: Records, known: int, count: int) -> int:
+    """Lets tracks from `known` on replace missing ones of their id, and drops the dead. Returns the count."""
+    for index in range(known, count):
+        new, nearest, least = tracks[index], -1, math.inf
+        for other in range(index):
+            old = tracks[other]
+            if old.number != new.number or old.book != new.book:
+                continue
+            old.has_twin = new.has_twin = 1
+            distance = abs(old.pose[2] - new.pose[2]) + abs(old.pose[5] - new.pose[5])
+            if 0 < old.missed <= REMEMBERED_FRAMES and distance < least:
+                nearest, least = other, distance
+        if nearest >= 0:
+            if tracks[nearest].missed <= COASTING_FRAMES and least < 8.0 * max(half_widths(new.pose)):
+                _measure_twist(tracks[nearest], new, tracks[nearest].unseen_s)
+            tracks[nearest].missed = REMEMBERED_FRAMES + 1
+    kept = 0
+    for index in range(count):
+        if tracks[index].missed <= REMEMBERED_FRAMES:
+            if kept != index:
+                tracks[kept] = tracks[index]
+            kept += 1
+    return kept
+
+
+@entry_kernel
+def report(
+    tracks: Records, count: int, allowed: Bytes, ids: Integers, corners: Doubles, sigmas: Doubles
+) -> int:
+    rows = 0
+    for index in range(count):
+        track = tracks[index]
+        if track.missed == 0 and allowed[track.book, track.number]:
+            ids[0, rows], ids[1, rows], sigmas[rows] = (
+                track.book,
+                track.number,
+                track.sigma * track.coarseness,
+            )
+            for which in range(4):
+                corners[rows, which, 0], corners[rows, which, 1] = corner(track.pose, which, 1.0)
+            rows += 1
+    return rows

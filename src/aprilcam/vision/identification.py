@@ -1,0 +1,129 @@
+"""Reads candidates: guesses a code, fits its pattern, and lets the fit correct the guess."""
+
+import math
+
+from aprilcam.vision.alignment import align
+from aprilcam.vision.candidates import read_points
+from aprilcam.vision.codebook import best_code, set_pattern
+from aprilcam.vision.compiling import entry_kernel, kernel
+from aprilcam.vision.homography import axes, half_widths, move, to_tag
+from aprilcam.vision.lanes import LANES, ramp, store, zeros
+from aprilcam.vision.lens import observe_bend
+from aprilcam.vision.state import Bytes, Doubles, Floats, Record, Records
+from aprilcam.vision.verification import STRONG_CODE_BITS, is_convincing, is_in_view
+
+GUESSES = 3
+TRIES_A_PLACE = 3
+SPARE_TRACKS = 2
+
+
+@kernel
+def is_taken(pose: Doubles, tracks: Records, count: int) -> bool:
+    """Whether the centre lies on a tag that has been found in this frame."""
+    for index in range(count):
+        other = tracks[index]
+        xu, xv, _, _ = axes(other.pose)
+        if abs(pose[2] - other.pose[2]) < abs(xu) + abs(xv) and other.missed == 0:
+            u, v = to_tag(other.pose, pose[2] - other.pose[2], pose[5] - other.pose[5])
+            if max(abs(u), abs(v)) < 1.0:
+                return True
+    return False
+
+
+@kernel
+def _failures_at(pose: Doubles, candidates: Records, count: int) -> int:
+    half, failures = sum(half_widths(pose)) / 2, 0
+    for index in range(count):
+        other = candidates[index]
+        if other.failed and abs(other.pose[2] - pose[2]) + abs(other.pose[5] - pose[5]) < 0.2 * half:
+            failures += abs(sum(half_widths(other.pose)) / 2 - half) < 0.2 * half
+    return failures
+
+
+@kernel
+def _read_centres(pixels: Bytes, width: int, height: int, pose: Doubles, side: int, work: Record) -> None:
+    u = (ramp() + 0.5) * (2.0 / side) - 1.0
+    for row in range(1, side - 1):
+        v = zeros() + ((row + 0.5) * 2.0 / side - 1.0)
+        store(work.cells, row * LANES, read_points(pixels, width, height, pose, u, v))
+
+
+@kernel
+def _start_track(track: Record, candidate: Record, book: int, side: int) -> None:
+    for index in range(8):
+        track.pose[index] = candidate.pose[index]
+    cell = sum(half_widths(track.pose)) / side
+    track.blur[0] = track.blur[1] = 0.6 + (0.17 * cell) ** 2
+    track.blur[2] = track.bend[0] = track.bend[1] = track.unseen_s = 0.0
+    for index in range(4):
+        track.shading[index] = track.twist[min(index, 2)] = 0.0
+    # The first fit scales these to the picture's own mean and spread.
+    track.black, track.gain, track.mean, track.spread = 0.0, 1.0, 0.5, 0.4 - 0.15 / max(cell, 1.0)
+    track.tone, track.surround = 0.3, 0.1
+    track.book, track.age, track.missed, track.has_twin = book, 0, 0, 0
+
+
+@kernel
+def _turn(track: Record, turns: int) -> None:
+    move(track.pose, 0.0, 0.0, turns * math.pi / 2)
+    if turns % 2:
+        track.blur[0], track.blur[1], track.blur[2] = track.blur[1], track.blur[0], -track.blur[2]
+
+
+@entry_kernel
+def identify(
+    pixels: Bytes,
+    width: int,
+    height: int,
+    candidates: Records,
+    tracks: Records,
+    count: int,
+    books: Records,
+    codes: Floats,
+    workspace: Records,
+    patch: Bytes,
+) -> int:
+    """Appends a track for each new tag, and returns the new count. Stops when it has no spare tracks left."""
+    work = workspace[0]
+    for index in range(len(candidates)):
+        candidate = candidates[index]
+        if count + SPARE_TRACKS > len(tracks):
+            break
+        if candidate.failed or is_taken(candidate.pose, tracks, count):
+            continue
+        if _failures_at(candidate.pose, candidates, index) >= TRIES_A_PLACE:
+            continue
+        best, trial, least_misfit = tracks[count], tracks[count + 1], math.inf
+        for book_index in range(len(books)):
+            book = books[book_index]
+            if min(half_widths(candidate.pose)) < 0.45 * book.side:
+                continue
+            _read_centres(pixels, width, height, candidate.pose, book.side, work)
+            number, turns, correlation = best_code(work, book, codes)
+            # Among thousands of codes, some always correlate by chance.
+            chance = 0.56 if book.spare_bits > STRONG_CODE_BITS else 0.68
+            if correlation < (0.8 if least_misfit < math.inf or candidate.routine else chance):
+                continue
+            _start_track(trial, candidate, book_index, book.side)
+            for guess in range(GUESSES):
+                _turn(trial, turns)
+                set_pattern(trial, book, codes, number)
+                if not align(pixels, width, height, trial, work, patch, 10, False):
+                    break
+                if is_convincing(trial, work, book, tracks, count):
+                    if trial.misfit < least_misfit:
+                        tracks[count], least_misfit = trial, trial.misfit
+                    break
+                number, turns, _ = best_code(work, book, codes)
+                if number == trial.number and turns == 0:
+                    break
+        found = least_misfit < math.inf and align(pixels, width, height, best, work, patch, 8, True)
+        if found and is_in_view(best, width, height) and not is_taken(best.pose, tracks, count):
+            best.age = 1
+            # Only now, with every pixel in use, is its uncertainty known.
+            if is_convincing(best, work, books[best.book], tracks, 0):
+                observe_bend(best, work, width, height)
+                count += 1
+                continue
+        candidate.failed = 1
+    return count

@@ -1,0 +1,251 @@
+"""A 64-byte vector for kernels: 16 floats or 64 bytes, which LLVM maps to whatever SIMD the machine has.
+
+A tag is two or three vectors wide, too short for loops to be vectorised automatically. Vectors support
+arithmetic with each other and with numbers (bytes only subtract, stopping at 0). Arrays are indexed as if flat, and
+NUMBA_BOUNDSCHECK=1 covers every access made here.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16
+BYTE_LANES = 64
+
+Lanes = Any
+
+_INT = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(_INT, LANES)
+_BYTES = ir.VectorType(ir.IntType(8), BYTE_LANES)
+
+
+class Vector(types.Type):
+    def __init__(self, of_bytes: bool) -> None:
+        self.layout = _BYTES if of_bytes else _FLOATS
+        super().__init__("ByteLanes" if of_bytes else "FloatLanes")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.layout)
+
+
+_floats, _bytes = Vector(of_bytes=False), Vector(of_bytes=True)
+
+
+def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:
+    """`define` maps argument types to the result's type and a function that emits the code."""
+    return intrinsic(define)  # type: ignore[no-any-return]
+
+
+def _repeat(builder: Any, value: Any, layout: Any) -> Any:
+    first = builder.insert_element(layout(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, layout.count)(None))
+
+
+def _widen(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    if isinstance(kind, Vector):
+        return value
+    element = types.uint8 if vector == _bytes else types.float32
+    return _repeat(builder, context.cast(builder, value, kind, element), vector.layout)
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+
+
+def _less(builder: Any, left: Any, right: Any) -> Any:
+    if left.type == _BYTES:
+        return builder.icmp_unsigned("<", left, right)
+    return builder.fcmp_ordered("<", left, right)
+
+
+def _define(functions: list[Any], emit: Callable[[Any, Any, Any], Any]) -> None:
+    def result_type(left: Any, right: Any) -> Any:
+        return next((kind for kind in (left, right) if isinstance(kind, Vector)), None)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_widen(context, builder, *pair, signature.return_type) for pair in pairs))
+
+    for function in functions:
+        type_callable(function)(lambda _: result_type)
+        for operands in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+            lower_builtin(function, *operands)(lower)
+
+
+def _subtract(builder: Any, left: Any, right: Any) -> Any:
+    if left.type == _BYTES:
+        return _call(builder, "llvm.usub.sat.v64i8", _BYTES, left, right)
+    return builder.fsub(left, right, flags=["contract"])
+
+
+def _average(builder: Any, left: Any, right: Any) -> Any:
+    wide = ir.VectorType(ir.IntType(16), BYTE_LANES)
+    one = wide([1] * BYTE_LANES)
+    both = builder.add(builder.add(builder.zext(left, wide), builder.zext(right, wide)), one)
+    return builder.trunc(builder.lshr(both, one), _BYTES)
+
+
+def lesser(left: Lanes, right: Lanes) -> Lanes:
+    """`right` where `left` is not a number, so that clamping makes any value safe as an index."""
+
+
+def greater(left: Lanes, right: Lanes) -> Lanes:
+    """`right` where `left` is not a number."""
+
+
+def halfway(left: Lanes, right: Lanes) -> Lanes:
+    """Of bytes, rounded up."""
+
+
+def is_below(left: Lanes, right: Lanes) -> Lanes:
+    """0 where false. Where true, 1 for floats and 255 for bytes."""
+
+
+def _is_below(builder: Any, left: Any, right: Any) -> Any:
+    convert = builder.sext if left.type == _BYTES else builder.uitofp
+    return convert(_less(builder, left, right), left.type)
+
+
+_define([operator.add, operator.iadd], lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
+_define([operator.mul, operator.imul], lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+_define([operator.sub, operator.isub], _subtract)
+_define([operator.truediv], lambda builder, a, b: builder.fdiv(a, b))
+_define([lesser], lambda builder, a, b: builder.select(_less(builder, a, b), a, b))
+_define([greater], lambda builder, a, b: builder.select(_less(builder, b, a), a, b))
+_define([halfway], _average)
+_define([is_below], _is_below)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: int, layout: Any) -> Any:
+    view = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for end in (index, builder.add(index, index.type(count - 1))):
+            cgutils.do_boundscheck(context, builder, end, view.nitems)
+    return builder.bitcast(builder.gep(view.data, [index]), layout.as_pointer())
+
+
+@_instruction
+def load(_: Any, array: Any, index: Any) -> Any:
+    vector = {types.uint8: _bytes, types.float32: _floats}[array.dtype]
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _address(context, builder, array, *values, vector.layout.count, vector.layout)
+        return builder.load(address, align=1)
+
+    return vector(array, types.intp), emit
+
+
+@_instruction
+def load_one(_: Any, array: Any, index: Any) -> Any:
+    """One float in every lane."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _address(context, builder, array, *values, 1, ir.FloatType())
+        return _repeat(builder, builder.load(address), _FLOATS)
+
+    return _floats(array, types.intp), emit
+
+
+@_instruction
+def load_pixels(_: Any, array: Any, index: Any) -> Any:
+    """16 bytes as floats."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _address(context, builder, array, *values, LANES, ir.VectorType(ir.IntType(8), LANES))
+        return builder.uitofp(builder.load(address, align=1), _FLOATS)
+
+    return _floats(array, types.intp), emit
+
+
+@_instruction
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = _address(context, builder, array, *values[:2], vector.layout.count, vector.layout)
+        builder.store(values[2], address, align=1)
+
+    return types.void(array, types.intp, vector), emit
+
+
+@_instruction
+def zeros(_: Any) -> Any:
+    return _floats(), lambda *_: _FLOATS(None)
+
+
+@_instruction
+def ramp(_: Any) -> Any:
+    """0, 1, ... 15."""
+    return _floats(), lambda *_: _FLOATS([float(lane) for lane in range(LANES)])
+
+
+def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        folded = values[0]
+        for span in (8, 4, 2, 1):
+            partners = builder.shuffle_vector(folded, folded, _INTS([lane ^ span for lane in range(LANES)]))
+            folded = combine(builder, folded, partners)
+        return builder.fpext(builder.extract_element(folded, _INT(0)), ir.DoubleType())
+
+    def reduce(_: Any, vector: Any) -> Any:
+        return types.float64(_floats), emit
+
+    return _instruction(reduce)
+
+
+total = _reduction(lambda builder, a, b: builder.fadd(a, b))
+highest = _reduction(lambda builder, a, b: builder.select(_less(builder, b, a), a, b))
+lowest = _reduction(lambda builder, a, b: builder.select(_less(builder, a, b), a, b))
+
+
+@_instruction
+def bits_below(_: Any, left: Any, right: Any) -> Any:
+    """One bit a byte lane, the first lane lowest."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.bitcast(_less(builder, *values), ir.IntType(BYTE_LANES))
+
+    return types.int64(_bytes, _bytes), emit
+
+
+@_instruction
+def lowest_bit(_: Any, bits: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.false_bit)
+
+    return types.int64(types.int64), emit
+
+
+@_instruction
+def surrounding(_: Any, pixels: Any, width: Any, x: Any, y: Any) -> Any:
+    """The four pixels round each point, row by row, and how far it lies right of and below the first.
+
+    Points must lie in [0, width - 1) x [0, height - 1).
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, stride, *point = values
+        whole = [builder.fptosi(axis, _INTS) for axis in point]
+        parts = [builder.fsub(a, builder.sitofp(b, _FLOATS)) for a, b in zip(point, whole, strict=True)]
+        strides = _repeat(builder, builder.trunc(stride, _INT), _INTS)
+        upper = builder.add(builder.mul(whole[1], strides), whole[0])
+        found = []
+        for indexes in (upper, builder.add(upper, strides)):
+            pairs = ir.VectorType(ir.IntType(16), LANES)(ir.Undefined)
+            for lane in map(_INT, range(LANES)):
+                index = builder.zext(builder.extract_element(indexes, lane), stride.type)
+                address = _address(context, builder, pixels, array, index, 2, ir.IntType(16))
+                pairs = builder.insert_element(pairs, builder.load(address, align=1), lane)
+            wide = builder.zext(pairs, _INTS)
+            found += [builder.and_(wide, _INTS([255] * LANES)), builder.lshr(wide, _INTS([8] * LANES))]
+        levels = [builder.sitofp(level, _FLOATS) for level in found]
+        return context.make_tuple(builder, signature.return_type, levels + parts)
+
+    return types.UniTuple(_floats, 6)(pixels, types.intp, _floats, _floats), emit

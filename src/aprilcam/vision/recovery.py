@@ -1,0 +1,83 @@
+"""Looks for a known pattern near where it was expected, when that was too far off for a fit to close."""
+
+import math
+
+from aprilcam.vision.compiling import kernel
+from aprilcam.vision.drawing import draw
+from aprilcam.vision.homography import half_widths, is_plausible, move
+from aprilcam.vision.lanes import LANES, greater, highest, is_below, load, load_one, ramp, zeros
+from aprilcam.vision.sampling import sample, set_grid
+from aprilcam.vision.state import Bytes, Record
+
+SHIFTS = 2 * LANES  # half a cell apart, along each axis
+TURN_STEP = 0.16
+TURNS = 9
+COLUMNS = 4 * LANES
+LIKELY, CERTAIN = 0.6, 0.88  # correlations
+
+
+@kernel
+def _draw_cells(track: Record, work: Record) -> None:
+    """Sets `work.cells` to the blurred pattern and its margin, one value a cell, with mean 0 and length 1."""
+    size, cell = track.side + 2, 2.0 / track.side
+    set_grid(work, LANES, size, cell, cell)
+    work.grid[0] = work.grid[2]
+    half_u, half_v = half_widths(track.pose)
+    draw(track, work, half_u, half_v)
+    sums = squares = 0.0
+    for row in range(size):
+        for column in range(size):
+            dark = work.drawing[7 * row * LANES + column]
+            sums, squares = sums + dark, squares + dark * dark
+    mean = sums / (size * size)
+    scale = 1.0 / math.sqrt(squares - sums * mean)
+    for row in range(size):
+        for column in range(size):
+            work.cells[row * LANES + column] = (mean - work.drawing[7 * row * LANES + column]) * scale
+
+
+@kernel
+def _best_shift(work: Record, size: int, mean: float, faintest: float) -> tuple[float, int, int]:
+    best, best_x, best_y = 0.0, 0, 0
+    for y in range(SHIFTS):
+        for x in range(0, SHIFTS, LANES):
+            products = sums = squares = zeros()
+            for row in range(size):
+                for column in range(size):
+                    level = load(work.samples, (y + 2 * row) * COLUMNS + x + 2 * column) - mean
+                    products += level * load_one(work.cells, row * LANES + column)
+                    sums += level
+                    squares += level * level
+            energy = greater(squares - sums * sums * (1.0 / (size * size)), (faintest * size) ** 2)
+            scores = greater(products, 0.0) * products / energy
+            top = highest(scores)
+            if top > best:
+                best, best_x, best_y = top, x + int(highest((1.0 - is_below(scores, top)) * ramp())), y
+    return math.sqrt(best), best_x, best_y
+
+
+@kernel
+def recover(pixels: Bytes, width: int, height: int, track: Record, work: Record) -> bool:
+    """Moves the track to the best match within eight cells and 40 degrees, if there is a likely one."""
+    if not is_plausible(track.pose, width, height):
+        return False
+    _draw_cells(track, work)
+    size, step = track.side + 2, 1.0 / track.side
+    set_grid(work, COLUMNS, SHIFTS + 2 * size - 2, step, step)
+    work.grid[0] = work.grid[2] = -(SHIFTS // 2 + size - 1) * step
+    best, best_x, best_y, best_angle, angle = LIKELY, -1, 0, 0.0, 0.0
+    for turn in range(TURNS):
+        wanted = (turn + 1) // 2 * (TURN_STEP if turn % 2 else -TURN_STEP)
+        move(track.pose, 0.0, 0.0, wanted - angle)
+        angle = wanted
+        mean, _ = sample(pixels, width, height, 0, 0, 0, track, work)
+        score, x, y = _best_shift(work, size, mean, 0.3 * track.spread)
+        if score > best:
+            best, best_x, best_y, best_angle = score, x, y, angle
+        if best > CERTAIN:
+            break
+    if best_x < 0:
+        return False
+    move(track.pose, 0.0, 0.0, best_angle - angle)
+    move(track.pose, (best_x - SHIFTS // 2) * step, (best_y - SHIFTS // 2) * step, 0.0)
+    return True

@@ -1,0 +1,111 @@
+"""Reads a tag's part of the picture onto a square grid in the tag's own coordinates."""
+
+import math
+
+from aprilcam.vision.compiling import kernel
+from aprilcam.vision.homography import axes, bounds, half_widths
+from aprilcam.vision.lanes import (
+    LANES,
+    Lanes,
+    greater,
+    is_below,
+    lesser,
+    ramp,
+    store,
+    surrounding,
+    total,
+    zeros,
+)
+from aprilcam.vision.state import MAX_GRID, Bytes, Record
+
+MARGIN_CELLS = 0.5  # all the white that a tag is required to have round it
+SPACING_PX = 1.25  # the widest gap between samples that still uses nearly every pixel
+
+
+@kernel
+def interpolate(pixels: Bytes, width: int, height: int, x: Lanes, y: Lanes) -> Lanes:
+    x, y = lesser(greater(x, 0.0), width - 1.004), lesser(greater(y, 0.0), height - 1.004)
+    upper, upper_right, lower, lower_right, right, down = surrounding(pixels, width, x, y)
+    upper += (upper_right - upper) * right
+    lower += (lower_right - lower) * right
+    return upper + (lower - upper) * down
+
+
+@kernel
+def halve(source: Bytes, start: int, stride: int, target: Bytes, width: int, height: int, pitch: int) -> None:
+    """`width`, `height` and `pitch` are the target's. It may be the source itself."""
+    for y in range(height):
+        upper = source[start + 2 * y * stride :]
+        lower = source[start + (2 * y + 1) * stride :]
+        row = target[y * pitch :]
+        for x in range(width):
+            row[x] = (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2
+
+
+@kernel
+def choose_grid(track: Record, finest: int) -> None:
+    """About one sample a pixel, after halving a tag that would need more than `finest` across."""
+    xu, xv, yu, yv = axes(track.pose)
+    span = 2.0 * (1.0 + 2.0 * MARGIN_CELLS / track.side) / SPACING_PX
+    columns, rows = span * math.sqrt(xu * xu + yu * yu), span * math.sqrt(xv * xv + yv * yv)
+    narrowest = min(half_widths(track.pose))
+    track.level = 0
+    while max(columns, rows) > finest and narrowest > 2.5 * track.side:
+        columns, rows, narrowest = columns / 2, rows / 2, narrowest / 2
+        track.level += 1
+    least = 2 * track.side + 2
+    track.columns = min(MAX_GRID, LANES * math.ceil(max(columns, least - 2) / LANES))
+    track.rows = min(MAX_GRID, max(math.ceil(rows * 1.1), least))
+
+
+@kernel
+def set_grid(work: Record, columns: int, rows: int, step_u: float, step_v: float) -> None:
+    work.columns, work.rows = columns, rows
+    work.grid[0], work.grid[1] = -0.5 * (columns - 1) * step_u, step_u
+    work.grid[2], work.grid[3] = -0.5 * (rows - 1) * step_v, step_v
+
+
+@kernel
+def shrink(pixels: Bytes, width: int, height: int, track: Record, work: Record, patch: Bytes) -> None:
+    """Fills `patch` with the tag's surroundings at the track's level."""
+    left, top, right, bottom = bounds(track.pose, 1.3)
+    room = 4 << track.level
+    x, y = max(0, int(left) - room), max(0, int(top) - room)
+    across = max(0, min(width, int(right) + room) - x) >> 1
+    down = max(0, min(height, int(bottom) + room) - y) >> 1
+    halve(pixels, y * width + x, width, patch, across, down, across)
+    for _ in range(1, track.level):
+        halve(patch, 0, across, patch, across >> 1, down >> 1, across >> 1)
+        across, down = across >> 1, down >> 1
+    work.window[0], work.window[1], work.window[2], work.window[3] = x, y, max(across, 2), max(down, 2)
+
+
+@kernel
+def sample(
+    pixels: Bytes, width: int, height: int, left: int, top: int, level: int, track: Record, work: Record
+) -> tuple[float, float]:
+    """Fills `samples` and `inside` from a picture that starts at (left, top). Returns mean and deviation."""
+    pose, scale = track.pose, 1.0 / (1 << level)
+    xu, xv, yu, yv = axes(pose)
+    xu, xv, yu, yv = xu * scale, xv * scale, yu * scale, yv * scale
+    centre_x, centre_y = (pose[2] - left + 0.5) * scale - 0.5, (pose[5] - top + 0.5) * scale - 0.5
+    tilt_u, tilt_v, bend_u, bend_v = pose[6], pose[7], track.bend[0], track.bend[1]
+    first_u, step_u, first_v, step_v = work.grid[0], work.grid[1], work.grid[2], work.grid[3]
+    columns, rows = work.columns, work.rows
+    sums = squares = zeros()
+    for column in range(0, columns, LANES):
+        straight = (ramp() + column) * step_u + first_u
+        for row in range(rows):
+            along = first_v + row * step_v
+            bulge = straight * straight * 0.5 + (0.5 * along * along - 1.0)
+            u, v = straight + bulge * bend_u, bulge * bend_v + along
+            depth = 1.0 / (u * tilt_u + v * tilt_v + 1.0)
+            x, y = (u * xu + v * xv) * depth + centre_x, (u * yu + v * yv) * depth + centre_y
+            levels = interpolate(pixels, width, height, x, y)
+            clearance = lesser(lesser(x, y), lesser(width - 1.0 - x, height - 1.0 - y))
+            store(work.samples, row * columns + column, levels)
+            store(work.inside, row * columns + column, is_below(-0.25, clearance))
+            sums += levels
+            squares += levels * levels
+    mean = total(sums) / (columns * rows)
+    return mean, math.sqrt(max(total(squares) / (columns * rows) - mean * mean, 0.01))

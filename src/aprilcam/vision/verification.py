@@ -1,0 +1,104 @@
+"""Decides whether an aligned pattern is really what the picture shows."""
+
+import math
+
+from aprilcam.vision.alignment import sample_variance
+from aprilcam.vision.compiling import kernel
+from aprilcam.vision.drawing import CELL, V_AXIS, blur_axes, draw_profiles
+from aprilcam.vision.homography import bounds, half_widths
+from aprilcam.vision.lanes import LANES, load, load_one, store, total, zeros
+from aprilcam.vision.state import MAX_GRID, MAX_SIDE, Record, Records
+
+STRONG_CODE_BITS = 16.0
+BENEFIT_OF_DOUBT = 2.2
+
+
+@kernel
+def read_cells(track: Record, work: Record, side: int) -> tuple[float, float, int, float]:
+    """Sets `work.cells` to each cell's lightness: the pattern's, corrected by the residuals over that cell.
+
+    Returns how far cells lean toward the other colour (1 is all the way): RMS, the worst, and how many are
+    past halfway. Last comes the variance that independent samples would need, to lean so far by chance.
+    """
+    columns, rows, profiles = work.columns, work.rows, work.profiles
+    half_u, half_v = half_widths(track.pose)
+    for axis in range(2):
+        draw_profiles(work, side, axis, 0.0, math.sqrt(track.blur[axis]) / (half_v if axis else half_u), 0.0)
+    middle, energy, energy_v = side // 2 * CELL, zeros(), 0.0
+    for column in range(0, columns, LANES):
+        energy += load(profiles, middle + column) * load(profiles, middle + column)
+        for line in range(side):
+            stripe = zeros()
+            for row in range(rows):
+                weight = load_one(profiles, V_AXIS + line * CELL + row)
+                stripe += load(work.residuals, row * columns + column) * weight
+            store(work.stripes, line * MAX_GRID + column, stripe)
+    for row in range(rows):
+        energy_v += profiles[V_AXIS + middle + row] ** 2
+    scale = 1.0 / (total(energy) * energy_v)
+    squares, worst, flipped = 0.0, 0.0, 0
+    for line in range(side):
+        for index in range(side):
+            overlap = zeros()
+            for column in range(0, columns, LANES):
+                overlap += load(work.stripes, line * MAX_GRID + column) * load(
+                    profiles, index * CELL + column
+                )
+            correction, dark = total(overlap) * scale, track.dark[line * side + index]
+            work.cells[line * LANES + index] = 1.0 - dark + correction
+            lean = correction if dark else -correction
+            squares, worst, flipped = squares + lean * lean, max(worst, lean), flipped + (lean > 0.5)
+    return math.sqrt(squares) / side, worst, flipped, squares / (side * side * scale)
+
+
+@kernel
+def is_in_view(track: Record, width: int, height: int) -> bool:
+    left, top, right, bottom = bounds(track.pose, 1.0)
+    return bool(left > -0.5 and top > -0.5 and right < width - 0.5 and bottom < height - 0.5)
+
+
+@kernel
+def _doubt(track: Record) -> float:
+    """Grows with the blotches left over, and with whatever would let a wrong pattern hide them.
+
+    Blur hides detail, a pattern of few edges resembles many things, and no camera makes black spread.
+    """
+    focus, streak = blur_axes(track)
+    blur_cells = (focus * (focus + streak)) ** 0.25 * track.side / sum(half_widths(track.pose))
+    hiding = math.sqrt(max(blur_cells, 0.15)) * math.exp(-min(track.tone + 0.1, 0.0))
+    return float((track.blotches + 0.01) * hiding * (20 / min(track.edges, 20)) ** 0.7)
+
+
+@kernel
+def _is_vouched_for(track: Record, others: Records, count: int) -> bool:
+    """By the same tag a moment ago, or by a tag of its size that this camera shows no more cleanly."""
+    size = sum(half_widths(track.pose))
+    for index in range(count):
+        other = others[index]
+        if other.book != track.book or not 0.75 < sum(half_widths(other.pose)) / size < 1.33:
+            continue
+        if other.number == track.number:
+            if other.missed:
+                return True
+        elif track.blotches < 1.3 * other.blotches and abs(track.tone - other.tone) < 0.6:
+            if other.missed == 0 and track.blur[0] + track.blur[1] < 1.5 * (other.blur[0] + other.blur[1]):
+                return True
+    return False
+
+
+@kernel
+def is_convincing(track: Record, work: Record, book: Record, others: Records, count: int) -> bool:
+    """Leaves the tag's cells in `work.cells`."""
+    track.blotches, _, _, variance = read_cells(track, work, MAX_SIDE)
+    half_u, half_v = half_widths(track.pose)
+    track.coarseness = math.sqrt(variance / sample_variance(track, half_u, half_v))
+    lean, worst, flipped, _ = read_cells(track, work, track.side)
+    track.checked_misfit = track.misfit
+    if book.spare_bits > STRONG_CODE_BITS:
+        legible, limit = track.misfit < 0.55 and lean < 0.18 and flipped <= 1, 0.085
+    else:
+        legible, limit = track.misfit < 0.4 and lean < 0.14 and worst < 0.38, 0.05
+    doubt = _doubt(track) / limit
+    if not legible or doubt > BENEFIT_OF_DOUBT:
+        return False
+    return doubt < 1.0 or track.age > 0 or _is_vouched_for(track, others, count)
