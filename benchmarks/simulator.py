@@ -17,9 +17,7 @@ def main() -> None:
     missed = sum(scene.next_shot().missed for _ in range(FRAMES))
     cpu_s, wall_s = time.process_time() - started_cpu_s, time.monotonic() - started_s
     print(f"{FRAMES / wall_s:.1f} frames a second, {missed} missed")
-    print(
-        f"{1000 * cpu_s / FRAMES:.1f} ms of CPU a frame, {cpu_s / FRAMES * FPS:.0%} of a core at {FPS} a second"
-    )
+    print(f"{1000 * cpu_s / FRAMES:.1f} ms of CPU a frame, {cpu_s / FRAMES * FPS:.0%} of a core at {FPS} fps")
 
 
 if __name__ == "__main__":
