@@ -36,7 +36,7 @@ WATCH_FOR_DRAWING = """(id) => { window.drawnAt = new Promise((resolve) => {
 
 
 def time_gateway(address: str, seconds: float = 5.0, camera: str = "field-cam") -> dict[str, float]:
-    """Against a tokenless gateway on this machine, whose daemon is calibrated and stamps by the wall clock."""
+    """Against a tokenless gateway on this machine, with a calibrated camera on the wall clock."""
     return asyncio.run(_time_gateway(address, seconds, camera))
 
 

@@ -13,10 +13,10 @@ import mcp
 import psutil
 import pytest
 from mcp.client.streamable_http import streamable_http_client
+from web_parts import OPERATOR, TOKENS, VIEWER, feed, fetch, receive, running, view_process
 
 from aprilcam.web.address import gateway_address
 from harness import eventually
-from web_parts import OPERATOR, TOKENS, VIEWER, feed, fetch, receive, running, view_process
 
 JPEG = b"\xff\xd8"
 TOP_DOWN = "/aprilcam/cameras/field_cam/deskewed/compressed"

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
+from web_parts import OPERATOR, TOKENS, VIEWER, feed, fetch, gateway_process, receive
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -14,7 +15,6 @@ from aprilcam.web.access import Access
 from aprilcam.web.address import gateway_address
 from aprilcam.web.commands import COMMANDS
 from harness import Daemon
-from web_parts import OPERATOR, TOKENS, VIEWER, feed, fetch, gateway_process, receive
 
 DATA_PATHS = ["/api/session", "/api/clips", "/api/tools/calibrate", "/clips/a.mp4", "/mcp"]
 
@@ -167,8 +167,9 @@ IN_A_NAMESPACE = """
 import os
 from web_parts import *
 with gateway_process(dict(os.environ), web_host="0.0.0.0", web_port=8765):
-    for token, host in (None, "192.0.2.1"), (VIEWER, "192.0.2.1"), (VIEWER, "field.example"), (VIEWER, "192.0.2.2"):
-        print(fetch("http://192.0.2.1:8765", "/api/session", token=token, Host=host).status)
+    print(fetch("http://192.0.2.1:8765", "/api/session").status)
+    for host in "192.0.2.1", "field.example", "192.0.2.2":
+        print(fetch("http://192.0.2.1:8765", "/api/session", token=VIEWER, Host=host).status)
 """
 
 

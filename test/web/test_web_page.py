@@ -4,6 +4,8 @@ import signal
 
 import pytest
 from playwright.sync_api import expect
+from web_browser import PHONE, PROJECTOR, chromium
+from web_parts import TOKENS, VIEWER, view_process
 
 from aprilcam.documents import Playfield
 from aprilcam.geometry.calibration import Calibration
@@ -11,8 +13,6 @@ from aprilcam.ros.field_state import follow_field_state
 from aprilcam.views.extent import extent_of
 from aprilcam.web.address import gateway_address
 from harness import eventually
-from web_browser import PHONE, PROJECTOR, chromium
-from web_parts import TOKENS, VIEWER, view_process
 
 expect.set_options(timeout=60_000)
 ROBOT = '#robot-marks [data-name="apriltag_7"]'

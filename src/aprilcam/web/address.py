@@ -13,6 +13,7 @@ import time
 from aprilcam.errors import InvalidArgument
 
 _PORTS_TRIED = 20
+_STUCK_PEER_MS = 30_000
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -25,8 +26,10 @@ def listen(host: str, port: int) -> socket.socket:
             if getattr(error, "errno", None) != errno.EADDRINUSE:
                 raise InvalidArgument(f"cannot listen on {host} port {candidate}: {error}") from error
         else:
-            # Connections inherit this. Without it a pose can wait 40 ms for the last one's acknowledgement.
+            # Connections inherit both. Without this one a pose can wait 40 ms for the last one's acknowledgement.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            # Closing waits for unsent data, so only the kernel can drop a viewer that has stopped reading.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _STUCK_PEER_MS)
             return listener
     raise InvalidArgument(f"ports {port} to {port + _PORTS_TRIED - 1} on {host} are all taken")
 

@@ -1,5 +1,7 @@
 """The gateway's routes, and the server that runs them."""
 
+import asyncio
+import contextlib
 import signal
 import socket
 import sys
@@ -11,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
+from starlette.types import Receive, Scope, Send
 
 from aprilcam import errors
 from aprilcam.web.access import Access
@@ -37,8 +40,15 @@ _HTTP_STATUS = {
 
 
 def serve(listener: socket.socket, access: Access, link: Link) -> None:
+    guarded = Guard(_routes(link), access)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        # Stopping cuts off whoever is still being served, which is no fault to log.
+        with contextlib.suppress(asyncio.CancelledError):
+            await guarded(scope, receive, send)
+
     config = uvicorn.Config(
-        Guard(_routes(link), access),
+        app,
         lifespan="off",
         log_config=None,
         log_level="warning",
