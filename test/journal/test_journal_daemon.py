@@ -109,16 +109,19 @@ def test_a_still_picture_with_clips_off_and_a_remapped_stamped_command(daemon, t
     (tmp_path / "still.jpg").write_bytes(Renderer(world, DEFAULT_CAMERA).jpeg())
     (tmp_path / "table.json").write_text(json.dumps(world.playfield.as_data()))
     rover = {"name": "rover", "family": "apriltag", "number": 7, "cmd_vel_topic": "/rover/cmd_vel"}
-    (tmp_path / "robots.json").write_text(json.dumps({"robots": [rover]}))
+    misdirected = {"family": "apriltag", "number": 8, "cmd_vel_topic": "/aprilcam/events"}
+    (tmp_path / "robots.json").write_text(json.dumps({"robots": [rover, misdirected]}))
     files = ("--playfield", tmp_path / "table.json", "--robots", tmp_path / "robots.json")
     running = daemon("--source", tmp_path / "still.jpg", *files, "--no-allow-clip")
     client = running.client
 
+    eventually(lambda: running.node.count_subscribers("/rover/cmd_vel"))  # as a plain Twist, at first
     commands = running.node.create_publisher(TwistStamped, "/rover/cmd_vel", 10)
     turn = TwistStamped()
     turn.twist.angular.z = 1.0
     [stall] = eventually(lambda: commands.publish(turn) or events_of(client, "stall"), timeout=60, every=0.1)
     assert stall.payload["robot"] == "rover"
+    assert client.get_health().problems == ["/aprilcam/events cannot be read as Twist"]
     with pytest.raises(ClipDisabled):
         client.export_clip()
     assert running.node.count_subscribers("/aprilcam/cameras/field_cam/image_raw/compressed") == 0

@@ -15,6 +15,7 @@ LIVE = CameraHealth(name="live", state="ok", age_s=0.02, frames=900, fps=30)
         ({"state": "silent", "age_s": 5.2}, 0.4, "FROZEN"),
         ({"state": "starting", "age_s": 8}, 0.4, "FROZEN"),
         ({}, 6, "FROZEN"),
+        ({}, 600, "NO_FRAMES"),
         ({"state": "absent", "age_s": 60}, 0.4, "NO_FRAMES"),
         ({"state": "busy", "age_s": None, "frames": 0}, 0.4, "NO_FRAMES"),
         ({"state": "silent", "age_s": None, "frames": 0}, 60, "NO_FRAMES"),

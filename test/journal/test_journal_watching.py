@@ -63,6 +63,18 @@ def test_drawing_and_erasing_a_zone_round_a_robot_is_not_its_doing(bench):
     assert bench.types() == [] and bench.answers.get_situation().robots[0].zone is None
 
 
+def test_a_zone_that_is_redrawn_at_every_frame_is_entered_once(bench):
+    for frame in range(60):
+        bench.draw(target={"type": "circle", "center_x": frame / 10, "center_y": 0, "radius_cm": 10})
+        bench.run(1 / 30, r=straight(Pose(-30 + frame * 2 / 3, 0), 20))
+    assert bench.types() == ["zone_entered"]
+
+
+def test_the_latest_drive_is_the_one_that_ended_last(bench):
+    bench.run(6, slow=along([(0, 0), (40, 0)], 10), quick=along([(0, 30), (10, 30)], 10, start_s=1))
+    assert bench.answers.get_drive_graph().robot == "slow"
+
+
 def test_a_drawn_marker_is_a_waypoint(bench):
     bench.draw(goal={"type": "marker", "x": 0, "y": 3})
     bench.run(3, r=straight(Pose(-20, 0), 20))

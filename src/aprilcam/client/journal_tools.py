@@ -1,7 +1,5 @@
 """Health, events, drives, clips and search."""
 
-from typing import Any
-
 from aprilcam.client.base import CALL_TIMEOUT_S, CameraName, ClientBase, Effect, PlayfieldName, tool
 from aprilcam.journal import arguments as given
 from aprilcam.journal.records import (
@@ -83,20 +81,9 @@ class JournalTools(ClientBase):
     ) -> SearchResult:
         """Find moments by words, best first. A hit gives a clip and the second in it. When no clip matches,
         the journal is searched: `clip` is then null and `t_s` counts from the start of the drive."""
-        filters: dict[str, Any] = {
-            "kinds": kinds,
-            "coupling_min": coupling_min,
-            "since_clock_ns": since_clock_ns,
-        }
-        return self._ask(
-            "SearchClips",
-            "search_clips",
-            SearchResult,
-            query=query,
-            limit=limit,
-            drive_id=drive_id,
-            **filters,
-        )
+        fields = {"query": query, "limit": limit, "kinds": kinds, "drive_id": drive_id}
+        fields |= {"coupling_min": coupling_min, "since_clock_ns": since_clock_ns}
+        return self._ask("SearchClips", "search_clips", SearchResult, CALL_TIMEOUT_S, **fields)
 
     @tool(Effect.READS)
     def get_drive_graph(

@@ -72,14 +72,13 @@ class Answers:
                 robot.coupling for field in recorder.fields.values() for robot in field.robots.values()
             ]
         known = [coupling for coupling in couplings if coupling is not None]
-        stored = recorder.snapshot.problems if recorder.snapshot else []
         return Health(
             running=True,
             seq=recorder.events.seq,
             video=worst(cameras),
             cameras=cameras,
             coupling=fmean(known) if known else None,
-            problems=[*stored, *recorder.database.problems, *filter(None, [recorder.write_problem])],
+            problems=recorder.problems(),
         )
 
     def diagnose_freeze(self, camera: str = "") -> Diagnosis:
@@ -87,7 +86,7 @@ class Answers:
         if camera:
             name = self._field().camera(camera).name
             cameras = [each for each in cameras if each.name == name] or [CameraHealth(name=name)]
-        return diagnose(cameras)
+        return diagnose(cameras, field.cameras if (field := self._recorder.snapshot) else ())
 
     def get_situation(self, playfield: str = "") -> Situation:
         robots = self._robots(self._field().playfield(playfield).name if playfield else None)

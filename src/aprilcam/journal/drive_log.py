@@ -49,16 +49,15 @@ class DriveLog:
         with self._database.transaction() as connection:
             for drive in drives:
                 connection.execute(
-                    "INSERT INTO drives (id, robot, playfield, graph, track) VALUES (?, ?, ?, ?, ?) "
-                    "ON CONFLICT (id) DO UPDATE SET graph = excluded.graph, track = excluded.track",
+                    "REPLACE INTO drives (id, robot, playfield, graph, track) VALUES (?, ?, ?, ?, ?)",
                     (drive.id, drive.robot, drive.playfield, drive.graph.model_dump_json(), drive.track),
                 )
                 if drive.graph.phase == "ended":
                     query = "UPDATE events SET coupling = ?1 WHERE drive_id = ?2 AND coupling IS NOT ?1"
                     connection.execute(query, (drive.graph.coupling, drive.id))
-            connection.execute(
-                "DELETE FROM drives WHERE number <= (SELECT max(number) FROM drives) - ?", (self._max_drives,)
-            )
+            surplus = connection.execute("SELECT count(*) FROM drives").fetchone()[0] - self._max_drives
+            oldest = "SELECT number FROM drives ORDER BY number LIMIT ?"
+            connection.execute(f"DELETE FROM drives WHERE number IN ({oldest})", (max(0, surplus),))
 
     def find(self, reference: str) -> StoredDrive | None:
         """By id, or a robot's latest, or with neither the latest of all. None only while there are none."""

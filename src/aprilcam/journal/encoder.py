@@ -17,6 +17,7 @@ from aprilcam.journal.ring import RingFrame
 TIMEOUT_S = 240.0
 MAX_WIDTH = 1920
 _TICK = Fraction(1, 90_000)
+_BT601, _LIMITED_RANGE = 6, 1  # JPEG's colours, which a browser would otherwise read as HD television's
 
 
 def encode(frames: Sequence[RingFrame], path: Path) -> list[float]:
@@ -26,7 +27,7 @@ def encode(frames: Sequence[RingFrame], path: Path) -> list[float]:
         assert child.stdin
         with suppress(BrokenPipeError):  # it has failed, and says why
             for frame in frames:
-                pickle.dump((frame.stamp, frame.jpeg), child.stdin)
+                pickle.dump((frame.stamp, bytes(frame.jpeg)), child.stdin)
             pickle.dump(None, child.stdin)
         try:
             output = child.communicate(timeout=TIMEOUT_S)[0]
@@ -59,6 +60,7 @@ def _write(pipe: IO[bytes], path: str) -> list[float]:
     with av.open(path, "w", format="mp4", options={"movflags": "+faststart"}) as video:
         stream = video.add_stream("libx264", rate=30, options={"preset": "ultrafast", "crf": "25", "g": "30"})
         stream.codec_context.time_base, stream.codec_context.thread_count = _TICK, 1
+        stream.codec_context.colorspace, stream.codec_context.color_range = _BT601, _LIMITED_RANGE
         for stamp, picture in _pictures(pipe):
             if not stamps:
                 scale = min(1.0, MAX_WIDTH / picture.width)

@@ -26,6 +26,11 @@ class Zone:
     radius_cm: float = 0.0
     is_waypoint: bool = False
 
+    @property
+    def key(self) -> tuple[str | None, str]:
+        """The same after it is drawn again elsewhere."""
+        return self.layer, self.name
+
 
 @dataclass(frozen=True)
 class Route:
@@ -58,6 +63,7 @@ def segment_distances(point: Floats, starts: Floats, ends: Floats) -> Floats:
 class Layout:
     def __init__(self, zones: Sequence[Zone] = (), routes: Sequence[Route] = ()) -> None:
         self.zones = list(zones)
+        self.zone_keys = {zone.key for zone in zones}
         self.routes = list(routes)
         self.route_starts = np.array([route.points[0] for route in routes], float).reshape(-1, 2)
         self._starts = np.array([point for zone in zones for point in zone.points], float)

@@ -53,7 +53,8 @@ class Recorder:
         self.rings: dict[str, Ring] = {}
         self.inputs: deque[Input] = deque(maxlen=MAX_INPUTS)
         self.unwritten_drives: dict[str, Drive] = {}
-        self.write_problem: str | None = None
+        self._write_problem: str | None = None
+        self.input_problems: list[str] = []
         self._unwritten: list[Entry] = []
         self._lost = 0
         self._retry_at = 0.0
@@ -117,6 +118,15 @@ class Recorder:
             entry = replace(entry, payload=entry.payload | {"tags": tags})
         self._unwritten.append(entry)
 
+    def problems(self) -> list[str]:
+        of_field = self.snapshot.problems if self.snapshot else []
+        return [
+            *of_field,
+            *self.database.problems,
+            *self.input_problems,
+            *filter(None, [self._write_problem]),
+        ]
+
     def active_drives(self) -> list[Drive]:
         return sorted(
             (drive for field in self.fields.values() for drive in field.drives()), key=lambda d: d.id
@@ -138,11 +148,11 @@ class Recorder:
             if drives:
                 self.drives.save(drives)
             self._saved(drives)
-            self.write_problem = None
+            self._write_problem = None
         except StorageFailed as error:
-            if not self.write_problem:
+            if not self._write_problem:
                 logger.error("%s", error)
-            self.write_problem, self._retry_at = f"{error}; new events wait in memory", now + RETRY_S
+            self._write_problem, self._retry_at = f"{error}; new events wait in memory", now + RETRY_S
         with self.written:
             self.written.notify_all()
         return events
@@ -203,8 +213,9 @@ class Recorder:
         self._checkpoints.pop(drive.id, None)
         if drive.phase != "ended":
             self._checkpoints[drive.id] = self.clock()
+        self.unwritten_drives.pop(drive.id, None)  # so that they stay in order of their last change
         self.unwritten_drives[drive.id] = drive
-        if self.write_problem and len(self.unwritten_drives) > MAX_UNWRITTEN_DRIVES:
+        if self._write_problem and len(self.unwritten_drives) > MAX_UNWRITTEN_DRIVES:
             del self.unwritten_drives[next(iter(self.unwritten_drives))]
 
     def _new_drive_id(self) -> str:

@@ -1,5 +1,6 @@
 """The last 30 seconds of one camera's compressed frames."""
 
+from array import array
 from collections import deque
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ MAX_BYTES = 128 * 2**20
 class RingFrame(NamedTuple):
     stamp: float
     received: float
-    jpeg: bytes
+    jpeg: "bytes | array[int]"
 
 
 class Ring:

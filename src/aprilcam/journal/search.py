@@ -5,10 +5,12 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from aprilcam.errors import StorageFailed
 from aprilcam.journal.clip_files import read_chapters
 from aprilcam.journal.database import Database
 from aprilcam.journal.entries import notability
@@ -46,7 +48,8 @@ class Search:
 
     def find(self, text: str, limit: int, filters: Filters) -> list[SearchHit]:
         query = parse_query(text)
-        self._index_clips()
+        with suppress(StorageFailed):  # a full disk can still be searched
+            self._index_clips()
         with self._database.transaction() as connection:
             found = _Lookup(connection, query, filters).best()
         hits: dict[tuple[int, float], SearchHit] = {}

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 
 from aprilcam.journal.records import CameraHealth, Diagnosis, Verdict
+from aprilcam.records import Camera
 
 FROZEN_S = 5.0
 STATUS_OVERDUE_S = 2.0
+PROCESS_GONE_S = 120.0
 
 _FROM_BEST_TO_WORST: list[Verdict] = ["HEALTHY", "NO_FRAMES", "FROZEN"]
 _ADVICE: dict[Verdict, str] = {
@@ -39,9 +41,14 @@ def worst(cameras: Iterable[CameraHealth]) -> CameraHealth:
     return max(cameras, key=badness, default=CameraHealth(detail="the daemon has no camera"))
 
 
-def diagnose(cameras: list[CameraHealth]) -> Diagnosis:
+def diagnose(cameras: list[CameraHealth], known: Iterable[Camera] = ()) -> Diagnosis:
     verdict = _verdict(worst(cameras))
     reasons = [_reason(camera) for camera in cameras] or ["the daemon has no camera"]
+    healthy = {camera.name for camera in cameras if _verdict(camera) == "HEALTHY"}
+    for camera in known:
+        if camera.name in healthy and (camera.calibration_stale or not camera.calibrated):
+            cause = camera.calibration_detail or "it has no valid calibration"
+            reasons.append(f"{camera.name} gives no poses: {cause}")
     return Diagnosis(diagnosis=verdict, reasons=reasons, advice=_ADVICE[verdict])
 
 
@@ -64,6 +71,8 @@ class VideoHealth:
             changes = {"state": "silent", "fps": 0.0, "detail": "its camera process has stopped reporting"}
             if camera.state in _GONE:
                 changes["state"] = camera.state
+            elif silent_s > PROCESS_GONE_S:
+                changes["state"] = "absent"
             if camera.age_s is not None:
                 changes["age_s"] = camera.age_s + silent_s
         return camera.model_copy(update=changes)

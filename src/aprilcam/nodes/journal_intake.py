@@ -5,6 +5,7 @@ of robots sends thousands of commands a second, so they are emptied together a f
 """
 
 import json
+import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 from operator import itemgetter
@@ -27,6 +28,7 @@ from aprilcam.ros.packed import unpack_states
 
 GRAPH_EVERY_S = 2.0
 SHARED_STICK = "/joy"
+logger = logging.getLogger(__name__)
 
 # Deep enough to ride out a slow disk. Best effort matches any publisher, and can never hold one up.
 _STATES = QoSProfile(depth=600)
@@ -74,7 +76,10 @@ class Intake:
             ]
             # A command has to be known to the frames that came after it, and only to those.
             for received, handle, message in sorted(arrived, key=itemgetter(0)):
-                handle(message, received)
+                try:
+                    handle(message, received)
+                except Exception:  # a latched message would otherwise end every restart too
+                    logger.exception("the journal skipped a %s", type(message).__name__)
             robots = {name for field in recorder.fields.values() for name in field.robots}
             if robots != self._robots or not 0 < self._review_at - recorder.clock() <= GRAPH_EVERY_S:
                 self._robots = robots
@@ -85,11 +90,14 @@ class Intake:
         wanted = {key: (handler, qos) for key, handler, qos in self._wanted()}
         for key in self._subscriptions.keys() - wanted.keys():
             self._node.destroy_subscription(self._subscriptions.pop(key))
+        problems = self._recorder.input_problems = list[str]()
         for key, (handler, qos) in wanted.items():
             if key not in self._subscriptions:
-                self._subscriptions[key] = self._node.create_subscription(
-                    key.message_type, key.topic, handler, qos
-                )
+                try:
+                    subscription = self._node.create_subscription(key.message_type, key.topic, handler, qos)
+                    self._subscriptions[key] = subscription
+                except RuntimeError:
+                    problems.append(f"{key.topic} cannot be read as {key.message_type.__name__}")
 
     def _wanted(self) -> Iterator[tuple[_Wanted, Handler, QoSProfile]]:
         yield _Wanted(topic("field_state"), FieldState), self._on_field_state, LATCHED
@@ -143,9 +151,7 @@ class Intake:
         self._recorder.annotate(playfield, annotation_set_of(message))
 
     def _on_picture(self, camera: str, message: CompressedImage, received: float) -> None:
-        self._recorder.film(
-            camera, RingFrame(to_seconds(message.header.stamp), received, bytes(message.data))
-        )
+        self._recorder.film(camera, RingFrame(to_seconds(message.header.stamp), received, message.data))
 
     def _on_velocity(self, robot: str, message: Twist | TwistStamped, received: float) -> None:
         twist = getattr(message, "twist", message)
