@@ -63,7 +63,7 @@ class Section(BaseModel):
         known = {re.sub(r"[\W_]", "", name): name for name in cls.model_fields}
         spelled: dict[str, Any] = {}
         for key, value in data.items():
-            name = key if key in cls.model_fields else known.get(re.sub(r"[\W_]", "", str(key).lower()), key)
+            name = known.get(re.sub(r"[\W_]", "", str(key).lower()), str(key))
             if name in spelled:
                 raise ValueError(f"the key {name!r} is given twice")
             spelled[name] = value

@@ -62,7 +62,8 @@ def to_message(message_type: Any, data: Mapping[str, Any] | BaseModel) -> Any:
 
 
 def from_message(message: Any) -> dict[str, Any]:
-    return {field.key: field.unpack(getattr(message, field.name)) for field in _fields(type(message))}
+    message_type: Any = type(message)
+    return {field.key: field.unpack(getattr(message, field.name)) for field in _fields(message_type)}
 
 
 @cache
