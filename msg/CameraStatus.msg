@@ -1,6 +1,7 @@
 # From each camera, twice a second and on any change of state.
 string name
 string host
+string instance       # new for each process, so that two cameras of one name can be told apart
 string source         # with any password removed
 string identity       # of the hardware; empty for other sources
 string state          # ok, starting, absent, no_permission, busy, silent, frozen or failed

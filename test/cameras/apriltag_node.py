@@ -9,6 +9,11 @@ from pupil_apriltags import Detector
 from sensor_msgs.msg import Image
 
 
+class Library(Detector):
+    def __del__(self):
+        """The binding frees its family before the detector that still uses it, which can crash."""
+
+
 def install(prefix):
     """As an ament prefix would hold the real one."""
     program = prefix / "lib/apriltag_ros/apriltag_node"
@@ -23,7 +28,7 @@ def main():
     node = rclpy.create_node("apriltag")
     if node.declare_parameter("pose_estimation_method", "pnp").value:
         raise SystemExit("it would put its own tag frames on /tf")
-    detector = Detector(quad_decimate=2)
+    detector = Library()
     publisher = node.create_publisher(AprilTagDetectionArray, "detections", 1)
 
     def detect(image):

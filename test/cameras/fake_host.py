@@ -25,14 +25,17 @@ def fake_host(daemon, folder):
     """Yields `tell(port, plug={...})`, `tell(port, unplug=True)` and `tell(port, stalled=True)` and so on."""
     options = DaemonOptions(cameras=[CameraOption(source="auto")], role="camera")
     environment = daemon.env | ros_environment() | {OPTIONS_VARIABLE: options.model_dump_json()}
-    with subprocess.Popen(
-        [sys.executable, __file__, folder], env=environment, stdin=subprocess.PIPE, text=True
-    ) as host:
+    command = [sys.executable, __file__, folder]
+    with (
+        (folder / "host.log").open("w") as log,
+        subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stderr=log, text=True) as host,
+    ):
         try:
             yield lambda port, **change: print(json.dumps([port, change]), file=host.stdin, flush=True)
         finally:
             host.terminate()
-    assert host.returncode == 0
+    said = (folder / "host.log").read_text()
+    assert host.returncode == 0 and "Traceback" not in said, said
 
 
 def lit_by_exposure(gray):

@@ -3,11 +3,10 @@ import math
 import os
 import signal
 
-import apriltag_node
 import numpy as np
 import pytest
+from apriltag_node import Library, install
 from camera_table import CAMERA, PLAYFIELD, ROBOT, Watcher, error_mm, pictures, playfield_file
-from pupil_apriltags import Detector
 
 from aprilcam.cameras import jpeg
 from aprilcam.cameras.apriltag_ros import our_corners
@@ -32,7 +31,7 @@ def test_the_librarys_corners_become_ours_at_every_yaw():
     ]
     world = World(PLAYFIELD, robots)
     truth = {tag.id.number: tag.corners for tag in true_tags(world, CAMERA) if tag.id.family == "apriltag"}
-    found = Detector(quad_decimate=2).detect(Renderer(world, CAMERA).gray())
+    found = Library().detect(Renderer(world, CAMERA).gray())
     errors = our_corners(np.array([tag.corners for tag in found])) - [truth[tag.tag_id] for tag in found]
     assert len(found) == 13
     assert np.abs(errors).max() < 0.6 and np.abs(errors.mean(axis=(0, 1))).max() < 0.05
@@ -41,7 +40,7 @@ def test_the_librarys_corners_become_ours_at_every_yaw():
 def test_a_daemon_launches_it_takes_its_detections_and_imports_its_tags(sandbox, tmp_path):
     (tmp_path / "frame.jpg").write_bytes(jpeg.encode(pictures()[0]))
     # Last, so that the real package is used where there is one.
-    sandbox.env["AMENT_PREFIX_PATH"] += f":{apriltag_node.install(tmp_path)}"
+    sandbox.env["AMENT_PREFIX_PATH"] += f":{install(tmp_path)}"
     table = ("--playfield", playfield_file(tmp_path), "--no-web")
     sandbox.start("--source", tmp_path / "frame.jpg", "--detector", "apriltag_ros", *table)
     watcher, client = Watcher(sandbox), sandbox.client

@@ -5,9 +5,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 from apriltag_msgs.msg import AprilTagDetectionArray
+from apriltag_node import Library
 from camera_table import CAMERA, MjpegServer, Watcher, error_mm, pictures, playfield_file
 from diagnostic_msgs.msg import DiagnosticArray
-from pupil_apriltags import Detector
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from aprilcam.cameras import jpeg
@@ -64,7 +64,7 @@ def test_detections_are_in_the_apriltag_librarys_conventions(running, server):
     message = first(running, AprilTagDetectionArray, f"{TOPICS}/detections")
     ours = {(tag.family, tag.id): tag for tag in message.detections}
     assert {("tag36h11", 1), ("aruco4x4_50", 1)} <= ours.keys()
-    theirs = Detector(quad_decimate=2).detect(jpeg.decode(server.frames[0], "GRAY")[:, :, 0])
+    theirs = Library().detect(jpeg.decode(server.frames[0], "GRAY")[:, :, 0])
     assert len(theirs) == 2
     for expected in theirs:
         tag = ours[expected.tag_family.decode(), expected.tag_id]

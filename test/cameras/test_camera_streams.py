@@ -33,7 +33,8 @@ def watching(url):
         capture.stop()
 
 
-def test_an_http_stream_passes_its_jpegs_on_and_comes_back_after_a_stall_or_a_restart(server):
+def test_an_http_stream_passes_its_jpegs_on_and_comes_back_after_a_stall_or_a_restart(server, monkeypatch):
+    monkeypatch.setattr("aprilcam.cameras.stream.SILENCE_TIMEOUT_S", 0.5)
     with watching(f"{server.url}/video") as (frames, reaches):
         eventually(lambda: len(frames) > 5)
         assert {frame.jpeg for frame in frames} <= set(server.frames)

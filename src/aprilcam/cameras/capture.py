@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from aprilcam.cameras.frames import Frame, Pixels, Source
-from aprilcam.cameras.health import CameraFault, Meter
+from aprilcam.cameras.health import CameraFault, Meter, ModeChanged
 from aprilcam.cameras.source_names import redact
 from aprilcam.errors import AprilCamError, UnreadableSource
 from aprilcam.records import CameraState
@@ -21,6 +21,8 @@ from aprilcam.records import CameraState
 RETRY_S = 0.25
 DEVICE_PATIENCE_S = 1.0
 PATIENCE_S = 5.0
+_RESTART_PATIENCE_S = 1.75
+_WATCH_SLACK_S = 0.3  # a thread that is not stuck notices within this by itself
 _MAX_STUCK_THREADS = 64
 _BLANK_CONTRAST = 16
 _log = logging.getLogger(__name__)
@@ -30,11 +32,10 @@ _log = logging.getLogger(__name__)
 class _Attempt:
     """One opening of the source."""
 
-    began: float
+    patience_s: float
     waiting_since: float | None  # None while a frame is being handed on
     source: Source | None = None
-    last: Frame | None = None
-    interval_s: float = 0.0
+    frames: int = 0
     complaint: str = "no frame came"
     abandoned: bool = False
     closing: threading.Lock = field(default_factory=threading.Lock)
@@ -62,7 +63,9 @@ class Capture:
         self._on_frame = on_frame
         self._on_change = on_change
         self._device = device
-        self._start_patience_s = PATIENCE_S
+        self._first_frame_s: float | None = None
+        self._starts_since_frame = 0
+        self._replacing = threading.Lock()
         self._attempt: _Attempt | None = None
         self._last_gray: Pixels | None = None
         self._threads: list[threading.Thread] = []
@@ -79,30 +82,42 @@ class Capture:
 
     def watch(self) -> None:
         """Call twice a second from another thread. It replaces a thread that a driver will not let go."""
-        attempt = self._attempt
-        if attempt is None or attempt.abandoned or not self._overdue(attempt, slack_s=0.3):
-            return
-        self._set("frozen", self._frozen(attempt))
-        self._threads = [thread for thread in self._threads if thread.is_alive()]
-        if self._device and len(self._threads) < _MAX_STUCK_THREADS:
-            attempt.abandoned = True
-            threading.Thread(target=attempt.close, name="close", daemon=True).start()
-            self.start()
+        with self._replacing:
+            attempt = self._attempt
+            if attempt is None or attempt.abandoned or not self._overdue(attempt, _WATCH_SLACK_S):
+                return
+            self._set("frozen", self._frozen(attempt))
+            self._threads = [thread for thread in self._threads if thread.is_alive()]
+            if self._device and len(self._threads) < _MAX_STUCK_THREADS:
+                attempt.abandoned = True
+                threading.Thread(target=attempt.close, name="close", daemon=True).start()
+                self.start()
 
     def _run(self) -> None:
         while not self._stopping.is_set():
-            attempt = self._attempt = _Attempt(time.monotonic(), time.monotonic())
+            attempt = self._attempt = _Attempt(self._start_patience_s(), time.monotonic())
             try:
                 attempt.source = self._open_source()
+                attempt.waiting_since = time.monotonic()
                 self._read(attempt, attempt.source)
+            except ModeChanged:
+                self._first_frame_s = None
             except Exception as error:
                 if not attempt.abandoned and not self._stopping.is_set():
                     self._report(error)
             attempt.close()
-            if attempt.abandoned:
-                return
-            self._attempt = None
+            with self._replacing:
+                if attempt.abandoned:
+                    return
+                self._attempt = None
             self._stopping.wait(RETRY_S)
+
+    def _start_patience_s(self) -> float:
+        """Short once a device has shown how quickly it starts, but now and then long, in case it slowed."""
+        self._starts_since_frame += 1
+        if self._first_frame_s is None or self._starts_since_frame % 10 == 0:
+            return PATIENCE_S
+        return max(_RESTART_PATIENCE_S, 2 * self._first_frame_s)
 
     def _read(self, attempt: _Attempt, source: Source) -> None:
         while not self._stopping.is_set():
@@ -115,7 +130,7 @@ class Capture:
                 raise CameraFault("frozen", self._frozen(attempt))
 
     def _take(self, attempt: _Attempt, frame: Frame) -> None:
-        arrival, waiting_since = time.monotonic(), attempt.waiting_since
+        arrival = time.monotonic()
         self.meter.dropped += frame.missed
         try:
             _ = frame.gray
@@ -126,11 +141,13 @@ class Capture:
         if self._device and self._repeats(frame):
             attempt.complaint = "it repeated one frame"
             return
-        if attempt.last is None:
-            self._start_patience_s = max(1.5 * DEVICE_PATIENCE_S, 2 * (arrival - attempt.began))
-        elif waiting_since is not None:
-            attempt.interval_s = arrival - waiting_since
-        attempt.waiting_since, attempt.last, attempt.complaint = None, frame, _Attempt.complaint
+        waited_s = arrival - (attempt.waiting_since or arrival)
+        if self._first_frame_s is None:
+            self._first_frame_s = waited_s
+        attempt.frames, self._starts_since_frame = attempt.frames + 1, 0
+        if attempt.frames > 1:
+            attempt.patience_s = max(DEVICE_PATIENCE_S, 3 * waited_s)
+        attempt.waiting_since, attempt.complaint = None, _Attempt.complaint
         self.meter.record_frame(arrival)
         self._on_frame(frame)
         self._set("ok", "")
@@ -150,18 +167,12 @@ class Capture:
         since = attempt.waiting_since
         if since is None or (not self._device and attempt.source is None):
             return False
-        if not self._device:
-            patience_s = PATIENCE_S
-        elif attempt.interval_s:
-            patience_s = max(DEVICE_PATIENCE_S, 3 * attempt.interval_s)
-        else:
-            patience_s = self._start_patience_s
-        return time.monotonic() - since > patience_s + slack_s
+        return time.monotonic() - since > (attempt.patience_s if self._device else PATIENCE_S) + slack_s
 
     def _frozen(self, attempt: _Attempt) -> str:
-        advice = "it is being reopened; if that does not help, replug it without a hub"
+        advice = "the camera is being reopened, and if that does not help, replug it without a hub"
         return (
-            f"{attempt.complaint}: {advice}" if self._device else f"{attempt.complaint} for {PATIENCE_S:g} s"
+            f"{attempt.complaint}; {advice}" if self._device else f"{attempt.complaint} for {PATIENCE_S:g} s"
         )
 
     def _report(self, error: Exception) -> None:

@@ -16,6 +16,10 @@ class CameraFault(CameraNotPresent):
         self.state = state
 
 
+class ModeChanged(Exception):
+    """Not a fault: the source has to be opened again to follow its settings."""
+
+
 @dataclass
 class Notes:
     """Written by a source, read for the camera's status."""

@@ -20,9 +20,11 @@ _PADDING = re.compile("extraneous bytes before marker 0xd[0-79]")
 def size_of(data: bytes) -> tuple[int, int]:
     """Width and height."""
     try:
-        height, width, _, _ = simplejpeg.decode_jpeg_header(data, strict=False)
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(data, strict=False)
     except (ValueError, KeyError) as error:
         raise UnreadableSource(f"the JPEG cannot be read ({error})") from error
+    if colours in ("CMYK", "YCCK"):
+        raise UnreadableSource("the JPEG is in printer's colours")
     check_size(width, height)
     return width, height
 

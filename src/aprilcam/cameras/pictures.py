@@ -14,6 +14,7 @@ from aprilcam.cameras.files import MAX_PICTURE_BYTES, MAX_PIXELS, check_file, ch
 from aprilcam.cameras.frames import Picture, Pixels, eight_bits
 from aprilcam.errors import UnreadableSource
 
+_SMALL_FILE_BYTES = 10_000_000
 # Not all of Pillow's: some of the rest start other programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "JPEG2000", "AVIF")
 
@@ -29,8 +30,9 @@ def load_picture(path: Path | str) -> Picture:
     path = Path(path)
     size = check_file(path)
     with _naming(path):
-        with path.open("rb") as file:
-            _opened(file)  # refuses a video or a pixel bomb before all of it is read
+        if size > _SMALL_FILE_BYTES:
+            with path.open("rb") as file:
+                _opened(file)  # refuses a video or a pixel bomb before all of it is read
         if size > MAX_PICTURE_BYTES:
             raise UnreadableSource(f"it is over the limit of {MAX_PICTURE_BYTES // 10**6} MB")
         return picture_of_bytes(path.read_bytes(), path)
@@ -49,22 +51,24 @@ def picture_of_bytes(data: bytes, name: Path | str) -> Picture:
         return _naming(name)(decode)
 
     with _naming(name):
-        plain = _is_plain_jpeg(_opened(io.BytesIO(data)), data)
+        plain = _is_plain_jpeg(data)
+        if not plain:
+            _opened(io.BytesIO(data))
     if plain:
         direct = Picture.of_jpeg(data)
         return Picture(named(lambda: direct.gray), named(direct.colour), data)
     return Picture(named(lambda: _as_shown(data, colour=False)), named(lambda: _as_shown(data, colour=True)))
 
 
-def _is_plain_jpeg(image: Image.Image, data: bytes) -> bool:
+def _is_plain_jpeg(data: bytes) -> bool:
     """Upright as stored, and of a kind that the fast decoder and every viewer read."""
-    if not data.startswith(jpeg.START) or image.mode == "CMYK":
-        return False
     try:
         jpeg.size_of(data)
     except UnreadableSource:
         return False
-    return image.getexif().get(ExifTags.Base.Orientation) not in range(2, 9)
+    if b"Exif\0\0" not in data:
+        return True
+    return _opened(io.BytesIO(data)).getexif().get(ExifTags.Base.Orientation) not in range(2, 9)
 
 
 def _opened(file: io.BufferedIOBase) -> Image.Image:

@@ -17,7 +17,7 @@ from aprilcam.cameras.video import DEFAULT_FPS, timed_pictures, video_stream
 from aprilcam.errors import UnreadableSource
 
 CONNECT_TIMEOUT_S = 4.0
-SILENCE_TIMEOUT_S = 1.5
+SILENCE_TIMEOUT_S = 3.0
 REFUSED_RETRY_S = 10.0  # cameras lock an account that keeps giving a wrong password
 _OPTIONS = {
     "protocol_whitelist": "http,https,httpproxy,rtp,tcp,tls,crypto",

@@ -4,6 +4,7 @@ import logging
 import socket
 import threading
 import time
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from dataclasses import field as default
@@ -50,6 +51,7 @@ class Shared:
     status_publisher: Any
     kernels_loaded: threading.Event
     roster: Callable[[], "Roster"]
+    instance: str = default(default_factory=lambda: uuid.uuid4().hex)
     field: FieldSnapshot | None = None
     field_heard: threading.Event = default(default_factory=threading.Event)
     stopping: threading.Event = default(default_factory=threading.Event)
@@ -111,6 +113,7 @@ class CameraDriver:
             status = {
                 "name": self._name,
                 "host": socket.gethostname(),
+                "instance": self._shared.instance,
                 "source": _printable(redact(self._source)),
                 "identity": self._notes.identity,
                 "state": state,

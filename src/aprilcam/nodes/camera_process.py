@@ -62,7 +62,7 @@ class CameraHost:
 
     @cached_property
     def _roster(self) -> "Roster":
-        return host_roster(getattr(self._shared.options, "other_cameras", []))
+        return host_roster(self._shared.options.other_cameras)
 
     def _add(self, name: str) -> None:
         with self._adding:

@@ -13,7 +13,7 @@ from linuxpy.video import raw
 from linuxpy.video.device import BufferFlag, BufferType, Memory
 
 from aprilcam.cameras.frames import READ_TIMEOUT_S, Frame, Picture
-from aprilcam.cameras.health import CameraFault, Notes
+from aprilcam.cameras.health import CameraFault, ModeChanged, Notes
 from aprilcam.cameras.layouts import picture_in
 from aprilcam.cameras.v4l2 import modes
 from aprilcam.cameras.v4l2.access import explained
@@ -51,13 +51,31 @@ class NamedDevice:
 
 class DeviceSource:
     def __init__(
-        self, node: Path, settings: Callable[[], CameraSettings], notes: Notes, originals: dict[str, int]
+        self,
+        node: Path,
+        current_settings: Callable[[], CameraSettings],
+        notes: Notes,
+        originals: dict[str, int],
     ) -> None:
         self._node = node
-        self._current_settings = settings
+        self._current_settings = current_settings
         self._notes = notes
-        self._originals = originals
-        self._start(settings())
+        settings = current_settings()
+        with explained(node), ExitStack() as stack:
+            self._file = stack.enter_context(fopen(node, rw=True))
+            self._set_mode(settings)
+            count = v4l2.request_buffers(self._file, _CAPTURE, Memory.MMAP, _BUFFERS).count
+            buffers = [v4l2.query_buffer(self._file, _CAPTURE, Memory.MMAP, index) for index in range(count)]
+            self._memory = [stack.enter_context(v4l2.mmap_from_buffer(self._file, one)) for one in buffers]
+            v4l2.enqueue_buffers(self._file, _CAPTURE, Memory.MMAP, count)
+            v4l2.stream_on(self._file, _CAPTURE)
+            stack.callback(v4l2.stream_off, self._file, _CAPTURE)
+            # After the stream starts, since starting resets the controls of some cameras.
+            self._controls = Controls(self._file, originals)
+            self._controls.apply(settings)
+            self._settings, self._check_at = settings, 0.0
+            self._sequence: int | None = None
+            self._opened = stack.pop_all()
 
     def read(self) -> Frame | None:
         with explained(self._node):
@@ -77,23 +95,6 @@ class DeviceSource:
         with suppress(OSError):
             self._opened.close()
 
-    def _start(self, settings: CameraSettings) -> None:
-        with explained(self._node), ExitStack() as stack:
-            self._file = stack.enter_context(fopen(self._node, rw=True))
-            self._set_mode(settings)
-            count = v4l2.request_buffers(self._file, _CAPTURE, Memory.MMAP, _BUFFERS).count
-            buffers = [v4l2.query_buffer(self._file, _CAPTURE, Memory.MMAP, index) for index in range(count)]
-            self._memory = [stack.enter_context(v4l2.mmap_from_buffer(self._file, one)) for one in buffers]
-            v4l2.enqueue_buffers(self._file, _CAPTURE, Memory.MMAP, count)
-            v4l2.stream_on(self._file, _CAPTURE)
-            stack.callback(v4l2.stream_off, self._file, _CAPTURE)
-            # After the stream starts, since starting resets the controls of some cameras.
-            self._controls = Controls(self._file, self._originals)
-            self._controls.apply(settings)
-            self._settings, self._check_at = settings, 0.0
-            self._sequence: int | None = None
-            self._opened = stack.pop_all()
-
     def _set_mode(self, settings: CameraSettings) -> None:
         mode = modes.best(modes.offered(self._file, settings), settings)
         v4l2.set_format(self._file, _CAPTURE, mode.width, mode.height, mode.pixel_format)
@@ -112,10 +113,8 @@ class DeviceSource:
         settings = self._current_settings()
         if settings is not self._settings and settings != self._settings:
             if _mode_in(settings) != _mode_in(self._settings):
-                self.close()
-                self._start(settings)
-            else:
-                self._controls.apply(settings)
+                raise ModeChanged
+            self._controls.apply(settings)
             self._check_at = 0.0
         self._settings = settings
         if time.monotonic() >= self._check_at:
