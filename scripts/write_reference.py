@@ -65,7 +65,7 @@ def mcp_reference() -> Iterator[str]:
     yield "## Tools"
     records: dict[str, Any] = {}
     for tool in all_tools().values():
-        given, output = tool.listing.input_schema, tool.listing.output_schema
+        given = tool.listing.input_schema
         yield f"### {tool.name}"
         yield f"{tool.listing.description} {_EFFECTS[tool.effect]}"
         rows = [
@@ -74,12 +74,10 @@ def mcp_reference() -> Iterator[str]:
             if name != "daemon"
         ]
         yield _table(("argument", "type", "default", "meaning"), rows)
-        if output:
-            records |= output.get("$defs", {})
-            if tool.wraps_result:
-                yield f"Returns `{_type_of(output['properties']['result'])}`."
-            else:
-                yield f"Returns `{_fields_of(output) if 'properties' in output else 'object'}`."
+        if tool.listing.output_schema:
+            result = tool.result_schema
+            records |= result.get("$defs", {})
+            yield f"Returns `{_fields_of(result) if 'properties' in result else _type_of(result)}`."
     yield "## Records"
     yield _table(("record", "fields"), ([name, f"`{_fields_of(records[name])}`"] for name in sorted(records)))
     yield "## Resources and prompts"
@@ -89,16 +87,22 @@ def mcp_reference() -> Iterator[str]:
     yield _table(("name", "kind", "what it is"), rows)
 
 
-def _parameter_row(parameter: Any, context: Any) -> list[str]:
+def _parameter_row(parameter: Any) -> list[str]:
     spelling = ", ".join(parameter.opts) + "".join(f" / {other}" for other in parameter.secondary_opts)
     if parameter.param_type_name == "argument":
         spelling = parameter.metavar or parameter.name.upper()
     elif not parameter.is_flag:
-        spelling += f" {parameter.make_metavar(context)}"
-    default = parameter.default
+        spelling += f" {parameter.metavar or parameter.name.split('_')[-1].upper()}"
+    default = getattr(parameter.default, "value", parameter.default)
     if parameter.secondary_opts and default is not None:
         default = "on" if default else "off"
-    shown = "required" if parameter.required else "" if default in (None, False, "", ()) else f"`{default}`"
+    shown = (
+        "required"
+        if parameter.required
+        else ""
+        if default is False or default in (None, "", ())
+        else f"`{default}`"
+    )
     return [f"`{spelling}`", shown, parameter.help or ""]
 
 
@@ -108,10 +112,9 @@ def command_reference() -> Iterator[str]:
     yield _table(("command", "what it does"), links)
     for path in COMMANDS:
         described = command(path)
-        context = described.context_class(described)
         yield f"### aprilcam {path}"
         yield " ".join(described.help.split())
-        rows = (_parameter_row(parameter, context) for parameter in described.params if not parameter.hidden)
+        rows = (_parameter_row(parameter) for parameter in described.params if not parameter.hidden)
         yield _table(("argument", "default", "meaning"), rows)
 
 

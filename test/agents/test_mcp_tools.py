@@ -164,15 +164,6 @@ def test_a_second_clip_must_wait(agent):
     assert any(result.content[0].text.startswith("clip_rate_limited: ") for result in outcomes)
 
 
-def test_waiting_calls_block_no_other(agent):
-    never = {"robot": "apriltag_7", "condition": "arrived", "target": [500, 500]}
-    waits = [agent.begin("wait_until", **never, timeout_s=120) for _ in range(45)]
-    waited = agent.call("wait_until", **never, timeout_s=0.2)
-    assert (waited["met"], waited["timed_out"]) == (False, True) and waited["distance_cm"] > 500
-    assert agent.call("list_cameras")[0]["name"] == "field-cam"
-    assert all(wait.cancel() for wait in waits)
-
-
 def test_two_agents_share_drawings_and_their_expiry(agent, reader):
     agent.call("clear_layer", **TABLE)
     agent.call(
@@ -221,3 +212,12 @@ def test_resources(reader):
     for wrong, cause in [("aprilcam://events?limit=0", "limit"), ("aprilcam://x", "aprilcam://snapshot")]:
         with pytest.raises(MCPError, match=cause):
             read(wrong)
+
+
+def test_waiting_calls_block_no_other(agent):
+    never = {"robot": "apriltag_7", "condition": "arrived", "target": [500, 500]}
+    waits = [agent.begin("wait_until", **never, timeout_s=120) for _ in range(45)]
+    waited = agent.call("wait_until", **never, timeout_s=0.2)
+    assert (waited["met"], waited["timed_out"]) == (False, True) and waited["distance_cm"] > 500
+    assert agent.call("list_cameras")[0]["name"] == "field-cam"
+    assert all(wait.cancel() for wait in waits)

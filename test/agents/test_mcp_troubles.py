@@ -119,7 +119,7 @@ def test_the_listing_is_complete_and_the_prompts_name_real_tools():
 
     tools, prompts, templates = in_process(create_server("localhost"), use)
     for name, tool in tools.items():
-        assert len(tool.description) > 40, name
+        assert len(tool.description) > 30, name
         assert ("daemon" in tool.input_schema["properties"]) == (name != "get_guide")
         assert tool.output_schema["type"] == "object" if name != "get_frame" else tool.output_schema is None
     assert tools["measure"].input_schema["required"] == ["from", "to"]

@@ -75,6 +75,8 @@ def tags(
     daemon: DaemonFlag = None,
     json: JsonFlag = False,
 ) -> None:
+    from rich.console import Console
+
     client = connect(daemon)
     shown_at = None
     for frame in client.stream_tags(camera) if follow else [client.get_tags(camera)]:
@@ -82,7 +84,7 @@ def tags(
             print_json(frame)
         elif shown_at is None or abs(frame.timestamp - shown_at) >= 0.25:
             if follow:
-                typer.clear()
+                Console().clear()
             _print_tags(frame)
             shown_at = frame.timestamp
 

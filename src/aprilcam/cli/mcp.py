@@ -17,7 +17,8 @@ def mcp(
 ) -> None:
     """Serve MCP on stdin and stdout. It starts with no daemon running, and connects when a tool needs one."""
     gc.disable()  # importing the SDK makes many objects and no garbage
-    from aprilcam.mcp.server import create_server, serve_stdio
+    from aprilcam.mcp.server import create_server
+    from aprilcam.mcp.stdio import serve_stdio
 
     server = create_server(daemon, read_only=read_only)
     gc.freeze()

@@ -29,7 +29,8 @@ class Connections:
             yield self._pinned
             return
         with self._lock:
-            client = self._clients[target] = self._clients.pop(target, None) or Client(str(target))
+            client = self._clients.pop(target) if target in self._clients else Client(str(target))
+            self._clients[target] = client
             self._calls[target] += 1
             idle = [other for other in self._clients if not self._calls[other]]
             surplus = [self._clients.pop(other) for other in idle[:-MAX_IDLE_CLIENTS]]

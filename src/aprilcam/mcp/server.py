@@ -9,7 +9,6 @@ import anyio
 import anyio.to_thread
 from mcp import MCPError, types
 from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 
 from aprilcam.client import Client
 from aprilcam.errors import InvalidArgument
@@ -77,12 +76,3 @@ def create_server(
         on_list_prompts=list_prompts,
         on_get_prompt=get_prompt,
     )
-
-
-def serve_stdio(server: Server[Any]) -> None:
-    async def serve() -> None:
-        # While it is open, the SDK points file descriptor 1 at stderr, which catches native libraries' logs.
-        async with stdio_server() as (requests, replies):
-            await server.run(requests, replies, server.create_initialization_options())
-
-    anyio.run(serve)

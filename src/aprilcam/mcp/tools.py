@@ -10,37 +10,18 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 from mcp import types
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
-from pydantic.json_schema import GenerateJsonSchema
 
 from aprilcam.client import Client
 from aprilcam.client.base import Effect, tools_of
 from aprilcam.documents.base import first_problem
 from aprilcam.errors import InvalidArgument, MalformedDocument
+from aprilcam.mcp.schemas import LeanSchema, flattened
 from aprilcam.views.records import Picture
 
 GUIDE_TOOL = "get_guide"
 _DAEMON = Annotated[str | None, Field(description="HOST[:DOMAIN_ID]; leave out for the usual one.")]
 _FORMAT = Annotated[Literal["base64", "file"], Field(description="file: save it and return only its path.")]
 _ARGUMENTS = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
-
-
-class _LeanSchema(GenerateJsonSchema):
-    """Titles only repeat the names, and every word of a schema costs an agent context."""
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-    def nullable_schema(self, schema: Any) -> Any:
-        if self.mode == "validation":  # an optional argument is simply left out
-            return self.generate_inner(schema["schema"])
-        return super().nullable_schema(schema)
-
-    def default_schema(self, schema: Any) -> Any:
-        described = super().default_schema(schema)
-        return {key: value for key, value in described.items() if (key, value) != ("default", None)}
-
-    def model_schema(self, schema: Any) -> Any:
-        return {key: value for key, value in super().model_schema(schema).items() if key != "title"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +41,7 @@ class Tool:
     @cached_property
     def wraps_result(self) -> bool:
         """Most clients take only an object as structured content, so anything else goes under `result`."""
-        return self._result_schema.get("type") != "object"
+        return self.result_schema.get("type") != "object"
 
     @cached_property
     def listing(self) -> types.Tool:
@@ -134,18 +115,19 @@ class Tool:
 
     @cached_property
     def _input_schema(self) -> dict[str, Any]:
-        return self._arguments.model_json_schema(schema_generator=_LeanSchema)
+        return self._arguments.model_json_schema(schema_generator=LeanSchema)
 
     @cached_property
-    def _result_schema(self) -> dict[str, Any]:
-        return self.results.json_schema(mode="serialization", schema_generator=_LeanSchema)
+    def result_schema(self) -> dict[str, Any]:
+        return self.results.json_schema(mode="serialization", schema_generator=LeanSchema)
 
     def _output_schema(self) -> dict[str, Any]:
-        if not self.wraps_result:
-            return self._result_schema
-        inner = dict(self._result_schema)
-        shared = {"$defs": inner.pop("$defs")} if "$defs" in inner else {}
-        return {"type": "object", "properties": {"result": inner}, "required": ["result"], **shared}
+        flat = flattened(self.result_schema, self.result_schema.get("$defs", {}))
+        return (
+            {"type": "object", "properties": {"result": flat}, "required": ["result"]}
+            if self.wraps_result
+            else flat
+        )
 
 
 def all_tools() -> dict[str, Tool]:

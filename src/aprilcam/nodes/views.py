@@ -15,13 +15,14 @@ from aprilcam.field import Field
 from aprilcam.nodes.annotations import Annotations
 from aprilcam.places.coverage import absence, lack_of_calibration
 from aprilcam.rate_limit import RateLimit
-from aprilcam.records import Camera
+from aprilcam.records import Camera, TagRecord
 from aprilcam.ros.convert import to_message
 from aprilcam.ros.graph import topic
 from aprilcam.ros.services import call, serve
 from aprilcam.views.records import FRAMES_A_SECOND, Encoding, MaxBytes, MaxWidth, Picture, View
 
 _CAMERA_TIMEOUT_S = 5.0
+_TRACKING_TIMEOUT_S = 0.5
 _STREAMED = View(deskewed=True, max_width=1920)
 
 
@@ -110,7 +111,7 @@ class Views:
         source = Picture(**answer, encoding=view.encoding)
         if view.takes_as_it_is(source):
             return source
-        tags = self._field.get_tags(camera.name).tags if view.overlay else []
+        tags = self._tags_at(camera.name, source.timestamp) if view.overlay else []
         from aprilcam.views.render import Setting, render  # loads OpenCV
 
         calibration = None if camera.calibration_stale else self._field.calibration(camera.name)
@@ -119,3 +120,13 @@ class Views:
             raise lack_of_calibration(camera)
         drawn = self._annotations.contents(playfield.name).annotations if playfield and view.overlay else []
         return render(source, view, Setting(calibration, playfield, tags, drawn))
+
+    def _tags_at(self, camera: str, stamp: float) -> list[TagRecord]:
+        """Those of the very frame in the picture, which may still be with the tracker."""
+        history = self._field.live_camera(camera).history
+        deadline = time.monotonic() + _TRACKING_TIMEOUT_S
+        while history[-1][1].stamp < stamp - 1e-4 and time.monotonic() < deadline:
+            time.sleep(0.002)
+        with self._field.lock:
+            nearest = min((placed for _, placed in history), key=lambda placed: abs(placed.stamp - stamp))
+        return nearest.to_record(stamp).tags

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from aprilcam.annotations.colors import Rgba
 from aprilcam.annotations.outlines import in_ascii
 
-Pixels = NDArray[np.float64]
+Pixels = NDArray[np.floating[Any]]
 _FRACTION_BITS = 4
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _FAR_PX = 30_000

@@ -1,0 +1,43 @@
+"""JSON schemas that are short for an agent to read and quick for a client to check results against."""
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema
+
+
+class LeanSchema(GenerateJsonSchema):
+    """No titles, which only repeat the names, and no null for an argument that can be left out."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def model_schema(self, schema: Any) -> Any:
+        return {key: value for key, value in super().model_schema(schema).items() if key != "title"}
+
+    def nullable_schema(self, schema: Any) -> Any:
+        if self.mode == "validation":
+            return self.generate_inner(schema["schema"])
+        return super().nullable_schema(schema)
+
+    def default_schema(self, schema: Any) -> Any:
+        described = super().default_schema(schema)
+        return {key: value for key, value in described.items() if (key, value) != ("default", None)}
+
+
+def flattened(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """The same schema with no references, and type lists for optionals, which clients check faster."""
+    if "$ref" in schema:
+        return flattened(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    flat = {key: value for key, value in schema.items() if key not in ("$defs", "discriminator", "default")}
+    if "properties" in flat:
+        flat["properties"] = {name: flattened(part, definitions) for name, part in flat["properties"].items()}
+    for key in ("items", "additionalProperties"):
+        if isinstance(flat.get(key), dict):
+            flat[key] = flattened(flat[key], definitions)
+    for key in flat.keys() & {"anyOf", "oneOf", "prefixItems"}:
+        flat[key] = [flattened(option, definitions) for option in flat[key]]
+    first, *others = flat.get("anyOf", [{}])
+    if others == [{"type": "null"}] and "type" in first and not first.keys() & {"enum", "const"}:
+        del flat["anyOf"]
+        return flat | first | {"type": [first["type"], "null"]}
+    return flat
