@@ -26,6 +26,49 @@ def events_of(client, types="", since=0):
     return client.get_events(since, types, 500).events
 
 
+def test_a_still_picture_with_clips_off_and_a_remapped_stamped_command(daemon, tmp_path):
+    world = default_world()
+    (tmp_path / "still.jpg").write_bytes(Renderer(world, DEFAULT_CAMERA).jpeg())
+    (tmp_path / "table.json").write_text(json.dumps(world.playfield.as_data()))
+    rover = {"name": "rover", "family": "apriltag", "number": 7, "cmd_vel_topic": "/rover/cmd_vel"}
+    misdirected = {"family": "apriltag", "number": 8, "cmd_vel_topic": "/aprilcam/events"}
+    (tmp_path / "robots.json").write_text(json.dumps({"robots": [rover, misdirected]}))
+    files = ("--playfield", tmp_path / "table.json", "--robots", tmp_path / "robots.json")
+    running = daemon("--source", tmp_path / "still.jpg", *files, "--no-allow-clip")
+    client = running.client
+
+    eventually(lambda: running.node.count_subscribers("/rover/cmd_vel"))  # as a plain Twist, at first
+    commands = running.node.create_publisher(TwistStamped, "/rover/cmd_vel", 10)
+    turn = TwistStamped()
+    turn.twist.angular.z = 1.0
+    [stall] = eventually(lambda: commands.publish(turn) or events_of(client, "stall"), timeout=60, every=0.1)
+    assert stall.payload["robot"] == "rover"
+    assert client.get_health().problems == ["/aprilcam/events cannot be read as Twist"]
+    with pytest.raises(ClipDisabled):
+        client.export_clip()
+    assert running.node.count_subscribers("/aprilcam/cameras/field_cam/image_raw/compressed") == 0
+
+    assert client.diagnose_freeze().diagnosis == "HEALTHY"
+    [camera] = [pid for name, pid in running.pids().items() if name.startswith("camera")]
+    os.kill(camera, signal.SIGSTOP)
+    try:
+        eventually(lambda: client.diagnose_freeze().diagnosis == "FROZEN")
+        assert client.get_health().video.age_s >= 5
+    finally:
+        os.kill(camera, signal.SIGCONT)
+    eventually(lambda: client.diagnose_freeze().diagnosis == "HEALTHY")
+
+
+def test_a_missing_daemon_and_a_missing_camera_differ(sandbox):
+    with pytest.raises(ConnectionFailed):
+        sandbox.client.diagnose_freeze()
+    sandbox.start("--source", "topic:/nobody/image_raw")
+    found = eventually(
+        lambda: (answer := sandbox.client.diagnose_freeze()) and "nobody" in answer.reasons[0] and answer
+    )
+    assert found.diagnosis == "NO_FRAMES"
+
+
 def test_a_robot_driven_into_the_wall_stalls(sim_daemon):
     client, published = sim_daemon.client, sim_daemon.collect(Event, "/aprilcam/events")
     commands = sim_daemon.node.create_publisher(Twist, "/aprilcam/robots/apriltag_7/cmd_vel", 10)
@@ -102,46 +145,3 @@ def test_follow_goes_on_across_kill_9_and_no_event_is_lost_or_repeated(sim_daemo
     assert [event["type"] for event in printed].count("journal_started") == 2
     counts = eventually(lambda: client.get_snapshot().annotation_counts)
     assert counts == {"table-1": {"before": 1, "after": 1}}
-
-
-def test_a_still_picture_with_clips_off_and_a_remapped_stamped_command(daemon, tmp_path):
-    world = default_world()
-    (tmp_path / "still.jpg").write_bytes(Renderer(world, DEFAULT_CAMERA).jpeg())
-    (tmp_path / "table.json").write_text(json.dumps(world.playfield.as_data()))
-    rover = {"name": "rover", "family": "apriltag", "number": 7, "cmd_vel_topic": "/rover/cmd_vel"}
-    misdirected = {"family": "apriltag", "number": 8, "cmd_vel_topic": "/aprilcam/events"}
-    (tmp_path / "robots.json").write_text(json.dumps({"robots": [rover, misdirected]}))
-    files = ("--playfield", tmp_path / "table.json", "--robots", tmp_path / "robots.json")
-    running = daemon("--source", tmp_path / "still.jpg", *files, "--no-allow-clip")
-    client = running.client
-
-    eventually(lambda: running.node.count_subscribers("/rover/cmd_vel"))  # as a plain Twist, at first
-    commands = running.node.create_publisher(TwistStamped, "/rover/cmd_vel", 10)
-    turn = TwistStamped()
-    turn.twist.angular.z = 1.0
-    [stall] = eventually(lambda: commands.publish(turn) or events_of(client, "stall"), timeout=60, every=0.1)
-    assert stall.payload["robot"] == "rover"
-    assert client.get_health().problems == ["/aprilcam/events cannot be read as Twist"]
-    with pytest.raises(ClipDisabled):
-        client.export_clip()
-    assert running.node.count_subscribers("/aprilcam/cameras/field_cam/image_raw/compressed") == 0
-
-    assert client.diagnose_freeze().diagnosis == "HEALTHY"
-    [camera] = [pid for name, pid in running.pids().items() if name.startswith("camera")]
-    os.kill(camera, signal.SIGSTOP)
-    try:
-        eventually(lambda: client.diagnose_freeze().diagnosis == "FROZEN")
-        assert client.get_health().video.age_s >= 5
-    finally:
-        os.kill(camera, signal.SIGCONT)
-    eventually(lambda: client.diagnose_freeze().diagnosis == "HEALTHY")
-
-
-def test_a_missing_daemon_and_a_missing_camera_differ(sandbox):
-    with pytest.raises(ConnectionFailed):
-        sandbox.client.diagnose_freeze()
-    sandbox.start("--source", "topic:/nobody/image_raw")
-    found = eventually(
-        lambda: (answer := sandbox.client.diagnose_freeze()) and "nobody" in answer.reasons[0] and answer
-    )
-    assert found.diagnosis == "NO_FRAMES"
