@@ -167,6 +167,7 @@ def accuracy(count: int, rendered: bool = False) -> None:
         replace(by_tags, title="size_cm and mount_z, no marker size", marker_sizes=False),
         replace(by_height, title="height, 4 markers", grid=2),
         replace(by_tags, title="size_cm and mount_z, 4 markers", grid=2),
+        replace(by_height, title="height, survey off by 1 mm", survey_error_cm=0.1),
         replace(by_height, title="height, survey off by 2 mm", survey_error_cm=0.2),
         Conditions("mount_z only", height=False),
     ]

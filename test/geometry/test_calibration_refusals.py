@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from aprilcam.cameras.pictures import read_picture
+from aprilcam.vision import Tracker
 from poses.pose_rig import FOUR, NINE, OVERHEAD, TILTED, Rig, Tag, detect, marker_tags, survey
 
 CAMERAS = pytest.mark.parametrize("camera", [OVERHEAD, TILTED], ids=["overhead", "tilted"])
@@ -114,3 +116,20 @@ def test_a_scrambled_survey_is_refused_without_a_false_culprit():
     order = np.random.default_rng(3).permutation(9) + 1
     reason = refusal(Rig(playfield=survey(dict(zip(order.tolist(), NINE.values(), strict=True)))))
     assert "do not match the survey" in reason
+
+
+@pytest.mark.parametrize("places", [NINE, FOUR], ids=["nine", "four"])
+def test_a_survey_of_the_wrong_proportions_is_not_explained_away_as_tilt(places):
+    rig = Rig(
+        playfield=survey({n: (x, y * 0.91) for n, (x, y) in places.items()}), height=None, noise_px=0.15
+    )
+    rig.markers = [replace(tag, yaw=0) for tag in marker_tags(places)]
+    assert "do not match the survey" in refusal(rig)
+
+
+@pytest.mark.parametrize(("depth_cm", "fits"), [(87.4, True), (80, False)])
+def test_a_real_photo_tells_the_proportions_of_its_four_markers(samples, depth_cm, fits):
+    corners = [(x * 50, y * depth_cm / 2) for y in (1, -1) for x in (-1, 1)]
+    rig = Rig(playfield=survey(dict(enumerate(corners)), size_mm=None), height=None)
+    rig.poses.update(Tracker().update(read_picture(samples / "photos/field-dark.jpg"), 0), 0, (1280, 800))
+    assert rig.calibrate().succeeded == fits

@@ -10,7 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from aprilcam.geometry import parameters as term
-from aprilcam.geometry.bundle import CORNER_ROWS, PLACE_ROWS, SIZE, SIZE_ROW, Bundle, Linearised
+from aprilcam.geometry.bundle import (
+    CORNER_ROWS,
+    PLACE_ROWS,
+    SIZE,
+    SIZE_ROW,
+    SLOPE_X,
+    SLOPE_Y,
+    Bundle,
+    Linearised,
+)
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.plane import Points, Reals, as_points, rms
 
@@ -46,6 +55,11 @@ class Fit:
     @property
     def sizes(self) -> Reals:
         return np.exp(self.squares[:, SIZE])
+
+    @property
+    def typical_slope(self) -> float:
+        slopes = np.hypot(self.squares[:, SLOPE_X], self.squares[:, SLOPE_Y])
+        return float(np.median(slopes) * np.exp(self.vector[term.FOCAL] - term.USUAL_FOCAL))
 
     @property
     def height_sigma(self) -> float:

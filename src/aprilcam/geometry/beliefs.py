@@ -47,7 +47,7 @@ _ANY_LENS = {
     term.P2: Belief(2e-4, 1),
     term.EDGE_BIAS: Belief(0.03, 1),
     term.PRINT_SCALE: Belief(0.002, 2),
-    term.PRINT_STRETCH: Belief(0.001, 1),
+    term.PRINT_STRETCH: Belief(0.0015, 8),
 }
 _NO_DISTORTION = dict.fromkeys((term.K1, term.K2, term.K3, term.P1, term.P2), ZERO)
 _KNOWN_LENS = {

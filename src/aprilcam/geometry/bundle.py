@@ -50,6 +50,7 @@ class Bundle:
         self.squares = squares
         self.corners = corners_of(tuple(square.sighting for square in squares))
         self.heights = np.array([square.sighting.z or 0.0 for square in squares])
+        self._raised = np.outer(self.heights.repeat(4), (0, 0, 1))
         self._places = as_pairs([square.place or 0j for square in squares])
         self._flaws = np.stack([_outward(self.corners), _lengthways(self.corners)]).reshape(2, -1)
         declared = {square.kind: square.size_cm for square in squares}
@@ -109,13 +110,19 @@ class Bundle:
         return Linearised(residuals, by_shared, by_own, departures[0], slopes(departures))
 
     def _world_corners(self, own: Reals) -> Reals:
+        """With z relative to each square's centre."""
         offsets = np.exp(own[..., SIZE, None] + 1j * own[..., YAW, None]) * UNIT_SQUARE
         flat = as_points(own[..., X : Y + 1])[..., None] + offsets
         rise = offsets.real * own[..., SLOPE_X, None] + offsets.imag * own[..., SLOPE_Y, None]
-        corners = np.stack([flat.real, flat.imag, self.heights[:, None] + rise], axis=-1)
+        corners = np.stack([flat.real, flat.imag, rise], axis=-1)
         return corners.reshape(len(own), -1, 3)
 
     def _corner_errors(self, cameras: Reals, world: Reals) -> Reals:
+        # A slope shows more to a wide lens. Scaling it by the focal length takes that away, or the fit
+        # would bring the camera down to the table to make slopes explain every flaw in the corners.
+        stretch = np.ones((len(cameras), 1, 3))
+        stretch[:, 0, 2] = np.exp(cameras[:, term.FOCAL] - term.USUAL_FOCAL)
+        world = world * stretch + self._raised
         flaws = cameras[:, [term.EDGE_BIAS, term.PRINT_STRETCH]] @ self._flaws
         errors = self.optics.project(cameras, world) + flaws - self.corners.ravel()
         return as_pairs(errors).reshape(len(errors), -1, 8)

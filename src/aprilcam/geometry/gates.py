@@ -10,13 +10,15 @@ from aprilcam.geometry.beliefs import Belief, CameraBeliefs
 from aprilcam.geometry.bundle import Bundle, Square
 from aprilcam.geometry.evidence import Evidence, Sighting, corners_of, survey_of
 from aprilcam.geometry.marker_fit import fit_markers
-from aprilcam.geometry.parameters import Optics
+from aprilcam.geometry.parameters import PRINT_STRETCH, Optics
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Points, as_pairs, rms, similarity, span
 from aprilcam.tags import TagId
 
 FEWEST_MARKERS = 4
 _NARROWEST_LAYOUT = 0.04
 _WORST_CORNER_ERROR_PX = 1.2
+# Markers that come out less square or less level than this show a survey of the wrong proportions.
+_WORST_PRINT_STRETCH, _WORST_SLOPE = 0.015, 0.08
 _SUSPECTS = 4
 _MOST_CULPRITS = 3
 _MIRRORED = "the picture is mirrored (turn off the camera's flip), or the survey is (+x is east, +y north)"
@@ -90,9 +92,12 @@ def _passes(fit: Fit) -> bool:
         at - square.place for at, square in zip(fit.places, squares, strict=True) if square.place is not None
     ]
     sharpness = max(1.0, fit.bundle.optics.radius / 750)
-    return fit.corner_error_px < _WORST_CORNER_ERROR_PX * sharpness and rms(
-        errors
-    ) < 0.6 * _misplacement_limit(tuple(square.sighting for square in squares))
+    return (
+        abs(fit.vector[PRINT_STRETCH]) < _WORST_PRINT_STRETCH
+        and fit.typical_slope < _WORST_SLOPE
+        and fit.corner_error_px < _WORST_CORNER_ERROR_PX * sharpness
+        and rms(errors) < 0.6 * _misplacement_limit(tuple(square.sighting for square in squares))
+    )
 
 
 def _layout_from_shapes(evidence: Evidence) -> Points:

@@ -59,8 +59,8 @@ class Outcome:
         return record.model_copy(
             update={
                 "reason": "; ".join(calibration.warnings) or None,
-                "reprojection_error_cm": calibration.error_mm / 10,
-                "leave_one_out_error_cm": calibration.leave_one_out_error_mm / 10,
+                "reprojection_error_cm": round(calibration.error_mm / 10, 3),
+                "leave_one_out_error_cm": round(calibration.leave_one_out_error_mm / 10, 3),
                 "intrinsics_estimated": calibration.intrinsics_estimated,
                 "located": calibration.located,
             }
