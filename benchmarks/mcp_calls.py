@@ -94,6 +94,16 @@ def time_start(target: str, repeats: int = 5) -> dict[str, float]:
     }
 
 
+def time_refusal(target: str) -> dict[str, float]:
+    """Milliseconds for a new server's first call to fail, where no daemon runs at the target."""
+    with Agent("-d", target) as agent:
+        started = time.perf_counter()
+        text = agent.result("list_cameras").content[0].text
+        if not text.startswith("ConnectionFailed"):
+            raise RuntimeError(f"a daemon answers at {target}")
+        return {"first refusal with no daemon": 1000 * (time.perf_counter() - started)}
+
+
 @contextlib.contextmanager
 def _simulated_daemon() -> Iterator[str]:
     sys.path.append(str(Path(__file__).parents[1] / "test"))
@@ -114,6 +124,8 @@ def main() -> None:
     options = parser.parse_args()
     with contextlib.nullcontext(options.daemon) if options.daemon else _simulated_daemon() as target:
         times = time_start(target) | time_tools(target, options.repeats)
+    if not options.daemon:
+        times |= time_refusal(target)
     print("| call | median, ms |\n|---|---|")
     for name, milliseconds in times.items():
         print(f"| {name} | {milliseconds:.1f} |")

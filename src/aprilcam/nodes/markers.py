@@ -51,6 +51,9 @@ class Markers:
         snapshot = self._field.snapshot()
         for name in snapshot.playfields:
             scene = self._places.scene(name)
+            watched = any(camera.playfield == name for camera in snapshot.cameras)
+            if not (watched or scene.annotations or snapshot.frame_of(name) == snapshot.world_frame):
+                continue  # its frame is not in tf, which RViz would show as an error
             located = [
                 camera.name for camera in snapshot.cameras if camera.playfield == name and camera.located
             ]

@@ -17,7 +17,7 @@ from aprilcam.places.coverage import absence, lack_of_calibration
 from aprilcam.rate_limit import RateLimit
 from aprilcam.records import Camera, TagRecord
 from aprilcam.ros.convert import to_message
-from aprilcam.ros.graph import topic
+from aprilcam.ros.graph import CALLS, topic
 from aprilcam.ros.services import call, serve
 from aprilcam.views.records import FRAMES_A_SECOND, Encoding, MaxBytes, MaxWidth, Picture, View
 
@@ -56,7 +56,7 @@ class Views:
         with self._connecting:
             if camera not in self._sources:
                 self._sources[camera] = self._node.create_client(
-                    srv.GetImage, topic("cameras", camera, "get_image")
+                    srv.GetImage, topic("cameras", camera, "get_image"), qos_profile=CALLS
                 )
             return self._sources[camera]
 
@@ -97,7 +97,7 @@ class Views:
         if not snapshot.allow_frame:
             raise FrameDisabled("this daemon was started with allow_frame off; poses and tags still work")
         camera = snapshot.camera(reference)
-        if not camera.present:
+        if not camera.usable:
             raise absence(camera)
         if view.deskewed and (camera.calibration_stale or not camera.calibrated):
             raise lack_of_calibration(camera)

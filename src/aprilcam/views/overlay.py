@@ -94,6 +94,7 @@ def draw_tags(
     canvas: Canvas, tags: Sequence[TagRecord], floor: Floor | None, place: Callable[[Pixels], Pixels]
 ) -> None:
     """`place` takes the camera's pixels to this picture's. An arrow starts on the floor under a robot."""
+    labels = []
     for record in tags:
         corners = place(np.array([(corner.x, corner.y) for corner in record.pixel_corners]))
         if not np.isfinite(corners).all():
@@ -105,7 +106,7 @@ def draw_tags(
         if record.robot and record.robot != words.replace(" ", "_"):
             words = f"{record.robot} ({words})"
         top = np.array([corners[:, 0].mean(), corners[:, 1].min()])
-        canvas.text(words, top, color, rise=12, size=0.42)
+        labels.append((words, top, color))
         if floor and not is_marker and record.world and record.yaw_rad is not None:
             x, y, reach = record.world.x, record.world.y, border_cm(floor.playfield)
             tail = floor.point(x, y)
@@ -113,3 +114,5 @@ def draw_tags(
             canvas.ring(tail, 3, color, 2)
             canvas.lines([np.array([tail, tip])], color, 2)
             canvas.arrowhead(tail, tip, color, 2)
+    for words, top, color in labels:  # last, so that no arrow crosses an id
+        canvas.text(words, top, color, rise=12, size=0.42)
