@@ -3,6 +3,7 @@ import json
 import math
 import re
 import socket
+import struct
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -18,13 +19,17 @@ from web_parts import OPERATOR, TOKENS, VIEWER, feed, fetch, receive, running, v
 from aprilcam.web.address import gateway_address
 from harness import eventually
 
-JPEG = b"\xff\xd8"
 TOP_DOWN = "/aprilcam/cameras/field_cam/deskewed/compressed"
 
 
 @pytest.fixture(scope="module")
 def address(sim_daemon):
     return gateway_address(sim_daemon.domain, wait_s=30)
+
+
+def is_fresh_picture(message):
+    stamp, start = struct.unpack_from("<d2s", message)
+    return start == b"\xff\xd8" and abs(time.time() - stamp) < 60
 
 
 def next_poses(poses):
@@ -69,7 +74,7 @@ def test_a_viewer_that_never_reads_holds_up_nobody(address):
             received = 0
             while received < 6e6:  # more than the kernel will buffer for the other one
                 picture = receive(pictures)
-                assert picture.startswith(JPEG)
+                assert is_fresh_picture(picture)
                 received += len(picture)
         stuck_link.shutdown(socket.SHUT_RDWR)
 
@@ -81,7 +86,7 @@ def test_viewers_share_one_subscription_and_leave_none(sim_daemon, address):
     eventually(lambda: sim_daemon.node.count_publishers(TOP_DOWN) and readers() == 0)
     with ExitStack() as viewers:
         for _ in range(10):
-            assert receive(viewers.enter_context(feed(address, "picture?view=top&paced=1"))).startswith(JPEG)
+            assert is_fresh_picture(receive(viewers.enter_context(feed(address, "picture?view=top&paced=1"))))
         eventually(lambda: readers() == 1)
     eventually(lambda: readers() == 0)
 

@@ -1,3 +1,5 @@
+import itertools
+import signal
 import socket
 import subprocess
 import sys
@@ -14,7 +16,7 @@ from aprilcam.errors import InvalidArgument
 from aprilcam.web.access import Access
 from aprilcam.web.address import gateway_address
 from aprilcam.web.commands import COMMANDS
-from harness import Daemon
+from harness import Daemon, eventually
 
 DATA_PATHS = ["/api/session", "/api/clips", "/api/tools/calibrate", "/clips/a.mp4", "/mcp"]
 
@@ -201,6 +203,16 @@ def test_a_taken_port_is_one_line_and_each_domain_keeps_its_own_address(gateways
         assert "pydantic_core" in loaded and "rclpy" not in loaded
     assert process.rest == ""
     assert gateway_address(sandbox.domain) is None
+
+
+@pytest.mark.parametrize("visited", [False, True])
+def test_any_number_of_signals_ends_it_cleanly(sandbox, visited):
+    signals = itertools.cycle([signal.SIGINT, signal.SIGINT, signal.SIGTERM])
+    with gateway_process(sandbox.env) as process:
+        if visited:
+            assert fetch(gateway_address(sandbox.domain), "/").status == 200
+        eventually(lambda: process.send_signal(next(signals)) or process.poll() is not None, every=0.005)
+    assert (process.returncode, process.rest) == (0, "")
 
 
 def test_view_without_a_daemon_says_how_to_start_one(sandbox):

@@ -192,6 +192,11 @@ def test_calibrating_shows_the_marker_that_is_missing(open_page, sim_daemon):
     page.get_by_role("button", name="Calibrate now").click()
     expect(page.locator("#calibration-result")).to_contain_text("Calibrated.")
 
+    page.get_by_placeholder("Height in cm").fill("127")
+    page.get_by_role("button", name="Set height").click()
+    eventually(lambda: page.get_by_role("button", name="Set height").is_enabled())
+    expect(page.locator("#calibration-result")).to_contain_text("Calibrated.")
+
     absent = {"id": 33, "x": 30, "y": 20}
     sim_daemon.client.set_playfield(original | {"aruco_tags": [*original["aruco_tags"], absent]})
     try:

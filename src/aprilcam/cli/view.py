@@ -11,6 +11,7 @@ from aprilcam.daemon.claim import running_daemons
 from aprilcam.errors import ClipDisabled
 from aprilcam.network import Target
 from aprilcam.web.address import address_of, gateway_address, listen
+from aprilcam.web.stopping import exit_on_signals
 
 _GATEWAY_START_S = 5.0
 
@@ -48,6 +49,7 @@ def view(
     link = Link(str(target), lambda: _clip_folder(target))
     link.client.list_cameras()
     listener = listen(host, usual.web_port if port is None else port)
+    exit_on_signals()
     tell(address_of(listener))
     print(f"Serving the live page of {target} until Ctrl-C.", file=sys.stderr)
     serve(listener, access, link)

@@ -6,17 +6,19 @@ import signal
 
 from aprilcam.errors import AprilCamError
 from aprilcam.network import domain_id
-from aprilcam.options import DaemonOptions
 from aprilcam.web.access import Access
 from aprilcam.web.address import address_of, announce, listen
+from aprilcam.web.stopping import exit_on_signals
 
 log = logging.getLogger("aprilcam.web")
 
 
 def main() -> None:
+    exit_on_signals()
+    from aprilcam.options import DaemonOptions
+
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
     options = DaemonOptions.from_environment()
     try:
         access = Access.from_environment(options.web_host)

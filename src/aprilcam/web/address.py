@@ -26,7 +26,7 @@ def listen(host: str, port: int) -> socket.socket:
             if getattr(error, "errno", None) != errno.EADDRINUSE:
                 raise InvalidArgument(f"cannot listen on {host} port {candidate}: {error}") from error
         else:
-            # Connections inherit both. Without this one a pose can wait 40 ms for the last one's acknowledgement.
+            # Connections inherit both options. Without this one, a pose can wait 40 ms to be sent.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             # Closing waits for unsent data, so only the kernel can drop a viewer that has stopped reading.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _STUCK_PEER_MS)

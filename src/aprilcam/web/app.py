@@ -2,9 +2,7 @@
 
 import asyncio
 import contextlib
-import signal
 import socket
-import sys
 from pathlib import Path
 
 import uvicorn
@@ -59,9 +57,6 @@ def serve(listener: socket.socket, access: Access, link: Link) -> None:
         ws_per_message_deflate=False,  # it would compress each picture again for each viewer
         timeout_graceful_shutdown=1,
     )
-    # uvicorn raises the signal again when it has stopped. A plain exit lets clients free their shared memory.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: sys.exit())
     uvicorn.Server(config).run([listener])
 
 

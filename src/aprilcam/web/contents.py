@@ -1,5 +1,6 @@
-"""The JSON that the page and the pose feed get. Lengths are centimetres."""
+"""What the page and the pose feed get. Lengths are centimetres."""
 
+import struct
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,11 @@ def poses_content(playfield: str, states: RobotStates) -> dict[str, Any]:
         "calibration_stale": states.calibration_stale,
         "robots": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
     }
+
+
+def picture_content(stamp: float, jpeg: bytes) -> bytes:
+    """The stamp is rounded as the poses' is, so that the page can match the two."""
+    return struct.pack("<d", round(stamp, 6)) + jpeg
 
 
 def annotations_content(drawn: AnnotationSet) -> dict[str, Any]:

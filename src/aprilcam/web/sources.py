@@ -12,10 +12,10 @@ from aprilcam.client import Client
 from aprilcam.errors import ConnectionFailed, FrameDisabled, InvalidArgument
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.ros.annotations import annotation_set_of, annotations_topic
-from aprilcam.ros.convert import from_message
+from aprilcam.ros.convert import from_message, to_seconds
 from aprilcam.ros.graph import IMAGES_IN, LATCHED, STREAM, topic
 from aprilcam.ros.packed import unpack_states
-from aprilcam.web.contents import annotations_content, field_content, poses_content
+from aprilcam.web.contents import annotations_content, field_content, picture_content, poses_content
 from aprilcam.web.feeds import Content, Newest
 from aprilcam.web.threads import in_thread
 
@@ -100,7 +100,7 @@ class Sources:
         name = topic("cameras", field.camera(camera).name, _PICTURE_TOPICS[view], "compressed")
         with self._subscribed(CompressedImage, name, IMAGES_IN) as messages:
             async for message in messages:
-                yield bytes(message.data)
+                yield picture_content(to_seconds(message.header.stamp), bytes(message.data))
                 await asyncio.sleep(_PICTURE_GAP_S)
 
     async def tags(self, camera: str) -> Contents:

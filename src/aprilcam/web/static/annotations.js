@@ -69,7 +69,8 @@ const SHAPES = {
     const at = stage.toScreen(x, y);
     if (!at) return [];
     const words = stage.label(text, at);
-    words.style.fill = `color-mix(in srgb, ${pen.color} 55%, white)`; // Black would vanish into the dark edge.
+    // Lightened, because black would vanish into the dark edge.
+    words.style.fill = `color-mix(in srgb, ${pen.color} 55%, white)`;
     return [words];
   },
 };

@@ -2,7 +2,7 @@
 
 import { byId, rebuild, sentence, setPressed, setText, svg, whileBusy, withCommands } from "./dom.js";
 import { call } from "./gateway.js";
-import { tagName, tagTitle } from "./names.js";
+import { millimetres, tagName, tagTitle } from "./names.js";
 
 // A marker that misses one frame should not blink.
 const MISSING_AFTER_MS = 800;
@@ -61,7 +61,7 @@ export class CalibrationCard {
     return whileBusy(button, async () => {
       const outcome = await call(tool, { camera: this.#camera, ...parameters });
       const text = outcome.succeeded
-        ? `Calibrated. The markers fit within ${(outcome.reprojection_error_cm * 10).toFixed(1)} mm.`
+        ? `Calibrated. The markers are typically ${millimetres(outcome.reprojection_error_cm * 10)} off.`
         : `Nothing was changed: ${outcome.reason}`;
       result.dataset.tone = outcome.succeeded ? "good" : "bad";
       result.replaceChildren(...withCommands(sentence(text)));

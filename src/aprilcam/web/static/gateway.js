@@ -96,6 +96,7 @@ export class Feed {
   #open() {
     const address = new URL(`ws/${this.name}?${this.#query}`, location.href.replace(/^http/, "ws"));
     const socket = (this.#socket = new WebSocket(address, ["aprilcam", `bearer.${hexToken()}`]));
+    socket.binaryType = "arraybuffer";
     const isCurrent = () => socket === this.#socket;
     socket.onmessage = async ({ data }) => {
       try {

@@ -2,6 +2,7 @@
 
 import { byId, dot, html, rebuild, sentence, setText, whileBusy, withCommands } from "./dom.js";
 import { call } from "./gateway.js";
+import { millimetres } from "./names.js";
 
 const CAMERA_TROUBLES = {
   starting: "Camera starting",
@@ -56,7 +57,7 @@ function cameraRows(camera, { field, journal }) {
   if (problem?.blocks) return [[problem.tone, camera.name, problem.title]];
   const [fps, errorMm] = [journal?.fps?.[camera.name], field.calibrations[camera.name]?.error_mm];
   const rate = fps ? `${fps} frames a second` : "Running";
-  const fit = `Markers fit within ${errorMm?.toFixed(1)} mm`;
+  const fit = errorMm === undefined ? "" : `${millimetres(errorMm)} marker error`;
   const note =
     camera.calibration_detail ??
     (camera.located ? null : "The camera's height is not known; set it under Calibration.");

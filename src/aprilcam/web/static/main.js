@@ -14,6 +14,7 @@ import { Timeline } from "./timeline.js";
 
 const TICK_MS = 200;
 const STATUS_SILENCE_MS = 7000;
+const PICTURE_WAIT_MS = 1000;
 const PICTURE_SILENCE_MS = 3000;
 const UNREACHABLE = { error: "ConnectionFailed" };
 
@@ -29,37 +30,21 @@ const timeline = new Timeline(() => view.camera?.name);
 const calibration = new CalibrationCard(refresh);
 const drawing = new Drawing(stage);
 
-// These feeds' errors all show in the status or the field as well, with a better explanation.
-function feed(name, onValue, onReset) {
-  return new Feed(name, { onValue: (value, isCurrent) => value.error || onValue(value, isCurrent), onReset });
+// `show` gets null when the feed starts afresh. Errors are left to the status and field feeds to explain.
+function feed(name, show) {
+  return new Feed(name, {
+    onValue: (value, isCurrent) => value.error || show(value, isCurrent),
+    onReset: () => show(null),
+  });
 }
 
 const statusFeed = new Feed("status", { onValue: showStatus, onClose: reconnect });
 const journalFeed = new Feed("journal", { onValue: showJournal });
-const tagsFeed = feed(
-  "tags",
-  ({ tags }) => showTags(tags),
-  () => showTags(null),
-);
-const annotationsFeed = feed(
-  "annotations",
-  ({ annotations }) => showAnnotations(annotations),
-  () => showAnnotations([]),
-);
 const fieldFeed = new Feed("field", { onValue: showField });
-const posesFeed = feed("poses", (poses) => {
-  robots.see(poses.robots);
-  robots.draw(stage, !hidden.has("trails"));
-  return new Promise(requestAnimationFrame);
-});
-const pictureFeed = feed(
-  "picture",
-  async (jpeg, isCurrent) => {
-    await stage.showPicture(jpeg, isCurrent);
-    live.pictureAt = performance.now();
-  },
-  () => (live.pictureAt = performance.now()),
-);
+const posesFeed = feed("poses", showPoses);
+const tagsFeed = feed("tags", (frame) => showTags(frame?.tags ?? null));
+const annotationsFeed = feed("annotations", (drawn) => showAnnotations(drawn?.annotations ?? []));
+const pictureFeed = feed("picture", showPicture);
 
 async function connect() {
   live.signedIn = false;
@@ -91,6 +76,32 @@ function showField(field) {
 function showJournal(journal) {
   live.journal = journal;
   if (journal.events) timeline.update(journal.events);
+}
+
+// A picture is its capture time, as a little-endian double, and then a JPEG.
+async function showPicture(message, isCurrent) {
+  const stamp = message && new DataView(message).getFloat64(0, true);
+  if (message) await stage.showPicture(new Blob([new Uint8Array(message, 8)]), isCurrent);
+  Object.assign(live, { pictureStamp: stamp, pictureAt: performance.now() });
+  drawRobots();
+}
+
+function showPoses(poses) {
+  if (!poses) return null;
+  robots.see(poses);
+  if (poses.timestamp > shownMoment()) return null;
+  drawRobots();
+  return new Promise(requestAnimationFrame);
+}
+
+// Poses outrun pictures. The marks wait for the picture, or they would look like a tracking error.
+function shownMoment() {
+  const pictureIsLive = live.pictureStamp && performance.now() - live.pictureAt < PICTURE_WAIT_MS;
+  return pictureIsLive ? live.pictureStamp : Infinity;
+}
+
+function drawRobots() {
+  robots.draw(stage, shownMoment(), !hidden.has("trails"));
 }
 
 function showTags(tags) {
@@ -164,7 +175,7 @@ function redraw() {
   drawScenery(stage, view.playfield, { withGrid: !hidden.has("grid"), withFeatures: !view.picture });
   showAnnotations(live.annotations);
   showTags(live.tags);
-  robots.draw(stage, !hidden.has("trails"));
+  drawRobots();
 }
 
 function tick() {
@@ -179,7 +190,7 @@ function tick() {
   const someLost = robots.updateTable(
     isTracking ? "No robot in view. Put one with a tag on the table." : "Robots appear once tracking runs.",
   );
-  if (someLost) robots.draw(stage, !hidden.has("trails"));
+  if (someLost) drawRobots();
   const missing = calibration.update(view.camera, view.playfield, live.tags);
   drawMissingMarkers(stage, view.projection, calibration.isOpen ? missing : []);
 }

@@ -24,17 +24,17 @@ const CROWD = 24;
 const CROWDED_TRAIL_POINTS = 15;
 
 class Robot {
-  trail = [];
+  history = [];
 
   constructor(name, color) {
     this.name = name;
     this.ring = svg(
       "g",
       {},
-      svg("circle", { r: 20, class: "casing", "stroke-width": 5.5 }),
-      svg("circle", { r: 20, stroke: color, "stroke-width": 3 }),
-      svg("circle", { r: 4, fill: color, class: "casing" }),
-      svg("path", { d: "M33 0 19.5 8.5Q23 0 19.5-8.5Z", fill: color, class: "casing" }),
+      svg("circle", { r: 20, class: "casing", "stroke-width": 4.5 }),
+      svg("circle", { r: 20, stroke: color, "stroke-width": 2.5 }),
+      svg("circle", { r: 2.5, fill: color, class: "casing" }),
+      svg("path", { d: "M31 0 19.5 7.5Q22 0 19.5-7.5Z", fill: color, class: "casing" }),
     );
     this.title = svg("text", {}, tagTitle(name));
     this.mark = svg("g", { class: "robot", "data-name": name }, this.ring, this.title);
@@ -53,29 +53,32 @@ class Robot {
     this.row.style.setProperty("--tone", color);
   }
 
-  see(pose, now) {
-    if (this.lost) this.trail = []; // Where it went while unseen is not known.
+  see(pose, stamp, now) {
+    if (this.lost) this.history = []; // Where it went while unseen is not known.
+    const onTrail = Math.floor(now / TRAIL_STEP_MS) !== Math.floor(this.seenAt / TRAIL_STEP_MS);
     Object.assign(this, { pose, seenAt: now, lost: false });
-    if (!this.trail.length || now - this.trail.at(-1).at >= TRAIL_STEP_MS)
-      this.trail.push({ ...pose, at: now });
-    while (now - this.trail[0].at > TRAIL_MS) this.trail.shift();
+    this.history.push({ ...pose, stamp, onTrail, at: now });
+    while (now - this.history[0].at > TRAIL_MS) this.history.shift();
   }
 
-  draw(stage, { withTrail, crowded }) {
-    const { x, y, yaw_rad: yaw } = this.pose;
+  draw(stage, { stamp, withTrail, crowded }) {
+    const until = this.history.slice(0, this.history.findLastIndex((pose) => pose.stamp <= stamp) + 1);
+    const shown = until.at(-1) ?? this.pose;
+    const { x, y, yaw_rad: yaw } = shown;
     const [at, ahead] = [stage.toScreen(x, y), stage.toScreen(x + Math.cos(yaw), y + Math.sin(yaw))];
     this.mark.setAttribute("display", at && ahead ? "inline" : "none");
     if (at && ahead) {
       const degrees = (Math.atan2(ahead[1] - at[1], ahead[0] - at[0]) * 180) / Math.PI;
-      const scale = stage.labelSize / (crowded ? 28 : 14);
+      const scale = Math.max(stage.width, stage.height, 440) / (crowded ? 1800 : 600);
+      const clearance = scale * 29 + stage.labelSize * 0.6;
       this.mark.setAttribute("transform", `translate(${at[0].toFixed(1)} ${at[1].toFixed(1)})`);
       this.ring.setAttribute("transform", `rotate(${degrees.toFixed(1)}) scale(${scale})`);
-      this.title.setAttribute("y", stage.labelSize * (at[1] < stage.labelSize * 4.2 ? 3.3 : -3.3));
+      this.title.setAttribute("y", at[1] < clearance + stage.labelSize ? clearance : -clearance);
       setText(this.title, crowded ? "" : tagTitle(this.name) + (this.lost ? " (lost)" : ""));
     }
     this.mark.classList.toggle("lost", this.lost);
-    const trail = crowded ? this.trail.slice(-CROWDED_TRAIL_POINTS) : this.trail;
-    const points = withTrail && !this.lost ? [...trail, this.pose].map((it) => [it.x, it.y]) : [];
+    const trail = until.filter((pose) => pose.onTrail).slice(crowded ? -CROWDED_TRAIL_POINTS : 0);
+    const points = withTrail && !this.lost ? [...trail, shown].map((it) => [it.x, it.y]) : [];
     const length = Math.ceil(points.length / this.trailParts.length);
     this.trailParts.forEach((part, index) => {
       part.setAttribute("d", stage.outline(points.slice(index * length, (index + 1) * length + 1), false, 1));
@@ -101,15 +104,14 @@ export class Robots {
   #robots = new Map();
   #colors = new Map();
 
-  see(poses) {
+  see({ robots: poses, timestamp }) {
     const [now, known] = [performance.now(), this.#robots.size];
-    for (const pose of poses) {
-      if (!this.#colors.has(pose.name))
-        this.#colors.set(pose.name, COLORS[this.#colors.size % COLORS.length]);
-      if (!this.#robots.has(pose.name))
-        this.#robots.set(pose.name, new Robot(pose.name, this.#colors.get(pose.name)));
-      this.#robots.get(pose.name).see(pose, now);
+    const newcomers = poses.map((pose) => pose.name).filter((name) => !this.#robots.has(name));
+    for (const name of newcomers.sort(inOrder)) {
+      if (!this.#colors.has(name)) this.#colors.set(name, COLORS[this.#colors.size % COLORS.length]);
+      this.#robots.set(name, new Robot(name, this.#colors.get(name)));
     }
+    for (const pose of poses) this.#robots.get(pose.name).see(pose, timestamp, now);
     if (this.#robots.size !== known) this.#arrange();
   }
 
@@ -118,9 +120,10 @@ export class Robots {
     this.#arrange();
   }
 
-  draw(stage, withTrail) {
+  // Each robot as it was at `stamp`.
+  draw(stage, stamp, withTrail) {
     const crowded = this.#robots.size > CROWD;
-    for (const robot of this.#robots.values()) robot.draw(stage, { withTrail, crowded });
+    for (const robot of this.#robots.values()) robot.draw(stage, { stamp, withTrail, crowded });
   }
 
   // Called a few times a second, which is as fast as numbers can be read. Gives whether any robot is lost.

@@ -1,4 +1,4 @@
-// What lies on the table: its grid and features, the tags that the camera reads, and the markers that it misses.
+// What lies on the table: its grid and features, the tags that are read and the markers that are not.
 
 import { byId, rebuild, svg } from "./dom.js";
 import { tagName, tagTitle } from "./names.js";

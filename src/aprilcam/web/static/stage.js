@@ -25,7 +25,8 @@ export class Stage {
   }
 
   async showPicture(jpeg, isCurrent) {
-    const bitmap = await createImageBitmap(jpeg).catch(() => null); // Cameras do send a broken frame now and then.
+    // Cameras do send a broken frame now and then.
+    const bitmap = await createImageBitmap(jpeg).catch(() => null);
     if (!bitmap || !isCurrent()) return bitmap?.close();
     const { width, height } = bitmap;
     if (this.#canvas.width !== width || this.#canvas.height !== height)

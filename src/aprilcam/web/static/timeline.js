@@ -15,7 +15,11 @@ const LEAD_IN_S = 1.5;
 
 const toneOf = (type) => Object.keys(TONES).find((tone) => TONES[tone].includes(type)) ?? "";
 const clipTitle = (clip) =>
-  `${new Date(clip.started_at * 1000).toLocaleDateString([], { dateStyle: "medium" })}, ${clockTime(clip.started_at)}`;
+  new Date(clip.started_at * 1000).toLocaleString([], {
+    dateStyle: "medium",
+    timeStyle: "medium",
+    hourCycle: "h23",
+  });
 const wording = ({ label, robot }) => (robot ? tagTitle(label) : sentence(tagTitle(label)));
 const fileName = (path) => path.split("/").at(-1);
 
