@@ -84,6 +84,31 @@ def near(points, cm=0.25):
     return [pytest.approx(point, abs=cm) for point in points]
 
 
+# First, while the daemon has few frames to encode.
+def test_a_clip_plays_also_for_a_viewer_who_signs_in(open_page, sim_daemon):
+    def plays(page):
+        video = page.locator("#video")
+        return eventually(lambda: video.evaluate("it => it.getVideoPlaybackQuality().totalVideoFrames > 5"))
+
+    page = until_live(open_page())
+    page.get_by_role("button", name="Clip last 10 s").click()
+    assert plays(page)
+    page.close()
+
+    with view_process(sim_daemon, **TOKENS) as view:
+        page = open_page(view.first_line, "#token=wrong")
+        expect(page.locator("#sign-in")).to_contain_text("not accepted")
+        assert "token" not in page.url and page.locator(ROBOT).count() == 0
+        page.get_by_label("Token", exact=True).fill(VIEWER)
+        page.keyboard.press("Enter")
+        until_live(page)
+        expect(page.locator("#view-only")).to_be_visible()
+        expect(page.locator("button.changes:visible")).to_have_count(0)
+        page.get_by_role("button", name="Clips").click()
+        page.locator("#clips .play").click()
+        assert plays(page)
+
+
 def test_robots_move_and_drawings_go_both_ways(open_page, sim_daemon, top_down):
     page = until_live(open_page())
     expect(page.locator("#robot-rows")).to_contain_text("AprilTag 7")
@@ -158,30 +183,6 @@ def test_on_a_phone_markup_stays_text_nothing_overflows_and_a_finger_draws(open_
         page.touchscreen.tap(*top_down(page, *point))
     page.get_by_role("button", name="Done").tap()
     assert drawn(sim_daemon, "path 1").points == near([[-30, 0], [30, 20]], 0.6)
-
-
-def test_a_clip_plays_also_for_a_viewer_who_signs_in(open_page, sim_daemon):
-    def plays(page):
-        video = page.locator("#video")
-        return eventually(lambda: video.evaluate("it => it.getVideoPlaybackQuality().totalVideoFrames > 5"))
-
-    page = until_live(open_page())
-    page.get_by_role("button", name="Clip last 10 s").click()
-    assert plays(page)
-    page.close()
-
-    with view_process(sim_daemon, **TOKENS) as view:
-        page = open_page(view.first_line, "#token=wrong")
-        expect(page.locator("#sign-in")).to_contain_text("not accepted")
-        assert "token" not in page.url and page.locator(ROBOT).count() == 0
-        page.get_by_label("Token", exact=True).fill(VIEWER)
-        page.keyboard.press("Enter")
-        until_live(page)
-        expect(page.locator("#view-only")).to_be_visible()
-        expect(page.locator("button.changes:visible")).to_have_count(0)
-        page.get_by_role("button", name="Clips").click()
-        page.locator("#clips .play").click()
-        assert plays(page)
 
 
 def test_calibrating_shows_the_marker_that_is_missing(open_page, sim_daemon):
