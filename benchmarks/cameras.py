@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import shutil
 import sys
 import tempfile
@@ -12,6 +13,8 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+import psutil
+from aprilcam.msg import CameraStatus
 from rclpy.qos import qos_profile_sensor_data
 
 from aprilcam.cameras import jpeg
@@ -28,6 +31,7 @@ from aprilcam.vision import Tracker
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/cameras")]
 import camera_table as table
 from apriltag_node import Library
+from camera_media import write_video
 from fake_host import fake_host
 from rtsp_server import free_port, rtsp_server, url_on
 
@@ -126,6 +130,44 @@ def rates(seconds):
                 with table.repeating(send, 30):
                     measure(f"topic, {encoding}, {kind}")
                 daemon.node.destroy_publisher(publisher)
+        start = time.monotonic()
+        watcher.status(lambda status: status.state == "silent")
+        print(f"\nThe topic is named as silent {time.monotonic() - start:.1f} s after its last image.")
+
+
+def endurance(_):
+    """100,000 small frames through the camera's process, and its CPU while it has no frames."""
+
+    def frames_reach(count):
+        eventually(lambda: statuses and statuses[-1].frames >= count, timeout=3600, every=0.5)
+        return process.memory_info().rss / 1e6
+
+    with sandbox() as (daemon, folder, _):
+        small = [
+            cv2.resize(one[:, :, 1], (400, 280), interpolation=cv2.INTER_AREA) for one in table.pictures()
+        ]
+        write_video(folder / "fast.avi", small * 250, "mjpeg", rate=1000, times_ms=range(1000))
+        daemon.start(
+            "--source", folder / "fast.avi", "--source", "topic:/silent", "--source", "auto", "--no-web"
+        )
+        processes = {name: psutil.Process(pid) for name, pid in daemon.pids().items()}
+        process, statuses = processes["camera_field_cam"], []
+        daemon.node.create_subscription(
+            CameraStatus,
+            "/aprilcam/camera_status",
+            lambda one: one.name == "field-cam" and statuses.append(one),
+            9,
+        )
+        early_mb = frames_reach(10_000)
+        idle = {name: processes[name] for name in ("camera_field_cam_2", "camera_auto")}
+        for one in idle.values():
+            one.cpu_percent()
+        print(f"Memory after 10,000 and 110,000 frames: {early_mb:.1f} and {frames_reach(110_000):.1f} MB")
+        print(
+            "CPU on a silent topic: {:.1f}%; on auto with no camera: {:.1f}%".format(
+                *(one.cpu_percent() for one in idle.values())
+            )
+        )
 
 
 def agreement(_):
@@ -162,7 +204,8 @@ def agreement(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (decoders, faults, rates, agreement)}
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    parts = {part.__name__: part for part in (decoders, faults, rates, endurance, agreement)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--seconds", type=float, default=5, help="for each rate")

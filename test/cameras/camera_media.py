@@ -17,9 +17,11 @@ def number_of(frame):
     return round((float(np.median(frame.colour())) - 30) / 16)
 
 
-def write_video(path, pictures, codec="libx264", times_ms=None, layout="yuv420p", rotation=0, **opening):
+def write_video(
+    path, pictures, codec="libx264", times_ms=None, layout="yuv420p", rotation=0, rate=25, **opening
+):
     with av.open(str(path), "w", **opening) as container:
-        stream = container.add_stream(codec, rate=25, options={"bf": "0"} if times_ms else {})
+        stream = container.add_stream(codec, rate=rate, options={"bf": "0"} if times_ms else {})
         stream.height, stream.width = pictures[0].shape
         stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else layout
         if times_ms:

@@ -8,10 +8,12 @@ from apriltag_msgs.msg import AprilTagDetectionArray
 from apriltag_node import Library
 from camera_table import CAMERA, MjpegServer, Watcher, error_mm, pictures, playfield_file
 from diagnostic_msgs.msg import DiagnosticArray
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from aprilcam.cameras import jpeg
 from aprilcam.errors import CameraNotPresent, FrameDisabled
+from aprilcam.ros.convert import to_time
 from aprilcam.ros.graph import IMAGES_IN
 from harness import Daemon, eventually
 
@@ -110,12 +112,14 @@ def test_a_dead_stream_is_an_error_and_its_password_shows_nowhere(running, serve
     assert "Traceback" not in running.log()
 
 
-def test_no_picture_leaves_a_daemon_that_forbids_it(daemon, server, tmp_path):
+def test_a_file_plays_on_ros_time_and_no_picture_leaves_when_forbidden(daemon, server, tmp_path):
     (tmp_path / "frame.jpg").write_bytes(server.frames[0])
-    private = daemon("--source", tmp_path / "frame.jpg", "--no-allow-frame", "--no-web")
+    private = daemon("--source", tmp_path / "frame.jpg", "--no-allow-frame", "--use-sim-time", "--no-web")
     names = {Image: "image_raw", CompressedImage: "image_raw/compressed", CameraInfo: "camera_info"}
     raw, compressed, infos = (private.collect(kind, f"{TOPICS}/{name}") for kind, name in names.items())
     eventually(lambda: len(infos) > 15)
+    clock = private.node.create_publisher(Clock, "/clock", 1)
+    eventually(lambda: clock.publish(Clock(clock=to_time(42))) or infos[-1].header.stamp.sec == 42)
     assert not raw and not compressed and not infos[-1].k.any()
     with pytest.raises(FrameDisabled):
         private.client.get_frame()

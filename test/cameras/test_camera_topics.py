@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 
 import cv2
 import numpy as np
+import psutil
 import pytest
 from camera_table import CAMERA, Watcher, error_mm, image_message, pictures, playfield_file, repeating
 from nav_msgs.msg import Odometry
@@ -39,7 +40,7 @@ def lab(tmp_path_factory):
         daemon.start(*sources, "--playfield", playfield_file(folder), "--no-web")
         daemon.watcher = Watcher(daemon)
         yield daemon
-        assert "Traceback" not in daemon.log()
+        assert "Traceback" not in daemon.log() and "XMLPARSER" not in daemon.log()
 
 
 @contextmanager
@@ -81,8 +82,8 @@ def test_a_silent_topic_is_named_with_those_that_exist(lab):
 @pytest.mark.case("Best-effort and reliable image publishers")
 @pytest.mark.parametrize(
     ("encoding", "qos"),
-    [("bgr8", 1), ("mono8", qos_profile_sensor_data), ("jpeg", qos_profile_sensor_data), ("png", 1)],
-    ids=["bgr8-reliable", "mono8-best-effort", "jpeg-best-effort", "png-reliable"],
+    [("bgr8", 1), ("rgb8", qos_profile_sensor_data), ("jpeg", qos_profile_sensor_data), ("png", 1)],
+    ids=["bgr8-reliable", "rgb8-best-effort", "jpeg-best-effort", "png-reliable"],
 )
 def test_any_publisher_gives_poses_with_its_own_stamps(lab, encoding, qos):
     stamps = []
@@ -90,6 +91,28 @@ def test_any_publisher_gives_poses_with_its_own_stamps(lab, encoding, qos):
         poses = lab.watcher.fresh_poses()
     assert max(map(error_mm, poses)) < 2
     assert np.abs(np.array(stamps) - to_seconds(poses[-1].header.stamp)).min() < 1e-6
+
+
+@pytest.mark.case("A source faster than the tracker")
+def test_a_burst_ends_on_its_newest_frame_and_counts_the_rest(lab):
+    message = messages_in("jpeg")[0]
+    publisher = lab.node.create_publisher(type(message), "/lab/image_raw", 1)
+    heard = len(lab.watcher.poses)
+    eventually(lambda: publisher.publish(message) or len(lab.watcher.poses) > heard + 3)
+    before = status(lab, lambda one: True)
+    for _ in range(300):
+        message.header.stamp = to_time(last := time.time())
+        publisher.publish(message)
+    eventually(lambda: abs(to_seconds(lab.watcher.poses[-1].header.stamp) - last) < 1e-6)
+    status(lab, lambda one: one.dropped > before.dropped + 30)
+    lab.node.destroy_publisher(publisher)
+
+
+def test_the_readers_own_transport_listens_only_on_loopback(lab):
+    sockets = psutil.Process(lab.pids()["camera_field_cam"]).net_connections("inet")
+    first_port = 7400 + 250 * lab.domain
+    listening = [one.laddr for one in sockets if one.laddr and 0 <= one.laddr.port - first_port < 250]
+    assert {address.ip for address in listening} == {"127.0.0.1"}
 
 
 @pytest.mark.case("Stamps repeat, go backwards, or sit 900 ms off the clock")

@@ -95,10 +95,10 @@ class Capture:
 
     def _run(self) -> None:
         while not self._stopping.is_set():
-            attempt = self._attempt = _Attempt(self._start_patience_s(), time.monotonic())
+            attempt = self._attempt = _Attempt(PATIENCE_S, time.monotonic())
             try:
                 attempt.source = self._open_source()
-                attempt.waiting_since = time.monotonic()
+                attempt.waiting_since, attempt.patience_s = time.monotonic(), self._start_patience_s()
                 self._read(attempt, attempt.source)
             except ModeChanged:
                 self._first_frame_s = None

@@ -31,7 +31,7 @@ class Follower:
     """
 
     def __init__(
-        self, node: Node, name: str, types: Mapping[str, Any], callback: Callable[[Any], None], latch: bool
+        self, node: Node, name: str, types: Mapping[str, Any], callback: Callable[..., None], latch: bool
     ) -> None:
         self._node = node
         self._name = name
@@ -74,6 +74,7 @@ class TopicSource:
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(reader)
         self._message: Any = None
+        self._sequence = self._missed = 0
         self._heard: float | None = None
         self._delays: deque[float] = deque(maxlen=15)
         self.arrival = 0.0
@@ -100,6 +101,7 @@ class TopicSource:
         message, self._message = self._message, None
         if message is None:
             self._images.refresh()
+            self._sequence = 0  # the next publisher has a count of its own
             if time.monotonic() - self._heard > PATIENCE_S:
                 raise CameraFault("silent", self._silence())
             return None
@@ -107,7 +109,7 @@ class TopicSource:
         now = self._clock.now().nanoseconds / 1e9
         stamp = to_seconds(message.header.stamp) or now  # some drivers leave it at zero
         self._delays.append(now - stamp)
-        return Frame(stamp, picture_of(message))
+        return Frame(stamp, picture_of(message), self._missed)
 
     def close(self) -> None:
         """The subscription stays, to hear the topic come back."""
@@ -115,8 +117,10 @@ class TopicSource:
     def destroy(self) -> None:
         self._reader.destroy_node()
 
-    def _keep(self, message: Any) -> None:
-        self._message = message
+    def _keep(self, message: Any, delivery: Mapping[str, Any]) -> None:
+        sequence = delivery.get("publication_sequence_number") or 0  # not every middleware counts
+        self._missed = max(sequence - self._sequence - 1, 0) if self._sequence else 0
+        self._message, self._sequence = message, sequence
 
     def _silence(self) -> str:
         kinds = {offer.topic_type for offer in self._reader.get_publishers_info_by_topic(self._name)}
