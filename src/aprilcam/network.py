@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from aprilcam.errors import InvalidArgument
+from aprilcam.errors import DaemonFailed, InvalidArgument
 from aprilcam.paths import shipped_config
 
 MAX_DOMAIN_ID = 232
@@ -65,6 +65,16 @@ def ros_environment(network: str = "local", peers: Sequence[str] = ()) -> dict[s
         DISCOVERY_RANGE: scope,
         STATIC_PEERS: ";".join(filter(None, peers)),
     }
+
+
+def refuse_open_sockets() -> None:
+    """Call once a node exists. Fast DDS meets a profile that it cannot load by listening everywhere."""
+    import psutil
+
+    if os.environ.get(DISCOVERY_RANGE) == "SYSTEM_DEFAULT":
+        for socket in psutil.Process().net_connections("udp"):
+            if socket.laddr and socket.laddr.ip != "127.0.0.1":
+                raise DaemonFailed(f"Fast DDS ignored {_profile_in_use()}, and would be open to the network")
 
 
 def uses_profile(network: str) -> bool:

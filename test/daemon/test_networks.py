@@ -9,6 +9,7 @@ import pytest
 from hosts import Network
 from mcp import Client, StdioServerParameters
 
+from aprilcam.network import PROFILE_VARIABLES
 from aprilcam.sim.documents import default_playfield
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.scene import DEFAULT_CAMERA
@@ -73,6 +74,17 @@ def test_by_default_only_this_machine_sees_the_poses(network, table, tmp_path):
     local = listen(field, "apriltag_7")
     eventually(lambda: len(local["apriltag_7"]) > 120)
     assert not remote
+
+
+def test_a_profile_that_does_not_load_stops_a_local_process(network, tmp_path):
+    (tmp_path / "broken.xml").write_text("<dds>")
+    host = network.add("field")
+    environment = dict.fromkeys(PROFILE_VARIABLES, str(tmp_path / "broken.xml"))
+    with pytest.raises(AssertionError, match="would be open to the network"):
+        host.run(
+            sys.executable, "-m", "aprilcam.nodes.field_process",
+            ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT", **environment,
+        )  # fmt: skip
 
 
 def test_four_hosts_and_one_of_them_cut_off(network, table, tmp_path):

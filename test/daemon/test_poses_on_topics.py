@@ -77,6 +77,12 @@ def test_streaming_gives_frames_in_order(sim_daemon):
     assert stamps == sorted(set(stamps))
 
 
+def test_the_answer_after_a_change_already_follows_it(sim_daemon):
+    for name in ("ada", "bob", None):
+        sim_daemon.client.register_tag("apriltag", 9, mount_z=14, size_cm=5, name=name)
+        assert sim_daemon.client.get_tag("field-cam", "apriltag", 9).robot == (name or "apriltag_9")
+
+
 def test_a_read_only_client_changes_nothing(sim_daemon):
     with Client(sim_daemon.target, read_only=True) as reader:
         with pytest.raises(ReadOnly):

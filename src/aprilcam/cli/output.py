@@ -43,6 +43,6 @@ def _cell(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.2f}"
+        return f"{round(value, 2) + 0.0:.2f}"  # adding zero drops the sign of -0.00
     # Control characters in someone else's label could rewrite the terminal.
     return "-" if value is None else "".join(c if c.isprintable() else " " for c in str(value))

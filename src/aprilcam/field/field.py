@@ -31,6 +31,7 @@ from aprilcam.tags import Detections
 MAX_CAMERAS = 256
 MAX_PROBLEMS = 20
 CAMERA_START_S = 30.0
+NEXT_FRAME_S = 0.3
 _CAMERA_NOTICES = {"ok": "camera_connected", "frozen": "camera_frozen"}
 logger = logging.getLogger(__name__)
 
@@ -166,6 +167,14 @@ class Field:
             for camera in self.cameras.values():
                 self._configure(camera)
         self.announce()
+
+    def await_next_frames(self) -> None:
+        """So that whoever changed something and asks at once gets poses that follow the change."""
+        seen = [(c.poses, c.poses.frames_seen) for c in self.cameras.values() if c.report.state == "ok"]
+        deadline = time.monotonic() + NEXT_FRAME_S
+        # Two, since the cameras of a playfield are fused a round at a time.
+        while any(poses.frames_seen < count + 2 for poses, count in seen) and time.monotonic() < deadline:
+            time.sleep(0.005)
 
     def announce(self) -> None:
         # Under the lock, so that no listener is left holding an older snapshot than the newest.

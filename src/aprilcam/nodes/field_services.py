@@ -1,8 +1,10 @@
 """The field's services."""
 
 import contextlib
+import functools
 import re
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
@@ -28,8 +30,6 @@ def serve_field(node: Node, field: Field) -> None:
         (srv.GetTags, tags.get_tags),
         (srv.GetTag, tags.get_tag),
         (srv.GetDocument, configs.get_camera_config),
-        (srv.SetDocument, configs.set_camera_config),
-        (srv.GetDocument, configs.reset_camera_config),
         (srv.GetDocument, configs.get_playfield),
         (srv.ListPlayfields, configs.list_playfields),
         (srv.GetDocument, calibrating.get_calibration),
@@ -38,17 +38,34 @@ def serve_field(node: Node, field: Field) -> None:
     slow: list[tuple[Any, Any]] = [
         (srv.GetTagHistory, tags.get_tag_history),
         (srv.GetDocument, configs.save_camera_config),
+        (srv.ProbeCameras, _Prober(node, field).probe_cameras),
+    ]
+    changing_poses: list[tuple[Any, Any]] = [
+        (srv.SetDocument, configs.set_camera_config),
+        (srv.GetDocument, configs.reset_camera_config),
         (srv.SetDocument, configs.set_playfield),
         (srv.Calibrate, calibrating.calibrate),
         (srv.LocateCamera, calibrating.locate_camera),
         (srv.SetLens, calibrating.set_lens),
         (srv.RegisterTag, mounts.register_tag),
         (srv.UnregisterTag, mounts.unregister_tag),
-        (srv.ProbeCameras, _Prober(node, field).probe_cameras),
     ]
+    slow += [(service_type, _settled(handler, field)) for service_type, handler in changing_poses]
     for services in (quick, slow):
         for service_type, handler in services:
             serve(node, service_type, handler.__name__, handler, slow=services is slow)
+
+
+def _settled(handler: Callable[..., Any], field: Field) -> Callable[..., Any]:
+    @functools.wraps(handler)
+    def change_and_wait(**arguments: Any) -> Any:
+        before = field.snapshot()
+        result = handler(**arguments)
+        if field.snapshot() != before:
+            field.await_next_frames()
+        return result
+
+    return change_and_wait
 
 
 class _Prober:

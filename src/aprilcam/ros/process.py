@@ -15,6 +15,7 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from aprilcam.errors import AprilCamError
+from aprilcam.network import refuse_open_sockets
 from aprilcam.options import DaemonOptions
 from aprilcam.ros.graph import NAMESPACE
 
@@ -63,7 +64,13 @@ def run_process(
         ending.set()
 
     try:
-        groups = create(DaemonOptions.from_environment())
+        options = DaemonOptions.from_environment()
+        # The first node opens the sockets that all share, so they are checked before anything is published.
+        first = make_node(f"_socket_check_{os.getpid()}", options)
+        if options.network == "local":
+            refuse_open_sockets()
+        groups = create(options)
+        first.destroy_node()
     except AprilCamError as error:
         sys.exit(f"aprilcam: {error}")
     spinners = []
