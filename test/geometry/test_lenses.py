@@ -130,3 +130,28 @@ def test_a_lens_scales_to_another_resolution():
     lens = lens_from_camera_info(1280, 800, K, D, "plumb_bob")
     rig = Rig(Overhead(lens.scaled_to((640, 400))), height=None, lens=lens).settle()
     assert rig.poses.calibration.position[2] == pytest.approx(rig.camera.position[2], abs=0.3)
+
+
+@pytest.mark.parametrize("height", [None, 28])
+def test_a_fisheye_close_over_the_table(height):
+    camera = Overhead(
+        lens_from_camera_info(1280, 800, [380, 0, 640, 0, 380, 400, 0, 0, 1], [], "equidistant")
+    )
+    camera.position = (3, -2, 28)
+    rig = Rig(camera, robots=mounts({"mount_z": 5}), height=height, lens=camera.lens).settle()
+    assert not rig.poses.calibration.intrinsics_estimated
+    assert rig.miss_cm(Tag(42, -25, 5)) < 0.1
+
+
+@pytest.mark.parametrize("stretch", [1.01, 1.33])
+def test_a_picture_resized_to_another_shape(stretch):
+    camera = Overhead(Lens(width=1280, height=800, fx=900, fy=900 / stretch, cx=640, cy=400))
+    rig = Rig(camera, robots=mounts({"mount_z": 10}), height=camera.position[2]).settle()
+    assert rig.miss_cm(Tag(30, 20, 10)) < 0.1
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_real_lenses_are_estimated_without_their_files(samples, name):
+    camera = Overhead(load_lens(samples / "lenses" / name))
+    rig = Rig(camera, robots=mounts({"mount_z": 10}), height=camera.position[2]).settle()
+    assert rig.miss_cm(Tag(30, 20, 10)) < 0.25

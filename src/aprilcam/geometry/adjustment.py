@@ -19,6 +19,7 @@ from aprilcam.geometry.bundle import (
     SLOPE_Y,
     Bundle,
     Linearised,
+    slope_unit,
 )
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.plane import Points, Reals, as_points, rms
@@ -59,7 +60,7 @@ class Fit:
     @property
     def typical_slope(self) -> float:
         slopes = np.hypot(self.squares[:, SLOPE_X], self.squares[:, SLOPE_Y])
-        return float(np.median(slopes) * np.exp(self.vector[term.FOCAL] - term.USUAL_FOCAL))
+        return float(np.median(slopes) * slope_unit(self.vector[term.FOCAL]))
 
     @property
     def height_sigma(self) -> float:

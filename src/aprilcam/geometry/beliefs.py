@@ -42,13 +42,14 @@ _ANY_LENS = {
     term.CENTRE_Y: Belief(0.015, 4),
     term.K1: Belief(0.2),
     term.K2: Belief(0.02, 2),
-    term.K3: Belief(0.002, 1),
+    term.K3: Belief(0.005, 1),
     term.P1: Belief(2e-4, 1),
     term.P2: Belief(2e-4, 1),
     term.EDGE_BIAS: Belief(0.03, 1),
     term.PRINT_SCALE: Belief(0.002, 2),
     term.PRINT_STRETCH: Belief(0.0015, 8),
 }
+_STRETCHED_PICTURE = Belief(0.2)
 _NO_DISTORTION = dict.fromkeys((term.K1, term.K2, term.K3, term.P1, term.P2), ZERO)
 _KNOWN_LENS = {
     term.FOCAL: Belief(0.003, 4),
@@ -64,6 +65,7 @@ class CameraBeliefs:
     optics: Optics
     place: KnownPlace | None = None
     fit_distortion: bool = True
+    square_pixels: bool = True
 
     def beliefs(self) -> list[Belief]:
         """One for each of `departures`."""
@@ -72,6 +74,8 @@ class CameraBeliefs:
             lens |= _KNOWN_LENS
         if self.optics.known_lens or not self.fit_distortion:
             lens |= _NO_DISTORTION
+        if not self.square_pixels:
+            lens[term.ASPECT] = _STRETCHED_PICTURE
         beliefs = list(lens.values())
         if self.place and self.place.height_cm:
             beliefs.append(Belief(self.place.height_sigma_cm / self.place.height_cm))

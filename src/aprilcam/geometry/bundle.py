@@ -118,14 +118,23 @@ class Bundle:
         return corners.reshape(len(own), -1, 3)
 
     def _corner_errors(self, cameras: Reals, world: Reals) -> Reals:
-        # A slope shows more to a wide lens. Scaling it by the focal length takes that away, or the fit
-        # would bring the camera down to the table to make slopes explain every flaw in the corners.
         stretch = np.ones((len(cameras), 1, 3))
-        stretch[:, 0, 2] = np.exp(cameras[:, term.FOCAL] - term.USUAL_FOCAL)
+        stretch[:, 0, 2] = slope_unit(cameras[:, term.FOCAL])
         world = world * stretch + self._raised
         flaws = cameras[:, [term.EDGE_BIAS, term.PRINT_STRETCH]] @ self._flaws
         errors = self.optics.project(cameras, world) + flaws - self.corners.ravel()
         return as_pairs(errors).reshape(len(errors), -1, 8)
+
+
+def slope_unit(focals: Reals) -> Reals:
+    """A slope shows more to a wide lens, so its unit shrinks with the focal length.
+
+    Otherwise the fit would bring the camera down to the table to let slopes explain every flaw in the
+    corners. The unit levels off for long lenses, or the camera would fly away for the same reason.
+    """
+    ratios = np.exp(focals - term.USUAL_FOCAL)
+    units: Reals = ratios / (1 + (ratios / 2) ** 4) ** 0.25
+    return units
 
 
 def _lengthways(corners: Points) -> Points:

@@ -64,13 +64,23 @@ def check_view(evidence: Evidence) -> None:
 
 
 def checked_fit(evidence: Evidence) -> Fit:
-    markers = evidence.markers
-    fit = fit_markers(markers, evidence.image_size)
+    """Without the given lens first, since it may be wrong; then with it, since a fisheye needs it."""
+    try:
+        return _checked_fit(evidence.markers, Optics(evidence.image_size))
+    except NotCalibrated:
+        lens = evidence.lens and evidence.lens.scaled_to(evidence.image_size)
+        if lens is None or evidence.estimate_intrinsics:
+            raise
+        return _checked_fit(evidence.markers, Optics(evidence.image_size, lens))
+
+
+def _checked_fit(markers: tuple[Sighting, ...], optics: Optics) -> Fit:
+    fit = fit_markers(markers, optics)
     limit = _misplacement_limit(markers)
     if fit and _passes(fit) and np.abs(fit.left_out).max() < 0.6 * limit:
         return fit
-    layout = _layout_from_shapes(evidence)
-    if cause := _mix_up(markers, layout) or _misplacement(evidence, fit, layout):
+    layout = _layout_from_shapes(markers, optics)
+    if cause := _mix_up(markers, layout) or _misplacement(markers, optics, fit, layout):
         raise NotCalibrated(cause)
     if fit and _passes(fit):
         return fit
@@ -78,7 +88,7 @@ def checked_fit(evidence: Evidence) -> Fit:
     raise NotCalibrated(
         f"the markers do not match the survey: they are {rms(errors):.1f} cm off on average, "
         f"{spoken(markers[int(errors.argmax())].tag)} the most; measure their centres again, "
-        "and see that they lie flat"
+        "and see that they lie flat (a fisheye also needs its lens file)"
     )
 
 
@@ -100,14 +110,13 @@ def _passes(fit: Fit) -> bool:
     )
 
 
-def _layout_from_shapes(evidence: Evidence) -> Points:
+def _layout_from_shapes(markers: tuple[Sighting, ...], optics: Optics) -> Points:
     """The markers' places up to scale and turn, from their being square, with no help from the survey."""
-    optics = Optics(evidence.image_size)
-    pixels = corners_of(evidence.markers).mean(axis=1)
+    pixels = corners_of(markers).mean(axis=1)
     rough: Points = (pixels - optics.middle).conj() * 100 / optics.radius
     squares = [
         Square(marker, marker.size_cm or marker.family, True, place, place_belief=Belief(20.0))
-        for marker, place in zip(evidence.markers, rough.tolist(), strict=True)
+        for marker, place in zip(markers, rough.tolist(), strict=True)
     ]
     fit = adjust(Bundle(CameraBeliefs(optics), squares), optics.looking_down(rough, pixels), settled=0.2)
     return fit.places if fit else rough
@@ -135,16 +144,18 @@ def _mix_up(markers: tuple[Sighting, ...], layout: Points) -> str | None:
     return "; or else ".join(fitting[:2]) or None
 
 
-def _misplacement(evidence: Evidence, fit: Fit | None, layout: Points) -> str | None:
+def _misplacement(
+    markers: tuple[Sighting, ...], optics: Optics, fit: Fit | None, layout: Points
+) -> str | None:
     """Frees suspects from the survey, one more at a time, until the rest agree."""
-    markers, survey = evidence.markers, survey_of(evidence.markers)
+    survey = survey_of(markers)
     limit = _misplacement_limit(markers)
     freed: list[int] = []
     while len(freed) < min(_MOST_CULPRITS, len(markers) - 3, len(markers) // 2 - 1):
         kept = np.delete(np.arange(len(markers)), freed)
         doubt = np.abs(fit.left_out[kept]) if fit and _passes(fit) else _errors(layout[kept], survey[kept])
         suspects = kept[np.argsort(-doubt)[: _SUSPECTS if len(kept) < 7 else 2]].tolist()
-        trials = {index: fit_markers(markers, evidence.image_size, [*freed, index]) for index in suspects}
+        trials = {index: fit_markers(markers, optics, [*freed, index]) for index in suspects}
         fits = {index: trial for index, trial in trials.items() if trial}
         if not fits:
             return None

@@ -39,7 +39,12 @@ class Locating:
         evidence = self.evidence
         place = self._agreeing_place()
         squares = with_believable_sizes(self.fit)
-        camera = CameraBeliefs(Optics(evidence.image_size), place, evidence.estimate_intrinsics is not False)
+        camera = CameraBeliefs(
+            Optics(evidence.image_size),
+            place,
+            evidence.estimate_intrinsics is not False,
+            self.fit.bundle.camera.square_pixels,
+        )
         free = refit(self.fit, replace(camera, fit_distortion=True), squares) or self.fit
         with_lens = self._fit_with_lens(free, camera, squares)
         self.fit = with_lens or (free if camera.fit_distortion else refit(free, camera, squares)) or free
@@ -66,7 +71,7 @@ class Locating:
                 f"{given} cannot be right for this survey, which puts the camera {about} cm up: "
                 "one of the two is in millimetres, inches or metres, and both should be in centimetres"
             )
-        self.warnings.append(f"{given} is not used: the camera's tilt shows it to be {seen:.0f} cm up")
+        self.warnings.append(f"{given} is not used: its tilt or lens shows it to be {seen:.0f} cm up")
         return place.model_copy(update={"height_cm": None})
 
     def _tilt_is_clear(self) -> bool:
@@ -92,7 +97,7 @@ class Locating:
         if lens is None:
             cause = f"it is for {given.width}x{given.height} and the picture is {size[0]}x{size[1]}"
         else:
-            fit = refit(free, replace(camera, optics=Optics(size, lens)), squares)
+            fit = refit(self.fit, replace(camera, optics=Optics(size, lens)), squares)
             forced = self.evidence.estimate_intrinsics is False
             if fit and (forced or fit.log_evidence > free.log_evidence - _DECISIVE_LOG_EVIDENCE):
                 return fit

@@ -11,20 +11,29 @@ from aprilcam.geometry.beliefs import Belief, CameraBeliefs
 from aprilcam.geometry.bundle import Bundle, Square
 from aprilcam.geometry.evidence import Sighting, corners_of, survey_of
 from aprilcam.geometry.parameters import Optics
-from aprilcam.geometry.plane import ImageSize
 
 # Markers that measure this close to one another were printed at one size.
 _SAME_SIZE = 0.03
 _ANY_SIZE = Belief(1.0)
+_SUSPICIOUS_FOCAL = term.USUAL_FOCAL + 0.8
 # A declared size this far from the measured one is a rough figure, and is left out of the fit.
 BELIEVABLE_SIZE = 0.015
 
 
-def fit_markers(
-    markers: tuple[Sighting, ...], image_size: ImageSize, unplaced: Collection[int] = ()
-) -> Fit | None:
+def fit_markers(markers: tuple[Sighting, ...], optics: Optics, unplaced: Collection[int] = ()) -> Fit | None:
     """Markers whose index is in `unplaced` still count as squares, but their survey does not."""
-    optics = Optics(image_size)
+    fit = _fit_markers(markers, CameraBeliefs(optics), unplaced)
+    if optics.known_lens or fit is None or fit.vector[term.FOCAL] < _SUSPICIOUS_FOCAL:
+        return fit
+    # A picture that was resized to another shape looks like one from very far off and tilted.
+    stretched = _fit_markers(markers, CameraBeliefs(optics, square_pixels=False), unplaced)
+    return stretched if stretched and stretched.log_evidence > fit.log_evidence else fit
+
+
+def _fit_markers(
+    markers: tuple[Sighting, ...], camera: CameraBeliefs, unplaced: Collection[int]
+) -> Fit | None:
+    optics = camera.optics
     placed = tuple(marker for index, marker in enumerate(markers) if index not in unplaced)
     start = optics.looking_down(survey_of(placed), corners_of(placed).mean(axis=1))
     squares = [
@@ -35,12 +44,12 @@ def fit_markers(
         return None
     # Sizes are first measured one by one, since a field may mix sizes without saying so.
     unsized = [replace(square, size_belief=_ANY_SIZE) for square in squares]
-    apart = adjust(Bundle(CameraBeliefs(optics), unsized), start, settled=0.2)
+    apart = adjust(Bundle(camera, unsized), start, settled=0.2)
     if apart is None:
         return None
     kinds = _kinds(markers, apart)
     squares = [replace(square, kind=kind) for square, kind in zip(squares, kinds, strict=True)]
-    return adjust(Bundle(CameraBeliefs(optics), squares), apart.vector)
+    return adjust(Bundle(camera, squares), apart.vector)
 
 
 def refit(fit: Fit, camera: CameraBeliefs, squares: list[Square]) -> Fit | None:
