@@ -7,10 +7,12 @@ import zlib
 import av
 import numpy as np
 import pytest
+import simplejpeg
 from camera_media import number_of, numbered, write_video
 from PIL import Image
 
 from aprilcam.cameras import check_source, jpeg, redact, source_kind
+from aprilcam.cameras.frames import Picture
 from aprilcam.cameras.pictures import load_picture, read_picture
 from aprilcam.cameras.playback import Playback
 from aprilcam.cameras.recording import Recording
@@ -87,6 +89,14 @@ def test_a_padded_jpeg_is_whole_and_a_cut_one_is_refused():
     for damaged in (data[:-900], data[:-900] + data[-2:], data[:20], b""):
         with pytest.raises(UnreadableSource):
             jpeg.decode(damaged, "GRAY")
+
+
+@pytest.mark.parametrize("sampling", ["411", "420", "422", "440", "444"])
+def test_webcam_jpegs_without_huffman_tables_are_read(sampling):
+    data = simplejpeg.encode_jpeg(np.dstack([CLEAN] * 3), 90, "BGR", sampling)
+    bare = data[: data.index(b"\xff\xc4")] + data[data.index(b"\xff\xda") :]
+    assert_like_clean(Picture.of_jpeg(bare).gray)
+    assert Picture.of_jpeg(bare).colour().shape == (*CLEAN.shape, 3)
 
 
 def test_a_folder_is_in_natural_order_without_its_stray_files(tmp_path):

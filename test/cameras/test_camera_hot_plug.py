@@ -27,7 +27,7 @@ def bench(tmp_path_factory):
 
 
 def test_tuning_settles_on_a_short_exposure_that_reads_every_tag(bench):
-    bench.client.set_camera_config(bench.client.get_camera_config("field-cam") | {"settings": {"fps": 80}})
+    bench.client.set_camera_config(bench.client.get_camera_config("field-cam") | {"settings": {"fps": 125}})
     tuned = bench.cli("camera", "config", "field-cam", "--tune")
     assert "reads 10 tags well" in tuned.stderr
     settings = bench.client.get_camera_config("field-cam")["settings"]

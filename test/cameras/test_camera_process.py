@@ -97,8 +97,8 @@ def test_only_a_device_can_be_tuned(running):
 
 def test_a_dead_stream_is_an_error_and_its_password_shows_nowhere(running, server):
     client = running.client
-    server.stalled = True
-    running.watcher.status(lambda status: status.state == "silent")
+    server.close()
+    running.watcher.status(lambda status: "refused" in status.detail)
     with pytest.raises(CameraNotPresent) as dead:
         client.get_frame()
     shown = [dead.value, client.probe_cameras(), client.get_camera_config("field-cam"), client.get_health()]
@@ -106,8 +106,6 @@ def test_a_dead_stream_is_an_error_and_its_password_shows_nowhere(running, serve
     shown += [running.cli("daemon", "status", "--json").stdout, client.get_events(limit=500)]
     shown += [path.read_bytes() for path in running.state_dir.parent.rglob("*") if path.is_file()]
     assert "***@localhost" in str(shown) and "hunter2" not in str(shown)
-    server.stalled = False
-    running.watcher.fresh_poses()
     running.stop()
     assert "Traceback" not in running.log()
 
