@@ -100,21 +100,26 @@ def time_refusal(target: str) -> dict[str, float]:
         started = time.perf_counter()
         text = agent.result("list_cameras").content[0].text
         if not text.startswith("ConnectionFailed"):
-            raise RuntimeError(f"a daemon answers at {target}")
+            raise RuntimeError(f"expected no daemon at {target}, but got: {text:.200}")
         return {"first refusal with no daemon": 1000 * (time.perf_counter() - started)}
 
 
 @contextlib.contextmanager
-def _simulated_daemon() -> Iterator[str]:
+def _scratch_daemon() -> Iterator[Any]:
+    """Not started. It keeps its ROS domain to itself until the end."""
     sys.path.append(str(Path(__file__).parents[1] / "test"))
-    from harness import Daemon, eventually
+    from harness import Daemon
 
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(Daemon(Path(folder))) as daemon:
+        yield daemon
+
+
+def _time_a_simulated_field(repeats: int) -> dict[str, float]:
+    with _scratch_daemon() as daemon:
+        refusal = time_refusal(daemon.target)
         daemon.start("--source", "sim")
-        eventually(daemon.client.list_robots, timeout=90)
-        daemon.client.close()
-        time.sleep(3)  # the calibration is still being refined
-        yield daemon.target
+        time.sleep(5)  # while it calibrates and refines
+        return time_start(daemon.target) | refusal | time_tools(daemon.target, repeats)
 
 
 def main() -> None:
@@ -122,10 +127,10 @@ def main() -> None:
     parser.add_argument("-d", "--daemon")
     parser.add_argument("--repeats", type=int, default=30)
     options = parser.parse_args()
-    with contextlib.nullcontext(options.daemon) if options.daemon else _simulated_daemon() as target:
-        times = time_start(target) | time_tools(target, options.repeats)
-    if not options.daemon:
-        times |= time_refusal(target)
+    if options.daemon:
+        times = time_start(options.daemon) | time_tools(options.daemon, options.repeats)
+    else:
+        times = _time_a_simulated_field(options.repeats)
     print("| call | median, ms |\n|---|---|")
     for name, milliseconds in times.items():
         print(f"| {name} | {milliseconds:.1f} |")

@@ -65,7 +65,7 @@ class Pursuit:
         error = math.remainder(math.atan2(y - here[1], x - here[0]) - yaw, math.tau)
         facing = max(1 - abs(error) / 0.9, 0.0)  # turns on the spot until it points roughly the right way
         speed = min(self._cruise, 2.5 * distance) if self._chased == last else self._cruise
-        return speed * facing, max(-MAX_TURN_RAD_S, min(4 * error, MAX_TURN_RAD_S))
+        return speed * facing, max(-MAX_TURN_RAD_S, min(3 * error, MAX_TURN_RAD_S))
 
 
 class PathFollower(Node):

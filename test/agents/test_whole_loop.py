@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 import pytest
 from geometry_msgs.msg import PoseStamped, Twist
 from rviz_rules import shown_by_rviz
@@ -148,10 +149,13 @@ def test_the_service_refuses_what_the_client_would_have(sim_daemon):
     assert sim_daemon.client.list_annotations("table-1") == before
 
 
-def test_the_deskewed_topic_is_north_up(sim_daemon):
+def test_the_deskewed_topic_is_north_up_and_its_thread_ends_with_its_last_reader(sim_daemon):
     with reading(sim_daemon, CompressedImage, "cameras/field_cam/deskewed/compressed", 1) as pictures:
         assert pictures[0].format == "jpeg" and pictures[0].header.stamp.sec > 0
         eventually(lambda: colour_at(pictures[-1].data, 30, 25) == pytest.approx([255, 0, 0], abs=60))
+        field = psutil.Process(sim_daemon.pids()["field"])
+        while_read = field.num_threads()
+    eventually(lambda: field.num_threads() < while_read)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-MAX_RESULT_BYTES = 50_000  # JSON that is mostly numbers takes a token for every 2.2 bytes or so
+MAX_RESULT_BYTES = 50_000  # tag records take a token for every 2.2 bytes
 _TAG_DETAILS = ("turn_rate_rad_s", "measured_size_cm")
 _DIGITS = {"pixel": 1, "pixel_corners": 1, "world": 2, "world_velocity": 2, "speed": 2}
 
