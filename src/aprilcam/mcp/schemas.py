@@ -39,5 +39,5 @@ def flattened(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, 
     first, *others = flat.get("anyOf", [{}])
     if others == [{"type": "null"}] and "type" in first and not first.keys() & {"enum", "const"}:
         del flat["anyOf"]
-        return flat | first | {"type": [first["type"], "null"]}
+        return {**flat, **first, "type": [first["type"], "null"]}
     return flat
