@@ -34,7 +34,11 @@ from aprilcam.vision.state import (
 SHARPEST = 0.15  # square pixels: a pixel's own width, and interpolation, blur this much
 PIXELS_PER_ERROR = 4.0  # compression and interpolation make neighbours err together
 COARSE_GRID = 40
-SETTLED_PX = 0.05
+SETTLED_PX = 0.1
+
+# A fit lays out a coarse or a fine grid, or keeps the one it had and obeys `work.mask`. Inner edges alone
+# cannot tell a larger tag from a whiter one, so with those the tone is held.
+COARSE, FINE, MASKED, INNER = range(4)
 
 
 @kernel
@@ -95,14 +99,17 @@ def _limit_blur(track: Record, half: float) -> None:
 
 
 @kernel
-def _step_appearance(track: Record, work: Record) -> float:
-    """Returns the size of the step, roughly as a share of the contrast."""
+def _step_appearance(track: Record, work: Record, share: float) -> float:
+    """Returns the size of the step, roughly as a share of the contrast.
+
+    `share` damps the blur, which swings to and fro when a shaky streak is not the straight one drawn.
+    """
     step, blur = work.step, track.blur
     size = blur[0] + blur[1]
     before = blur[0], blur[1], blur[2], track.tone
     for index in range(2):
-        blur[index] += _clamp(step[BLUR_UU + index], -0.6 * blur[index], 1.5 * blur[index])
-    blur[2] += _clamp(step[BLUR_UU + 2], -0.5 * size, 0.5 * size)
+        blur[index] += _clamp(share * step[BLUR_UU + index], -0.6 * blur[index], 1.5 * blur[index])
+    blur[2] += _clamp(share * step[BLUR_UU + 2], -0.5 * size, 0.5 * size)
     _limit_blur(track, min(half_widths(track.pose)))
     track.tone = _clamp(track.tone + _clamp(step[TONE], -0.8, 0.8), -1.5, 4.0)
     track.surround = _clamp(track.surround + step[SURROUND], -0.2, 2.0)
@@ -138,15 +145,16 @@ def _is_hopeless(track: Record, steps: int, side_px: float) -> bool:
 
 @kernel
 def align(
-    pixels: Bytes, width: int, height: int, track: Record, work: Record, patch: Bytes, steps: int, fine: bool
+    pixels: Bytes, width: int, height: int, track: Record, work: Record, patch: Bytes, steps: int, mode: int
 ) -> bool:
     """False if the fit ran away. Leaves the last residuals in `work`."""
     if not is_plausible(track.pose, width, height):
         return False
     half_u, half_v = half_widths(track.pose)
-    if not fine or track.age < 2 or _is_out_of_date(track, half_u, half_v):
-        choose_grid(track, MAX_GRID if fine else COARSE_GRID)
+    if mode != FINE or track.age < 2 or _is_out_of_date(track, half_u, half_v):
         track.variance = 0.0
+        if mode < MASKED:
+            choose_grid(track, MAX_GRID if mode == FINE else COARSE_GRID)
     _limit_blur(track, min(half_u, half_v))
     span = 2.0 + 4.0 * MARGIN_CELLS / track.side
     set_grid(work, track.columns, track.rows, span / track.columns, span / track.rows)
@@ -172,13 +180,15 @@ def align(
             draw(track, work, half_u, half_v)
             drawn = track.blur[0], track.blur[1], track.blur[2]
         full = _is_out_of_date(track, half_u, half_v)
-        compare(track, work, outlier, full)
+        compare(track, work, outlier, full, mode >= MASKED)
         variance = sample_variance(track, half_u, half_v)
         if full:
             then = track.solved_for
             then[0], then[1], then[2], then[3] = track.blur[0], track.blur[1], track.blur[2], track.tone
             then[4], then[5], track.variance = half_u, half_v, variance
         _set_priors(track, work, width, height, 0.5 * (half_u + half_v))
+        if mode == INNER:
+            work.stiffness[TONE], work.pull[TONE] = 1e6, 0.0
         if full:
             invert(track, work)
         solve(track, work)
@@ -189,8 +199,13 @@ def align(
         centre = 0.5 * (shift_u * half_u * half_u + shift_v * half_v * half_v) * variance / track.variance
         track.sigma = math.sqrt(centre)
         # While the pattern is well off, the residuals say nothing about its appearance.
-        far_off = track.age > 0 and count < 3 and moved * moved > 0.1 * (track.blur[0] + track.blur[1])
-        changed = 1.0 if far_off else _step_appearance(track, work)
+        far_off = (
+            mode == FINE
+            and track.age > 0
+            and count < 3
+            and moved * moved > 0.1 * (track.blur[0] + track.blur[1])
+        )
+        changed = 1.0 if far_off else _step_appearance(track, work, 1.0 if count < 4 else 0.5)
         settled = moved < _clamp(2.0 * track.sigma, SETTLED_PX * pixel, 0.2 * pixel)
         settled = settled and changed < _clamp(track.residual, 0.03, 0.1)
         outlier = max(0.2, 3.0 * track.residual)

@@ -26,6 +26,9 @@ REGION = np.dtype(
 )
 CANDIDATE = np.dtype([("pose", "f8", 8), ("routine", "i8"), ("failed", "i8")])
 
+# Extremes and thresholds by band; a blob's runs, its rows' spans, its hull and its corners.
+SearchScratch = tuple[Bytes, Integers, Integers, Doubles, Doubles]
+
 SMALLEST_LEVEL_PX = 24
 
 # Sixteen points round the unit square: their u, then their v.
@@ -67,13 +70,10 @@ def find_candidates(
     height: int,
     regions: Records,
     plane: Bytes,
-    bands: Bytes,
-    runs: Integers,
-    spans: Integers,
-    hull: Doubles,
-    quad: Doubles,
+    scratch: SearchScratch,
     candidates: Records,
 ) -> int:
+    bands, runs, spans, hull, quad = scratch
     found = 0
     lows, highs, thresholds = bands[0], bands[1], bands[2]
     for region in regions:

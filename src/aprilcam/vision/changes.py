@@ -1,7 +1,17 @@
 """Notices which tiles of the picture have changed, from one row in four."""
 
 from aprilcam.vision.compiling import kernel
-from aprilcam.vision.lanes import LANES, greater, highest, lesser, load_pixels, lowest, total, zeros
+from aprilcam.vision.lanes import (
+    LANES,
+    copy_pixels,
+    greater,
+    highest,
+    lesser,
+    load_pixels,
+    lowest,
+    total,
+    zeros,
+)
 from aprilcam.vision.state import Bytes, Integers
 
 TILE = LANES
@@ -60,7 +70,7 @@ def difference(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int, 
 
 
 @kernel
-def brightening(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int) -> float:
+def _brightening(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int) -> float:
     now = before = zeros()
     for row in range(ROWS):
         now += load_pixels(pixels, start + row * (TILE // ROWS) * width)
@@ -69,8 +79,13 @@ def brightening(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int)
 
 
 @kernel
+def has_changed(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int, tolerance: float) -> bool:
+    """By more than flicker or a passing shadow."""
+    gain = _brightening(pixels, start, width, memory, tile)
+    return not (0.6 < gain < 1.6 and difference(pixels, start, width, memory, tile, gain) < tolerance)
+
+
+@kernel
 def remember(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int) -> None:
     for row in range(ROWS):
-        source, target = pixels[start + row * (TILE // ROWS) * width :], memory[tile * SAMPLES + row * TILE :]
-        for x in range(TILE):
-            target[x] = source[x]
+        copy_pixels(pixels, start + row * (TILE // ROWS) * width, memory, tile * SAMPLES + row * TILE)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,7 +26,7 @@ _BUILD = f"{zlib.crc32(_SOURCES):08x}{'checked' if vars(numba.config)['BOUNDSCHE
 
 def kernel(function: Function) -> Function:
     """Callable from other kernels only, and cached as part of them."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 def entry_kernel(function: Function) -> Function:

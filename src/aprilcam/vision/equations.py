@@ -4,14 +4,26 @@ import math
 
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.drawing import BY_U, BY_UU, BY_UV, BY_V, BY_VV, DARK, WITHIN
-from aprilcam.vision.lanes import LANES, greater, lesser, load, load_one, ramp, store, total, zeros
-from aprilcam.vision.state import ROW, UNKNOWNS, Record
+from aprilcam.vision.lanes import (
+    LANES,
+    Lanes,
+    accumulate,
+    greater,
+    lesser,
+    load,
+    load_one,
+    ramp,
+    store,
+    total,
+    zeros,
+)
+from aprilcam.vision.state import ROW, UNKNOWNS, Floats, Record
 
 GRADIENT = UNKNOWNS * UNKNOWNS * LANES  # where in `products` slopes times residuals are summed
 
 
 @kernel
-def compare(track: Record, work: Record, outlier: float, full: bool) -> None:
+def compare(track: Record, work: Record, outlier: float, full: bool, masked: bool) -> None:
     """Sums slopes times residuals, and with `full` slopes times slopes. Residuals past `outlier` fade out."""
     drawing, products, columns, rows = work.drawing, work.products, work.columns, work.rows
     first_u, step_u, first_v, step_v = work.grid[0], work.grid[1], work.grid[2], work.grid[3]
@@ -22,7 +34,7 @@ def compare(track: Record, work: Record, outlier: float, full: bool) -> None:
     black_u, black_v, gain_u, gain_v = track.shading[0], track.shading[1], track.shading[2], track.shading[3]
     for at in range(0 if full else GRADIENT, GRADIENT + UNKNOWNS * LANES, LANES):
         store(products, at, zeros())
-    errors = whites = white_squares = zeros()
+    errors = used = used_errors = whites = white_squares = zeros()
     for column in range(0, columns, LANES):
         u = (ramp() + column) * step_u + first_u
         for row in range(rows):
@@ -41,6 +53,11 @@ def compare(track: Record, work: Record, outlier: float, full: bool) -> None:
             residual = (seen - white * lighting) * inside
             store(work.residuals, here, residual)
             errors += residual * residual
+            if masked:
+                inside *= load(work.mask, here)
+                residual *= inside
+            used += inside
+            used_errors += residual * residual
             whites += white
             white_squares += white * white
             excess = residual * residual * (1.0 / (outlier * outlier))
@@ -72,26 +89,24 @@ def compare(track: Record, work: Record, outlier: float, full: bool) -> None:
                 white * u,
                 white * v,
             )
-            for unknown in range(UNKNOWNS):
-                at = GRADIENT + unknown * LANES
-                store(products, at, load(products, at) + slopes[unknown] * residual)
+            accumulate(products, GRADIENT, slopes, residual)
             if full:
-                for unknown in range(UNKNOWNS):
-                    store(work.slopes, unknown * LANES, slopes[unknown] * inside)
-                _add_products(work)
+                _add_products(products, slopes, inside)
     count = columns * rows
     contrast = total(white_squares) / count - (total(whites) / count) ** 2
-    track.residual = math.sqrt(total(errors) / count)
-    track.misfit = track.residual / math.sqrt(max(contrast, 1e-6))
+    track.residual = math.sqrt(total(used_errors) / total(used))
+    track.misfit = math.sqrt(total(errors) / count / max(contrast, 1e-6))
 
 
 @kernel
-def _add_products(work: Record) -> None:
-    for first in range(UNKNOWNS):
-        slope = load(work.slopes, first * LANES)
-        for second in range(first + 1):
-            at = (first * UNKNOWNS + second) * LANES
-            store(work.products, at, load(work.products, at) + slope * load(work.slopes, second * LANES))
+def _add_products(products: Floats, slopes: tuple[Lanes, ...], weight: Lanes) -> None:
+    """The lower triangle, and a little more so that rows come in three fixed lengths."""
+    for first in range(7):
+        accumulate(products, first * UNKNOWNS * LANES, slopes[:7], slopes[first] * weight)
+    for first in range(7, 14):
+        accumulate(products, first * UNKNOWNS * LANES, slopes[:14], slopes[first] * weight)
+    for first in range(14, UNKNOWNS):
+        accumulate(products, first * UNKNOWNS * LANES, slopes, slopes[first] * weight)
 
 
 @kernel
@@ -121,11 +136,16 @@ def invert(track: Record, work: Record) -> None:
 
 @kernel
 def solve(track: Record, work: Record) -> None:
+    """Sets `work.step`, and lowers the track's misfit to what the step should leave."""
     left = right = zeros()
     for unknown in range(UNKNOWNS):
-        force = total(load(work.products, GRADIENT + unknown * LANES)) / track.variance
-        force += work.stiffness[unknown] * work.pull[unknown]
+        work.gradient[unknown] = total(load(work.products, GRADIENT + unknown * LANES))
+        force = work.gradient[unknown] / track.variance + work.stiffness[unknown] * work.pull[unknown]
         left += load(track.covariance, unknown * ROW) * force
         right += load(track.covariance, unknown * ROW + LANES) * force
     store(work.step, 0, left)
     store(work.step, LANES, right)
+    explained = total(left * load(work.gradient, 0) + right * load(work.gradient, LANES))
+    track.misfit *= math.sqrt(
+        min(max(1.0 - explained / (track.residual**2 * work.columns * work.rows), 0.25), 1.0)
+    )

@@ -2,14 +2,14 @@
 
 import math
 
-from aprilcam.vision.alignment import align
+from aprilcam.vision.alignment import FINE, align
 from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.homography import axes, corner, half_widths, move, to_tag
 from aprilcam.vision.identification import is_taken
 from aprilcam.vision.lens import observe_bend, update_curvature
 from aprilcam.vision.recovery import recover
 from aprilcam.vision.state import Bytes, Doubles, Integers, Record, Records
-from aprilcam.vision.verification import is_convincing, is_in_view
+from aprilcam.vision.verification import confirm, is_in_view
 
 COASTING_FRAMES = 4  # for so long a missing tag is looked for along its course
 REMEMBERED_FRAMES = 30
@@ -40,6 +40,47 @@ def _measure_twist(before: Record, after: Record, seconds: float) -> None:
     after.twist[2] = 2.0 * half_angle / seconds
 
 
+@kernel
+def _is_warped(before: Record, after: Record) -> bool:
+    """Whether a side changed its length by more than a rigid tag's does between frames."""
+    for index in range(4):
+        (x, y), (next_x, next_y) = corner(before.pose, index, 1.0), corner(before.pose, (index + 1) % 4, 1.0)
+        length = math.hypot(x - next_x, y - next_y)
+        (x, y), (next_x, next_y) = corner(after.pose, index, 1.0), corner(after.pose, (index + 1) % 4, 1.0)
+        slack = (
+            0.3
+            + 0.2 * math.sqrt(after.blur[0] + after.blur[1])
+            + 0.01 * (abs(x - before.pose[2]) + abs(y - before.pose[5]))
+        )
+        if abs(math.hypot(x - next_x, y - next_y) - length) > slack:
+            return True
+    return False
+
+
+@kernel
+def _fits(
+    pixels: Bytes,
+    width: int,
+    height: int,
+    tracks: Records,
+    index: int,
+    work: Record,
+    book: Record,
+    patch: Bytes,
+) -> bool:
+    track = tracks[index]
+    # The second round is for the checks, which need residuals from after the last step.
+    for steps in (12, 2):
+        if not (
+            align(pixels, width, height, track, work, patch, steps, FINE) and is_in_view(track, width, height)
+        ):
+            return False
+        # A cell cannot change its colour without adding to the misfit.
+        if track.missed == 1 and track.misfit < 1.1 * track.checked_misfit + 0.01:
+            return True
+    return confirm(pixels, width, height, tracks, index, work, book, patch)
+
+
 @entry_kernel
 def follow(
     pixels: Bytes,
@@ -52,7 +93,7 @@ def follow(
     workspace: Records,
     patch: Bytes,
 ) -> None:
-    """Afterwards `missed` is 0 on exactly the tracks seen in this frame. One spare track is used as scratch."""
+    """Afterwards `missed` is 0 on exactly the tracks seen in this frame. Uses the spare tracks."""
     work, trial = workspace[0], tracks[count]
     update_curvature(work)
     for index in range(count):
@@ -70,16 +111,13 @@ def follow(
                 _predict(trial, track.unseen_s)
             if searching and not recover(pixels, width, height, trial, work):
                 continue
-            if not align(pixels, width, height, trial, work, patch, 12, True):
-                continue
-            if not is_in_view(trial, width, height):
-                continue
-            # A cell cannot change its colour without adding to the misfit.
-            as_before = trial.misfit < 1.1 * track.checked_misfit + 0.01 and track.missed == 1
-            if not (as_before or is_convincing(trial, work, books[trial.book], tracks, 0)):
+            if not _fits(pixels, width, height, tracks, count, work, books[track.book], patch):
                 continue
             if (searching or track.missed > 1 or track.has_twin) and is_taken(trial.pose, tracks, count):
                 continue
+            if trial.misfit > 1.6 * track.clean_misfit + 0.03 and _is_warped(track, trial):
+                continue
+            trial.clean_misfit = min(trial.misfit, 1.05 * track.clean_misfit + 0.001)
             observe_bend(trial, work, width, height)
             _measure_twist(track, trial, track.unseen_s)
             trial.age, trial.missed, trial.unseen_s = min(trial.age + 1, 1000), 0, 0.0

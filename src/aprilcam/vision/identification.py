@@ -2,7 +2,7 @@
 
 import math
 
-from aprilcam.vision.alignment import align
+from aprilcam.vision.alignment import COARSE, FINE, align
 from aprilcam.vision.candidates import read_points
 from aprilcam.vision.codebook import best_code, set_pattern
 from aprilcam.vision.compiling import entry_kernel, kernel
@@ -10,7 +10,7 @@ from aprilcam.vision.homography import axes, half_widths, move, to_tag
 from aprilcam.vision.lanes import LANES, ramp, store, zeros
 from aprilcam.vision.lens import observe_bend
 from aprilcam.vision.state import Bytes, Doubles, Floats, Record, Records
-from aprilcam.vision.verification import STRONG_CODE_BITS, is_convincing, is_in_view
+from aprilcam.vision.verification import STRONG_CODE_BITS, confirm, is_convincing, is_in_view
 
 GUESSES = 3
 TRIES_A_PLACE = 3
@@ -105,10 +105,10 @@ def identify(
             if correlation < (0.8 if least_misfit < math.inf or candidate.routine else chance):
                 continue
             _start_track(trial, candidate, book_index, book.side)
-            for guess in range(GUESSES):
+            for _ in range(GUESSES):
                 _turn(trial, turns)
                 set_pattern(trial, book, codes, number)
-                if not align(pixels, width, height, trial, work, patch, 10, False):
+                if not align(pixels, width, height, trial, work, patch, 10, COARSE):
                     break
                 if is_convincing(trial, work, book, tracks, count):
                     if trial.misfit < least_misfit:
@@ -117,11 +117,10 @@ def identify(
                 number, turns, _ = best_code(work, book, codes)
                 if number == trial.number and turns == 0:
                     break
-        found = least_misfit < math.inf and align(pixels, width, height, best, work, patch, 8, True)
+        found = least_misfit < math.inf and align(pixels, width, height, best, work, patch, 8, FINE)
         if found and is_in_view(best, width, height) and not is_taken(best.pose, tracks, count):
-            best.age = 1
-            # Only now, with every pixel in use, is its uncertainty known.
-            if is_convincing(best, work, books[best.book], tracks, 0):
+            best.age, best.clean_misfit = 1, best.misfit
+            if confirm(pixels, width, height, tracks, count, work, books[best.book], patch):
                 observe_bend(best, work, width, height)
                 count += 1
                 continue

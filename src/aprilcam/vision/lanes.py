@@ -1,7 +1,7 @@
 """A 64-byte vector for kernels: 16 floats or 64 bytes, which LLVM maps to whatever SIMD the machine has.
 
-A tag is two or three vectors wide, too short for loops to be vectorised automatically. Vectors support
-arithmetic with each other and with numbers (bytes only subtract, stopping at 0). Arrays are indexed as if flat, and
+A tag is two or three vectors wide, too short for loops to be vectorised automatically. Vectors do arithmetic
+with each other and with numbers (bytes only subtract, stopping at 0). Arrays are indexed as if flat, and
 NUMBA_BOUNDSCHECK=1 covers every access made here.
 """
 
@@ -125,7 +125,8 @@ _define([halfway], _average)
 _define([is_below], _is_below)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: int, layout: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, place: Any, count: int, layout: Any) -> Any:
+    array, index = place
     view = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
         for end in (index, builder.add(index, index.type(count - 1))):
@@ -138,7 +139,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     vector = {types.uint8: _bytes, types.float32: _floats}[array.dtype]
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values, vector.layout.count, vector.layout)
+        address = _address(context, builder, array, values, vector.layout.count, vector.layout)
         return builder.load(address, align=1)
 
     return vector(array, types.intp), emit
@@ -149,7 +150,7 @@ def load_one(_: Any, array: Any, index: Any) -> Any:
     """One float in every lane."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values, 1, ir.FloatType())
+        address = _address(context, builder, array, values, 1, ir.FloatType())
         return _repeat(builder, builder.load(address), _FLOATS)
 
     return _floats(array, types.intp), emit
@@ -160,7 +161,7 @@ def load_pixels(_: Any, array: Any, index: Any) -> Any:
     """16 bytes as floats."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values, LANES, ir.VectorType(ir.IntType(8), LANES))
+        address = _address(context, builder, array, values, LANES, ir.VectorType(ir.IntType(8), LANES))
         return builder.uitofp(builder.load(address, align=1), _FLOATS)
 
     return _floats(array, types.intp), emit
@@ -169,10 +170,38 @@ def load_pixels(_: Any, array: Any, index: Any) -> Any:
 @_instruction
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address = _address(context, builder, array, *values[:2], vector.layout.count, vector.layout)
+        address = _address(context, builder, array, values[:2], vector.layout.count, vector.layout)
         builder.store(values[2], address, align=1)
 
     return types.void(array, types.intp, vector), emit
+
+
+@_instruction
+def accumulate(_: Any, array: Any, index: Any, vectors: Any, factor: Any) -> Any:
+    """Adds each of a tuple of vectors, times `factor`, to consecutive vectors of the array."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        for place, vector in enumerate(cgutils.unpack_tuple(builder, values[2])):
+            at = builder.add(values[1], values[1].type(place * LANES))
+            address = _address(context, builder, array, (values[0], at), LANES, _FLOATS)
+            product = builder.fmul(vector, values[3], flags=["contract"])
+            builder.store(
+                builder.fadd(builder.load(address, align=1), product, flags=["contract"]), address, align=1
+            )
+
+    return types.void(array, types.intp, vectors, _floats), emit
+
+
+@_instruction
+def copy_pixels(_: Any, source: Any, start: Any, target: Any, index: Any) -> Any:
+    """16 bytes."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        layout = ir.VectorType(ir.IntType(8), LANES)
+        pixels = builder.load(_address(context, builder, source, values[:2], LANES, layout), align=1)
+        builder.store(pixels, _address(context, builder, target, values[2:], LANES, layout), align=1)
+
+    return types.void(source, types.intp, target, types.intp), emit
 
 
 @_instruction
@@ -223,6 +252,15 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), emit
 
 
+def _gather(context: Any, builder: Any, kind: Any, array: Any, indexes: Any) -> Any:
+    words = _INTS(ir.Undefined)
+    for lane in map(_INT, range(LANES)):
+        index = builder.zext(builder.extract_element(indexes, lane), cgutils.intp_t)
+        word = builder.load(_address(context, builder, kind, (array, index), 4, _INT), align=1)
+        words = builder.insert_element(words, word, lane)
+    return words
+
+
 @_instruction
 def surrounding(_: Any, pixels: Any, width: Any, x: Any, y: Any) -> Any:
     """The four pixels round each point, row by row, and how far it lies right of and below the first.
@@ -236,16 +274,16 @@ def surrounding(_: Any, pixels: Any, width: Any, x: Any, y: Any) -> Any:
         parts = [builder.fsub(a, builder.sitofp(b, _FLOATS)) for a, b in zip(point, whole, strict=True)]
         strides = _repeat(builder, builder.trunc(stride, _INT), _INTS)
         upper = builder.add(builder.mul(whole[1], strides), whole[0])
+        # Each gather reads four bytes. The lower one ends, rather than starts, at its two, so as to stay inside.
+        lower = builder.add(upper, builder.sub(strides, _INTS([2] * LANES)))
         found = []
-        for indexes in (upper, builder.add(upper, strides)):
-            pairs = ir.VectorType(ir.IntType(16), LANES)(ir.Undefined)
-            for lane in map(_INT, range(LANES)):
-                index = builder.zext(builder.extract_element(indexes, lane), stride.type)
-                address = _address(context, builder, pixels, array, index, 2, ir.IntType(16))
-                pairs = builder.insert_element(pairs, builder.load(address, align=1), lane)
-            wide = builder.zext(pairs, _INTS)
-            found += [builder.and_(wide, _INTS([255] * LANES)), builder.lshr(wide, _INTS([8] * LANES))]
+        for indexes, shifts in ((upper, (0, 8)), (lower, (16, 24))):
+            words = _gather(context, builder, pixels, array, indexes)
+            found += [
+                builder.and_(builder.lshr(words, _INTS([shift] * LANES)), _INTS([255] * LANES))
+                for shift in shifts
+            ]
         levels = [builder.sitofp(level, _FLOATS) for level in found]
         return context.make_tuple(builder, signature.return_type, levels + parts)
 
-    return types.UniTuple(_floats, 6)(pixels, types.intp, _floats, _floats), emit
+    return types.BaseTuple.from_types([_floats] * 6)(pixels, types.intp, _floats, _floats), emit

@@ -40,9 +40,10 @@ TRACK = np.dtype(
         ("shading", "f8", 4),  # slopes of black along u and v, then of the gain
         ("mean", "f8"),  # of the samples last fitted
         ("spread", "f8"),
-        ("residual", "f8"),  # RMS, as a share of the gain
-        ("misfit", "f8"),  # the same as a share of the blurred pattern's own contrast
+        ("residual", "f8"),  # RMS where not masked, as a share of the gain
+        ("misfit", "f8"),  # RMS everywhere, as a share of the blurred pattern's own contrast
         ("checked_misfit", "f8"),  # when its cells were last read one by one
+        ("clean_misfit", "f8"),  # the least lately
         ("blotches", "f8"),  # RMS of the residuals averaged over patches somewhat smaller than a cell
         ("sigma", "f8"),  # of the centre in pixels, if errors are as correlated as a fit assumes
         ("coarseness", "f8"),  # how much more, or less, they turned out to be
@@ -71,12 +72,13 @@ WORK = np.dtype(
     [
         ("samples", "f4", PLANE),
         ("inside", "f4", PLANE),
+        ("mask", "f4", PLANE),
         ("residuals", "f4", PLANE),
         ("drawing", "f4", 7 * PLANE),
         ("profiles", "f4", 2 * (MAX_SIDE + 1) * 3 * MAX_GRID),
         ("stripes", "f4", MAX_SIDE * 3 * MAX_GRID),
-        ("slopes", "f4", UNKNOWNS * LANES),
         ("products", "f4", (UNKNOWNS + 1) * UNKNOWNS * LANES),
+        ("gradient", "f4", ROW),
         ("step", "f4", ROW),
         ("cells", "f4", (MAX_SIDE + 2) * LANES),
         ("bits", "f4", 4 * 64),

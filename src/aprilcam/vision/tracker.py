@@ -8,14 +8,15 @@ import numpy as np
 from aprilcam.errors import InvalidArgument, listing
 from aprilcam.tags import DEFAULT_DICTIONARIES, FAMILIES, Detections, Family
 from aprilcam.vision.blobs import APRON
-from aprilcam.vision.candidates import CANDIDATE, REGION, find_candidates
+from aprilcam.vision.candidates import CANDIDATE, REGION, SearchScratch, find_candidates
 from aprilcam.vision.changes import SAMPLES, TILE
 from aprilcam.vision.codebook import build_codebook
 from aprilcam.vision.following import follow, merge, report
 from aprilcam.vision.identification import SPARE_TRACKS, identify
 from aprilcam.vision.lanes import BYTE_LANES
-from aprilcam.vision.planning import TILE_STATE, plan_search
+from aprilcam.vision.planning import plan_search
 from aprilcam.vision.state import TRACK, WORK, Bytes, aligned_record
+from aprilcam.vision.tiles import TILE_STATE
 
 MAX_SIDE_PX = 16384
 SMALLEST_SIDE_PX = 8
@@ -35,12 +36,11 @@ class _Scene:
         self.tiles = np.zeros((-(-height // TILE), -(-width // TILE)), TILE_STATE)
         self.memory = np.zeros(self.tiles.size * SAMPLES, np.uint8)
         self.queues = np.zeros((2, self.tiles.size + 64), np.int32)
-        self.regions = np.zeros(self.tiles.size + 2, REGION)
+        self.regions = np.zeros(2 * self.tiles.size + 2, REGION)
         self.candidates = np.zeros(16 * self.tiles.size + 16, CANDIDATE)
         size = (height + 2) * (width + 2 * APRON + BYTE_LANES)
         self.patch = np.zeros(size, np.uint8)  # a copy of part of the picture, perhaps shrunken
-        self.search_scratch = (
-            self.patch,
+        self.search_scratch: SearchScratch = (
             np.zeros((3, size // 4 + 4 * (width + 4 * BYTE_LANES)), np.uint8),
             np.zeros((height * width // 7 + 2 * width, 6), np.int32),
             np.zeros((height, 2), np.int32),
@@ -107,9 +107,8 @@ class Tracker:
             *picture, scene.frame, scene.tracks, known, scene.tiles, scene.memory, scene.queues, scene.regions
         )
         if planned:
-            found = find_candidates(
-                *picture, scene.regions[:planned], *scene.search_scratch, scene.candidates
-            )
+            regions = scene.regions[:planned]
+            found = find_candidates(*picture, regions, scene.patch, scene.search_scratch, scene.candidates)
             candidates = scene.candidates[:found]
             while True:
                 scene.count = identify(

@@ -7,7 +7,8 @@ from aprilcam.vision.compiling import kernel
 from aprilcam.vision.drawing import CELL, V_AXIS, blur_axes, draw_profiles
 from aprilcam.vision.homography import bounds, half_widths
 from aprilcam.vision.lanes import LANES, load, load_one, store, total, zeros
-from aprilcam.vision.state import MAX_GRID, MAX_SIDE, Record, Records
+from aprilcam.vision.occlusion import CLEAR, COVERED, second_opinion
+from aprilcam.vision.state import MAX_GRID, MAX_SIDE, Bytes, Record, Records
 
 STRONG_CODE_BITS = 16.0
 BENEFIT_OF_DOUBT = 2.2
@@ -65,7 +66,7 @@ def _doubt(track: Record) -> float:
     """
     focus, streak = blur_axes(track)
     blur_cells = (focus * (focus + streak)) ** 0.25 * track.side / sum(half_widths(track.pose))
-    hiding = math.sqrt(max(blur_cells, 0.15)) * math.exp(-min(track.tone + 0.1, 0.0))
+    hiding = math.sqrt(max(blur_cells, 0.15)) * math.exp(-min(track.tone + 0.2, 0.0))
     return float((track.blotches + 0.01) * hiding * (20 / min(track.edges, 20)) ** 0.7)
 
 
@@ -80,8 +81,9 @@ def _is_vouched_for(track: Record, others: Records, count: int) -> bool:
         if other.number == track.number:
             if other.missed:
                 return True
-        elif track.blotches < 1.3 * other.blotches and abs(track.tone - other.tone) < 0.6:
-            if other.missed == 0 and track.blur[0] + track.blur[1] < 1.5 * (other.blur[0] + other.blur[1]):
+        elif track.blotches < 1.4 * other.blotches and abs(track.tone - other.tone) < 0.6:
+            as_sharp = track.blur[0] + track.blur[1] < 1.5 * (other.blur[0] + other.blur[1])
+            if as_sharp and other.missed == 0 and other.checked_misfit > 0.0:
                 return True
     return False
 
@@ -97,8 +99,34 @@ def is_convincing(track: Record, work: Record, book: Record, others: Records, co
     if book.spare_bits > STRONG_CODE_BITS:
         legible, limit = track.misfit < 0.55 and lean < 0.18 and flipped <= 1, 0.085
     else:
-        legible, limit = track.misfit < 0.4 and lean < 0.14 and worst < 0.38, 0.05
+        legible, limit = track.misfit < 0.5 and lean < 0.14 and worst < 0.38, 0.05
     doubt = _doubt(track) / limit
     if not legible or doubt > BENEFIT_OF_DOUBT:
         return False
     return doubt < 1.0 or track.age > 0 or _is_vouched_for(track, others, count)
+
+
+@kernel
+def confirm(
+    pixels: Bytes,
+    width: int,
+    height: int,
+    tracks: Records,
+    index: int,
+    work: Record,
+    book: Record,
+    patch: Bytes,
+) -> bool:
+    """Of a track just fitted finely, which may be corrected. The next one is used as scratch."""
+    track, other = tracks[index], tracks[index + 1]
+    as_clean_as_before = track.age < 2 or track.misfit < 1.5 * track.checked_misfit
+    if not is_convincing(track, work, book, tracks, 0):
+        return False
+    tracks[index + 1] = track
+    verdict = second_opinion(pixels, width, height, track, other, work, patch)
+    if verdict != COVERED:
+        return verdict == CLEAR or as_clean_as_before
+    convincing = is_convincing(other, work, book, tracks, 0)
+    other.checked_misfit = 0.0  # so that it is checked again in the next frame
+    tracks[index] = other
+    return convincing

@@ -1,0 +1,76 @@
+"""Keeps a tag's corners true when something covers part of its outline.
+
+A fit readily takes the edge of a hand or a robot for the tag's own, and warps to match. Whatever covers a
+tag comes from outside, so the inner edges are asked for a second opinion.
+"""
+
+import math
+
+from aprilcam.vision.alignment import INNER, MASKED, align
+from aprilcam.vision.compiling import kernel
+from aprilcam.vision.homography import corner, half_widths
+from aprilcam.vision.state import Bytes, Record
+
+AGREEMENT_PX = 0.3
+FOREIGN = 0.3  # a residual, as a share of the contrast, that the tag does not account for
+MOST_HIDDEN = 0.35
+
+CLEAR, COVERED, UNSURE = range(3)
+
+
+@kernel
+def _disagreement(track: Record, other: Record) -> float:
+    """As a share of what noise and an imperfect print could explain."""
+    worst = 0.0
+    for index in range(4):
+        (x, y), (other_x, other_y) = corner(track.pose, index, 1.0), corner(other.pose, index, 1.0)
+        worst = max(worst, math.hypot(x - other_x, y - other_y))
+    cell = sum(half_widths(track.pose)) / track.side
+    return float(worst / max(AGREEMENT_PX, 0.04 * cell, 8.0 * other.sigma))
+
+
+@kernel
+def _mask_outline(track: Record, work: Record) -> None:
+    reach = 1.0 - 1.1 / track.side
+    for row in range(work.rows):
+        inner_row = abs(work.grid[2] + row * work.grid[3]) < reach
+        for column in range(work.columns):
+            work.mask[row * work.columns + column] = (
+                inner_row and abs(work.grid[0] + column * work.grid[1]) < reach
+            )
+
+
+@kernel
+def _mask_foreign(track: Record, work: Record) -> float:
+    """Masks what does not belong, with the blurred rim round it. Returns the share that is masked."""
+    rows, columns, limit = work.rows, work.columns, max(FOREIGN, 4.0 * track.residual)
+    rim, hidden = max(2, columns // 16), 0.0
+    for index in range(rows * columns):
+        work.mask[index] = 1.0
+    for row in range(rows):
+        for column in range(columns):
+            if abs(work.residuals[row * columns + column]) > limit:
+                for y in range(max(0, row - rim), min(rows, row + rim + 1)):
+                    for x in range(max(0, column - rim), min(columns, column + rim + 1)):
+                        hidden += work.mask[y * columns + x]
+                        work.mask[y * columns + x] = 0.0
+    return float(hidden / (rows * columns))
+
+
+@kernel
+def second_opinion(
+    pixels: Bytes, width: int, height: int, track: Record, other: Record, work: Record, patch: Bytes
+) -> int:
+    """`other` starts as a copy of a track just fitted, and ends as the fit that ignores what covers it."""
+    _mask_outline(track, work)
+    for stage in range(3):
+        if not align(
+            pixels, width, height, other, work, patch, 6 if stage else 1, INNER if stage < 2 else MASKED
+        ):
+            return UNSURE
+        if stage < 2 and _disagreement(track, other) < 1.0:
+            return CLEAR
+        if stage == 1 and _mask_foreign(other, work) > MOST_HIDDEN:
+            return UNSURE
+    other.variance = 0.0
+    return COVERED if other.residual < 0.8 * track.residual else CLEAR
