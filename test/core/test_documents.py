@@ -85,7 +85,8 @@ def test_files_as_people_save_them(tmp_path, name, content):
         (TEXT.replace('"id": 10', '"id": 1'), "id 1 is listed twice"),
         (TEXT.replace('"note"', '"name"'), "'name' is given twice"),
         (TEXT.replace("table-1", "tablé 1"), "name: 'tablé 1' cannot be part of a ROS topic"),
-        (TEXT[:-20], "line"),
+        ("// my table\n" + TEXT, "line 1, '// my table', is not valid JSON"),
+        ("", "it is empty"),
         ("[]", "object with keys"),
     ],
 )

@@ -3,11 +3,14 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
+from aprilcam.errors import ConnectionFailed
 from harness import eventually
 
 
@@ -59,6 +62,18 @@ def test_any_process_may_be_killed_and_nothing_outlives_stop(daemon):
     assert segments
     assert not [*filter(alive, pids), *filter(Path.exists, segments)]
     assert running.cli("daemon", "status").returncode == 1
+
+
+def test_a_waiting_call_fails_when_the_field_is_replaced(daemon):
+    running = daemon("--source", "sim", "--no-web")
+    eventually(running.client.list_robots)
+    assert running.client.wait_until("apriltag_7", "seen").met
+    killer = threading.Timer(0.5, os.kill, (running.pids()["field"], signal.SIGKILL))
+    killer.start()
+    started = time.monotonic()
+    with pytest.raises(ConnectionFailed):
+        running.client.wait_until("apriltag_7", "lost", timeout_s=120)
+    assert time.monotonic() - started < 60
 
 
 @pytest.mark.case("A second daemon on the same host and domain")

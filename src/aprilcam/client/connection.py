@@ -63,7 +63,7 @@ class Connection:
                     getattr(srv, service_type), path, qos_profile=CALLS
                 )
         self._await_service(self._services[name])
-        return call(self._services[name], timeout_s, **fields, client_id=self._client_id)
+        return call(self._services[name], timeout_s, self._node, **fields, client_id=self._client_id)
 
     def subscribe(self, message_type: Any, topic: str, callback: Any, qos: Any) -> Callable[[], None]:
         subscription = self._node.create_subscription(message_type, topic, callback, qos)

@@ -71,6 +71,14 @@ def check_extent(data: Any) -> None:
         level, depth = below, depth + 1
 
 
+def _at_line(text: str, number: int, language: str, problem: str | None) -> str:
+    """Quoting the line shows a tab, a comment or an invisible character for what it is."""
+    if not text.strip():
+        return "it is empty"
+    line = "".join(text.split("\n")[number - 1 : number])
+    return f"line {number}, {line[:60]!r}, is not valid {language}: {problem}"
+
+
 def read_document(path: Path) -> Any:
     try:
         with path.open("rb") as file:
@@ -88,6 +96,12 @@ def read_document(path: Path) -> Any:
         raise MalformedDocument(f"{path}: it is nested more than {MAX_DEPTH} levels deep") from error
     except (UnicodeError, yaml.reader.ReaderError) as error:
         raise MalformedDocument(f"{path}: it is not UTF-8 text; save it as UTF-8") from error
+    except json.JSONDecodeError as error:
+        raise MalformedDocument(f"{path}: {_at_line(error.doc, error.lineno, 'JSON', error.msg)}") from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        text = content.decode(errors="replace")
+        raise MalformedDocument(f"{path}: {_at_line(text, line, 'YAML', error.problem)}") from error
     except (ValueError, yaml.YAMLError) as error:
         raise MalformedDocument(f"{path}: {' '.join(str(error).split())}") from error
     return data

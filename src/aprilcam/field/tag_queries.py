@@ -13,6 +13,7 @@ from aprilcam.records import Record, TagFrame, TagRecord
 from aprilcam.tags import Family, TagId
 
 MAX_HISTORY_RECORDS = 3000
+DEFAULT_HISTORY_RECORDS = 400  # one tag's whole history, or a glance at all of them
 
 AnyCaseFamily = Annotated[Family, AnyCase]
 
@@ -52,6 +53,6 @@ class TagQueries:
         for placed in reversed(wanted):
             kept.append(placed.to_record(now, only=only))
             records += len(kept[-1].tags)
-            if records >= MAX_HISTORY_RECORDS:
+            if records >= (MAX_HISTORY_RECORDS if frames else DEFAULT_HISTORY_RECORDS):
                 break
         return History(frames=kept[::-1], earlier_frames_cut=len(wanted) - len(kept))

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from pydantic import ValidationError, validate_call
@@ -79,21 +79,26 @@ def _printable(text: str) -> str:
     return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
 
 
-def call(client: Any, timeout_s: float, /, **fields: Any) -> Any:
-    """Blocks, so the client's node must spin on another thread. Returns `result`, else all the fields."""
+def call(client: Any, timeout_s: float, node: Node | None = None, /, **fields: Any) -> Any:
+    """Blocks, so the client's node must spin on another thread. Returns `result`, else all the fields.
+
+    Given that node, it gives up as soon as the server is replaced, since the request died with the old one.
+    """
     request = to_message(client.srv_type.Request, fields)
     deadline = time.monotonic() + timeout_s
     while not client.service_is_ready():
         if time.monotonic() > deadline:
             raise ConnectionFailed(f"nothing serves {client.srv_name}")
         time.sleep(0.01)
-    answered = threading.Event()
+    count_servers = partial(node.count_services, client.srv_name) if node else lambda: 1
+    answered, servers = threading.Event(), count_servers()
     future = client.call_async(request)
     future.add_done_callback(lambda _: answered.set())
     while not answered.wait(min(_LIVENESS_CHECK_S, timeout_s)) and not future.done():
-        if time.monotonic() > deadline or not client.service_is_ready():
+        before, servers = servers, count_servers()
+        if time.monotonic() > deadline or not client.service_is_ready() or servers > max(before, 1):
             client.remove_pending_request(future)
-            raise ConnectionFailed(f"{client.srv_name} did not answer")
+            raise ConnectionFailed(f"{client.srv_name} did not answer; if it was restarting, ask again")
     response = from_message(future.result())
     failure = response.pop("failure")
     if failure["kind"]:
