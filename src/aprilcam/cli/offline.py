@@ -146,7 +146,6 @@ def _tracked(
         hidden = quiet or recording.kind == "picture" or not sys.stderr.isatty()
         with typer.progressbar(
             recording.ahead(), recording.length_hint, show_pos=True, file=sys.stderr, hidden=hidden,
-            update_min_steps=10,
         ) as frames:  # fmt: skip
             for frame in frames:
                 height, width = frame.gray.shape
