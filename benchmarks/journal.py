@@ -27,12 +27,13 @@ from aprilcam.sim.scripts import circling
 from aprilcam.sim.things import tagged_robot
 from aprilcam.sim.world import World
 from benchmarks import journal_script
-from benchmarks.journal_store import million, pages
+from benchmarks.journal_store import hour, million, pages
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 from harness import Daemon, eventually
 
 FPS = 30
+PERIOD_S = 40
 LAP_S, LAP_RADIUS_CM = 2, 4
 LAP_SPEED_CM_S = math.tau * LAP_RADIUS_CM / LAP_S
 NEVER_READS = """
@@ -166,23 +167,23 @@ def busy_table(columns, rows, size, folder):
                 driver.join()
 
 
-def cost(columns=5, rows=2, size=(1280, 800), periods=8):
+def cost(columns=5, rows=2, size=(1280, 800), periods=4):
     with tempfile.TemporaryDirectory() as folder, busy_table(columns, rows, size, Path(folder)) as daemon:
         journal, client = psutil.Process(daemon.pids()["journal"]), daemon.client
         for period in range(1, periods + 1):
             before = client.get_health()
             journal.cpu_percent()
-            time.sleep(20)
+            time.sleep(PERIOD_S)
             share, after = journal.cpu_percent(), client.get_health()
             print(
-                f"{20 * period:4} s: {share:.1f}% of a core, {journal.memory_info().rss / 1e6:.0f} MB, "
-                f"{(after.video.frames - before.video.frames) / 20:.1f} fps, "
-                f"{(after.seq - before.seq) / 20:.1f} events a second, coupling {after.coupling:.2f}"
+                f"{PERIOD_S * period:4} s: {share:.1f}% of a core, {journal.memory_info().rss / 1e6:.0f} MB, "
+                f"{(after.video.frames - before.video.frames) / PERIOD_S:.1f} fps, "
+                f"{(after.seq - before.seq) / PERIOD_S:.1f} events a second, coupling {after.coupling:.2f}"
             )
 
 
 def crowd():
-    cost(10, 10, (1920, 1080), periods=3)
+    cost(10, 10, (1920, 1080), periods=2)
 
 
 def isolation(seconds=20):
@@ -236,7 +237,7 @@ def _disturb(daemon, latencies, seconds):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (script, pages, million, isolation, cost, crowd)}
+    parts = {part.__name__: part for part in (script, pages, million, hour, isolation, cost, crowd)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
     for chosen in parser.parse_args().parts or parts:

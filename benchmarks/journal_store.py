@@ -1,4 +1,4 @@
-"""Paging and search on a large journal, without ROS."""
+"""Paging, search and memory over a long journal, without ROS."""
 
 import random
 import statistics
@@ -7,10 +7,20 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
+import psutil
+
+from aprilcam.documents import Playfield, Robots
+from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.journal.database import Database
 from aprilcam.journal.entries import Entry
 from aprilcam.journal.event_log import EventLog
+from aprilcam.journal.recorder import Recorder
+from aprilcam.journal.ring import RingFrame
 from aprilcam.journal.search import Filters, Search
+from aprilcam.records import Camera
+from aprilcam.robot_states import RobotStates
+from aprilcam.sim.documents import plain_playfield
 
 DEEDS = {
     "drive_started": ("started a drive", 20),
@@ -99,3 +109,32 @@ def time_reads(log, search, total):
             call()
             times.append((time.thread_time() - started) * 1000)
         print(f"{statistics.median(times):6.1f} ms CPU, worst {max(times):6.1f}  {name}")
+
+
+def hour(minutes=60):
+    """An hour of ten busy robots and their frames, on a fast clock."""
+    rng, now = random.Random(0), [time.time()]
+    names, phases = [f"apriltag_{number}" for number in range(2, 12)], np.arange(10)
+    centres = 22 * (phases % 5 - 2) + 22j * (phases // 5)
+    dots = [{"x": centre.real + 4, "y": centre.imag, "diameter_cm": 6} for centre in centres.tolist()]
+    table = Playfield.parse(plain_playfield().as_data() | {"dots": dots})
+    camera = Camera(name="field-cam", number=1, present=True, usable=True)
+    held = {"camera_documents": {}, "calibrations": {}, "robots": Robots()}
+    with tempfile.TemporaryDirectory() as folder:
+        recorder = Recorder(Database(Path(folder, "journal")), lambda: now[0])
+        recorder.configure(FieldSnapshot(cameras=[camera], playfields={table.name: table}, **held))
+        for frame in range(1, minutes * 1800 + 1):
+            now[0] += 1 / 30
+            outward = np.exp(1j * (phases + frame * np.pi / 30))
+            places, speeds = centres + 4 * outward, 4j * np.pi * outward
+            motion = places.view(float).reshape(-1, 2), np.angle(speeds), speeds.view(float).reshape(-1, 2)
+            rest = np.full(10, np.pi), np.zeros((10, 3, 3)), np.zeros((10, 2)), []
+            for name in names if frame % 3 else ():
+                recorder.hear_velocity(name, now[0], 4 * np.pi, 0.0, np.pi)
+            recorder.see(table.name, RobotStates(now[0], names, *motion, *rest), now[0])
+            recorder.film(camera.name, RingFrame(now[0], now[0], b"x" * rng.randrange(115_000, 125_000)))
+            if frame % 3 == 0:
+                recorder.flush()
+            if frame == 1800 or frame % 18_000 == 0:
+                megabytes = psutil.Process().memory_info().rss / 1e6
+                print(f"minute {frame // 1800:2}: {megabytes:.0f} MB, {recorder.events.seq} events")

@@ -91,6 +91,8 @@ class Cues:
 def cut_down(graph: DriveGraph, max_nodes: int) -> DriveGraph:
     """Keeps the most notable observations with their cues, and then the latest."""
     weights = {node.id: notability(node.kind) for node in graph.nodes}
+    if graph.climax and graph.climax.id in weights:
+        weights[graph.climax.id] += 1
     for edge in graph.edges:
         weights[edge.source] = weights[edge.target] - 0.01
     kept = set(sorted(weights, key=lambda node: (weights[node], node), reverse=True)[:max_nodes])
