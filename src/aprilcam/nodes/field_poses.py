@@ -11,6 +11,7 @@ from aprilcam.ros.convert import to_message, to_seconds
 from aprilcam.ros.graph import STREAM, optical_frame, topic
 from aprilcam.ros.packed import pack_states, unpack_detections
 from aprilcam.ros.process import make_node
+from aprilcam.ros.pump import pump
 
 MAX_ADVERTISED_ROBOTS = 200
 
@@ -18,25 +19,24 @@ MAX_ADVERTISED_ROBOTS = 200
 class FieldPoses:
     def __init__(self, field: Field) -> None:
         self._field = field
-        self.node = make_node("field", field.options)
-        # Publishers live in a node that is never spun, so that a hundred robots add nothing to each wake.
-        self._outlet = make_node("field_topics", field.options.model_copy(update={"use_sim_time": False}))
-        self.robots = RobotTopics(self._outlet)
-        self._states = self._outlet.create_publisher(RobotStates, topic("robot_states"), STREAM)
+        self._node = make_node("field", field.options.model_copy(update={"use_sim_time": False}))
+        self.robots = RobotTopics(self._node)
+        self._states = self._node.create_publisher(RobotStates, topic("robot_states"), STREAM)
         self._tag_topics: dict[tuple[str, str], Any] = {}
         self._frames: dict[str, str] = {}
         self._advertise(field.snapshot())
         field.on_change(self._advertise)
-        self.node.create_subscription(PackedDetections, topic("packed_detections"), self._observe, STREAM)
+        detections = topic("packed_detections")
+        self.step = pump(
+            self._node, self._node.create_subscription(PackedDetections, detections, self._observe, STREAM)
+        )
 
     def _advertise(self, snapshot: FieldSnapshot) -> None:
         self._frames = {name: snapshot.frame_of(name) for name in snapshot.playfields}
         owners = [("playfields", name) for name in snapshot.playfields]
         for owner in owners + [("cameras", camera.name) for camera in snapshot.cameras]:
             if owner not in self._tag_topics:
-                self._tag_topics[owner] = self._outlet.create_publisher(
-                    TagArray, topic(*owner, "tags"), STREAM
-                )
+                self._tag_topics[owner] = self._node.create_publisher(TagArray, topic(*owner, "tags"), STREAM)
         for mount in snapshot.robots.robots[:MAX_ADVERTISED_ROBOTS]:
             self.robots.expect(mount.robot)
 

@@ -2,8 +2,6 @@
 
 import time
 
-from rclpy.node import Node
-
 from aprilcam.field import Field
 from aprilcam.nodes import agent_nodes
 from aprilcam.nodes.field_poses import FieldPoses
@@ -11,23 +9,24 @@ from aprilcam.nodes.field_services import serve_field
 from aprilcam.nodes.field_status import FieldStatus
 from aprilcam.options import DaemonOptions
 from aprilcam.paths import config_dir, state_dir
-from aprilcam.ros.process import make_node, run_process
+from aprilcam.ros.process import Work, make_node, run_process
 
 
-def create(options: DaemonOptions) -> list[list[Node]]:
+def create(options: DaemonOptions) -> list[Work]:
     services = make_node("field_services", options)
     ros_clock = services.get_clock()
     clock = (lambda: ros_clock.now().nanoseconds * 1e-9) if options.use_sim_time else time.time
     field = Field(options, state_dir(), config_dir(), clock)
     FieldStatus(services, field)
-    groups = [[FieldPoses(field).node], [services], agent_nodes.create(options, field)]
+    work: list[Work] = [FieldPoses(field).step, [services], agent_nodes.create(options, field)]
     serve_field(services, field)
     if options.map_to_odom:
         from aprilcam.nodes.map_to_odom import MapToOdom
 
-        groups.append([make_node("map_to_odom", options)])
-        MapToOdom(groups[-1][0], field)
-    return groups
+        localiser = make_node("map_to_odom", options)
+        MapToOdom(localiser, field)
+        work.append([localiser])
+    return work
 
 
 if __name__ == "__main__":
