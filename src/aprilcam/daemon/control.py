@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 START_TIMEOUT_S = 90.0
 STOP_TIMEOUT_S = 20.0
 FIRST_CALIBRATION_S = 3.0
-FIRST_STATUS_S = 30.0
+FIRST_STATUS_S = 10.0
+COMPILING_S = 300.0
 MAX_FAILED_STARTS = 3
 _SUPERVISOR = [sys.executable, "-m", "aprilcam.daemon.supervisor"]
 
@@ -91,7 +92,9 @@ def _await_ready(plan: Plan, supervisor: subprocess.Popen[bytes], log: Path, cli
     if not wait_for(lambda: plan.role == "camera" or client.get_health(), START_TIMEOUT_S):
         raise DaemonFailed(f"the daemon did not answer within {START_TIMEOUT_S:.0f} s (see {log})")
     if plan.role != "camera":
-        wait_for(cameras_reported, FIRST_STATUS_S)
+        if not wait_for(cameras_reported, FIRST_STATUS_S):
+            print("Waiting for the cameras; the first start also compiles the tracker.", file=sys.stderr)
+            wait_for(cameras_reported, COMPILING_S)
         wait_for(calibrated, FIRST_CALIBRATION_S)
 
 
