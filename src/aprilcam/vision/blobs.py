@@ -21,8 +21,9 @@ APRON = 8  # columns of a padded row before the region's first
 START, END, LINE, PARENT, NEXT, LAST = range(6)
 
 # Midway between black and white suits most tags. Near white keeps a blurred or overexposed border whole,
-# and near black parts a tag from a dark robot across a thin margin.
-MIDDLE, NEAR_WHITE, NEAR_BLACK = range(3)
+# and near black parts a tag from a dark robot across a thin margin. Once motion has smeared border and robot
+# together, what is left to find is the margin: a blob of light.
+MIDDLE, NEAR_WHITE, NEAR_BLACK, LIGHT = range(4)
 
 
 @kernel
@@ -69,7 +70,7 @@ def set_thresholds(lows: Bytes, highs: Bytes, size: int, contrast: int, kind: in
         threshold = halfway(low, high)
         if kind == NEAR_WHITE:
             threshold = halfway(threshold, high)
-        elif kind == NEAR_BLACK:
+        elif kind >= NEAR_BLACK:
             threshold = halfway(threshold, low)
         needed = greater(halfway(halfway(halfway(high, 0), 0), 0), contrast)
         store(thresholds, at, lesser(threshold, is_below(needed, high - low)))
@@ -84,7 +85,7 @@ def _root(runs: Integers, run: int) -> int:
 
 
 @kernel
-def find_blobs(region: Bytes, width: int, height: int, thresholds: Bytes, runs: Integers) -> int:
+def find_blobs(region: Bytes, width: int, height: int, thresholds: Bytes, light: bool, runs: Integers) -> int:
     """Returns how many runs there are. Each blob's are chained by `NEXT`, top row first."""
     pitch, count, above = pitch_of(width), 0, 0
     for y in range(height):
@@ -92,7 +93,10 @@ def find_blobs(region: Bytes, width: int, height: int, thresholds: Bytes, runs: 
             break
         first, dark = count, 0
         for x in range(0, width + 1, BYTE_LANES):
-            bits = bits_below(load(region, y * pitch + APRON + x), load(thresholds, y // BAND * pitch + x))
+            threshold = load(thresholds, y // BAND * pitch + x)
+            bits = bits_below(load(region, y * pitch + APRON + x), threshold)
+            if light:
+                bits ^= bits_below(threshold - threshold, threshold)
             if width - x < BYTE_LANES:
                 bits &= (1 << (width - x)) - 1
             edges = bits ^ (bits << 1 | dark)

@@ -6,6 +6,7 @@ from aprilcam.vision.blobs import (
     APRON,
     BAND,
     LAST,
+    LIGHT,
     LINE,
     PARENT,
     find_blobs,
@@ -19,17 +20,17 @@ from aprilcam.vision.homography import axes, is_plausible, set_from_corners
 from aprilcam.vision.lanes import LANES, Lanes, greater, highest, is_below, load, total
 from aprilcam.vision.outlines import convex_hull, fit_quad
 from aprilcam.vision.sampling import halve, interpolate
-from aprilcam.vision.state import Bytes, Doubles, Integers, Records
+from aprilcam.vision.state import Bytes, Doubles, Integers, Record, Records
 
 REGION = np.dtype(
     [(name, "i8") for name in ("left", "top", "right", "bottom", "contrast", "first_level", "thorough")]
 )
-CANDIDATE = np.dtype([("pose", "f8", 8), ("routine", "i8"), ("failed", "i8")])
+CANDIDATE = np.dtype([("pose", "f8", 8), ("with_margin", "i8"), ("routine", "i8"), ("failed", "i8")])
 
 # Extremes and thresholds by band; a blob's runs, its rows' spans, its hull and its corners.
 SearchScratch = tuple[Bytes, Integers, Integers, Doubles, Doubles]
 
-SMALLEST_LEVEL_PX = 24
+SMALLEST_LEVEL_PX = 20
 
 # Sixteen points round the unit square: their u, then their v.
 _ALONG = np.array([-0.66, -0.22, 0.22, 0.66])
@@ -63,6 +64,53 @@ def _looks_like_a_tag(pixels: Bytes, width: int, height: int, pose: Doubles, con
     return bool(highest(inner) > black + 0.45 * (white - black))
 
 
+@kernel
+def _looks_like_a_margin(pixels: Bytes, width: int, height: int, pose: Doubles, contrast: int) -> bool:
+    u, v = load(_RING_POINTS, 0), load(_RING_POINTS, LANES)
+    border = read_points(pixels, width, height, pose, u * 0.63, v * 0.63)
+    margin = read_points(pixels, width, height, pose, u * 0.84, v * 0.84)
+    darker = total(margin - border) / LANES
+    return bool(darker > max(contrast, 0.1 * total(margin) / LANES) and total(is_below(border, margin)) >= 11)
+
+
+@kernel
+def _read_blobs(
+    pixels: Bytes,
+    width: int,
+    height: int,
+    region: Record,
+    level: int,
+    kind: int,
+    plane: Bytes,
+    scratch: SearchScratch,
+    candidates: Records,
+) -> int:
+    bands, runs, spans, hull, quad = scratch
+    across, down = (region.right - region.left) >> level, (region.bottom - region.top) >> level
+    scale, contrast, found = 1 << level, max(3, region.contrast >> min(level, 1)), 0
+    set_thresholds(bands[0], bands[1], (down + BAND - 1) // BAND * pitch_of(across), contrast, kind, bands[2])
+    for blob in range(find_blobs(plane, across, down, bands[2], kind == LIGHT, runs)):
+        if runs[blob, PARENT] != blob or runs[runs[blob, LAST], LINE] - runs[blob, LINE] < 5:
+            continue
+        if found == len(candidates) or not fit_quad(
+            hull, convex_hull(runs, blob, spans, hull, across, down), quad
+        ):
+            continue
+        for index in range(0, 8, 2):
+            quad[index] = (quad[index] + 0.5) * scale - 0.5 + region.left
+            quad[index + 1] = (quad[index + 1] + 0.5) * scale - 0.5 + region.top
+        candidate = candidates[found]
+        candidate.with_margin, candidate.routine, candidate.failed = kind == LIGHT, not region.thorough, 0
+        set_from_corners(candidate.pose, quad)
+        if not is_plausible(candidate.pose, width, height):
+            continue
+        if kind == LIGHT:
+            found += _looks_like_a_margin(pixels, width, height, candidate.pose, contrast)
+        else:
+            found += _looks_like_a_tag(pixels, width, height, candidate.pose, contrast)
+    return found
+
+
 @entry_kernel
 def find_candidates(
     pixels: Bytes,
@@ -73,42 +121,28 @@ def find_candidates(
     scratch: SearchScratch,
     candidates: Records,
 ) -> int:
-    bands, runs, spans, hull, quad = scratch
+    """A thorough search tries every threshold, and halves the region again and again for large soft tags."""
     found = 0
-    lows, highs, thresholds = bands[0], bands[1], bands[2]
     for region in regions:
         across, down, level = region.right - region.left, region.bottom - region.top, 0
-        source, start, stride = pixels, region.top * width + region.left, width
-        while level == 0 or (region.thorough and min(across, down) >= 2 * SMALLEST_LEVEL_PX):
-            if level:
-                across, down = across >> 1, down >> 1
-                halve(source, start, stride, plane[APRON:], across, down, pitch_of(across))
-                source, start, stride = plane, APRON, pitch_of(across)
-            elif region.first_level == 0:
-                for y in range(down):
-                    row, copy = pixels[start + y * stride :], plane[APRON + y * pitch_of(across) :]
-                    for x in range(across):
-                        copy[x] = row[x]
-            scale, contrast = 1 << level, max(3, region.contrast >> min(level, 1))
-            level += 1
-            if level <= region.first_level:
-                continue
-            pad_rows(plane, across, down)
-            find_extremes(plane, across, down, lows, highs)
-            for kind in range(3 if region.thorough else 1):
-                size = (down + BAND - 1) // BAND * pitch_of(across)
-                set_thresholds(lows, highs, size, contrast, kind, thresholds)
-                for blob in range(find_blobs(plane, across, down, thresholds, runs)):
-                    if runs[blob, PARENT] != blob or runs[runs[blob, LAST], LINE] - runs[blob, LINE] < 5:
-                        continue
-                    if not fit_quad(hull, convex_hull(runs, blob, spans, hull, across, down), quad):
-                        continue
-                    for index in range(0, 8, 2):
-                        quad[index] = (quad[index] + 0.5) * scale - 0.5 + region.left
-                        quad[index + 1] = (quad[index + 1] + 0.5) * scale - 0.5 + region.top
-                    candidate = candidates[found]
-                    candidate.routine, candidate.failed = not region.thorough, 0
-                    set_from_corners(candidate.pose, quad)
-                    if is_plausible(candidate.pose, width, height) and found + 1 < len(candidates):
-                        found += _looks_like_a_tag(pixels, width, height, candidate.pose, contrast)
+        for y in range(down):
+            row, copy = (
+                pixels[(region.top + y) * width + region.left :],
+                plane[APRON + y * pitch_of(across) :],
+            )
+            for x in range(across):
+                copy[x] = row[x]
+        while True:
+            if level >= region.first_level:
+                pad_rows(plane, across, down)
+                find_extremes(plane, across, down, scratch[0][0], scratch[0][1])
+                for kind in range((LIGHT + 1 if level else LIGHT) if region.thorough else 1):
+                    rest = candidates[found:]
+                    found += _read_blobs(pixels, width, height, region, level, kind, plane, scratch, rest)
+            if not region.thorough or min(across, down) < 2 * SMALLEST_LEVEL_PX:
+                break
+            halve(
+                plane, APRON, pitch_of(across), plane[APRON:], across >> 1, down >> 1, pitch_of(across >> 1)
+            )
+            across, down, level = across >> 1, down >> 1, level + 1
     return found

@@ -22,7 +22,7 @@ MARGIN = MAX_SIDE * CELL
 REACH = math.sqrt(11.0)  # the bell (1 - x²)⁴ stands in for a Gaussian, and ends this many sigmas out
 MAX_COPIES = 10
 
-# The streak's deviation along u and v, the tag's half widths, and the Gaussian's deviation along v; in pixels.
+# The streak's deviation along u and v, the tag's half widths and the Gaussian's deviation, in pixels.
 Streak = tuple[float, float, float, float, float]
 
 

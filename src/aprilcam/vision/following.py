@@ -7,16 +7,17 @@ from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.homography import axes, corner, half_widths, move, to_tag
 from aprilcam.vision.identification import is_taken
 from aprilcam.vision.lens import observe_bend, update_curvature
-from aprilcam.vision.recovery import recover
+from aprilcam.vision.occlusion import keeps_its_shape
+from aprilcam.vision.recovery import TURN_STEP, TURNS, recover
 from aprilcam.vision.state import Bytes, Doubles, Integers, Record, Records
 from aprilcam.vision.verification import confirm, is_in_view
 
 COASTING_FRAMES = 4  # for so long a missing tag is looked for along its course
-REMEMBERED_FRAMES = 30
+REMEMBERED_FRAMES = 45
 
 
 @kernel
-def _predict(track: Record, seconds: float) -> None:
+def predict(track: Record, seconds: float) -> None:
     """Along the same arc at the same speed."""
     half_angle = 0.5 * track.twist[2] * seconds
     chord = seconds * (math.sin(half_angle) / half_angle if half_angle else 1.0)
@@ -38,23 +39,6 @@ def _measure_twist(before: Record, after: Record, seconds: float) -> None:
     cosine, sine = math.cos(half_angle) * rate, math.sin(half_angle) * rate
     after.twist[0], after.twist[1] = cosine * u + sine * v, cosine * v - sine * u
     after.twist[2] = 2.0 * half_angle / seconds
-
-
-@kernel
-def _is_warped(before: Record, after: Record) -> bool:
-    """Whether a side changed its length by more than a rigid tag's does between frames."""
-    for index in range(4):
-        (x, y), (next_x, next_y) = corner(before.pose, index, 1.0), corner(before.pose, (index + 1) % 4, 1.0)
-        length = math.hypot(x - next_x, y - next_y)
-        (x, y), (next_x, next_y) = corner(after.pose, index, 1.0), corner(after.pose, (index + 1) % 4, 1.0)
-        slack = (
-            0.3
-            + 0.2 * math.sqrt(after.blur[0] + after.blur[1])
-            + 0.01 * (abs(x - before.pose[2]) + abs(y - before.pose[5]))
-        )
-        if abs(math.hypot(x - next_x, y - next_y) - length) > slack:
-            return True
-    return False
 
 
 @kernel
@@ -108,16 +92,15 @@ def follow(
                 continue
             tracks[count] = track
             if coasting:
-                _predict(trial, track.unseen_s)
-            if searching and not recover(pixels, width, height, trial, work):
+                predict(trial, track.unseen_s)
+            if searching and not recover(pixels, width, height, trial, work, TURNS, TURN_STEP):
                 continue
             if not _fits(pixels, width, height, tracks, count, work, books[track.book], patch):
                 continue
             if (searching or track.missed > 1 or track.has_twin) and is_taken(trial.pose, tracks, count):
                 continue
-            if trial.misfit > 1.6 * track.clean_misfit + 0.03 and _is_warped(track, trial):
+            if not keeps_its_shape(trial):
                 continue
-            trial.clean_misfit = min(trial.misfit, 1.05 * track.clean_misfit + 0.001)
             observe_bend(trial, work, width, height)
             _measure_twist(track, trial, track.unseen_s)
             trial.age, trial.missed, trial.unseen_s = min(trial.age + 1, 1000), 0, 0.0
@@ -138,7 +121,7 @@ def merge(tracks: Records, known: int, count: int) -> int:
             if 0 < old.missed <= REMEMBERED_FRAMES and distance < least:
                 nearest, least = other, distance
         if nearest >= 0:
-            if tracks[nearest].missed <= COASTING_FRAMES and least < 8.0 * max(half_widths(new.pose)):
+            if tracks[nearest].missed <= COASTING_FRAMES and least < 14.0 * max(half_widths(new.pose)):
                 _measure_twist(tracks[nearest], new, tracks[nearest].unseen_s)
             tracks[nearest].missed = REMEMBERED_FRAMES + 1
     kept = 0

@@ -6,15 +6,19 @@ from aprilcam.vision.alignment import COARSE, FINE, align
 from aprilcam.vision.candidates import read_points
 from aprilcam.vision.codebook import best_code, set_pattern
 from aprilcam.vision.compiling import entry_kernel, kernel
-from aprilcam.vision.homography import axes, half_widths, move, to_tag
+from aprilcam.vision.homography import axes, compose, half_widths, move, to_tag
 from aprilcam.vision.lanes import LANES, ramp, store, zeros
 from aprilcam.vision.lens import observe_bend
+from aprilcam.vision.occlusion import note_clean
 from aprilcam.vision.state import Bytes, Doubles, Floats, Record, Records
 from aprilcam.vision.verification import STRONG_CODE_BITS, confirm, is_convincing, is_in_view
 
 GUESSES = 3
 TRIES_A_PLACE = 3
 SPARE_TRACKS = 2
+
+# The shares by which motion may have stretched a margin's outline, along u and v.
+SMEARS = ((0.0, 0.0), (0.1, 0.0), (0.0, 0.1), (0.08, 0.08))
 
 
 @kernel
@@ -41,25 +45,50 @@ def _failures_at(pose: Doubles, candidates: Records, count: int) -> int:
 
 
 @kernel
-def _read_centres(pixels: Bytes, width: int, height: int, pose: Doubles, side: int, work: Record) -> None:
-    u = (ramp() + 0.5) * (2.0 / side) - 1.0
-    for row in range(1, side - 1):
-        v = zeros() + ((row + 0.5) * 2.0 / side - 1.0)
-        store(work.cells, row * LANES, read_points(pixels, width, height, pose, u, v))
+def _guess(
+    pixels: Bytes,
+    width: int,
+    height: int,
+    candidate: Record,
+    track: Record,
+    book: Record,
+    codes: Floats,
+    work: Record,
+) -> tuple[int, int, float]:
+    """Sets the track's pose and blur. Returns the likeliest number, its quarter turns and its correlation."""
+    side, best, scale_u, scale_v, smear = book.side, (0, 0, -1.0), 1.0, 1.0, (0.0, 0.0)
+    columns = (ramp() + 0.5) * (2.0 / side) - 1.0
+    for attempt in range(len(SMEARS) if candidate.with_margin else 1):
+        share = side / (side + 2.3) if candidate.with_margin else 1.0
+        across, down = share * (1.0 - SMEARS[attempt][0]), share * (1.0 - SMEARS[attempt][1])
+        for row in range(1, side - 1):
+            v = zeros() + ((row + 0.5) * 2.0 / side - 1.0) * down
+            store(
+                work.cells,
+                row * LANES,
+                read_points(pixels, width, height, candidate.pose, columns * across, v),
+            )
+        guess = best_code(work, book, codes)
+        if guess[2] > best[2]:
+            best, scale_u, scale_v, smear = guess, across, down, SMEARS[attempt]
+    for index in range(8):
+        track.pose[index] = candidate.pose[index]
+    compose(track.pose, (scale_u, 0.0, 0.0, 0.0, scale_v, 0.0, 0.0, 0.0))
+    half = sum(half_widths(track.pose)) / 2
+    for axis in range(2):
+        track.blur[axis] = 0.6 + (0.34 * half / side) ** 2 + (1.5 * smear[axis] * half) ** 2
+    return best
 
 
 @kernel
-def _start_track(track: Record, candidate: Record, book: int, side: int) -> None:
-    for index in range(8):
-        track.pose[index] = candidate.pose[index]
+def _start_track(track: Record, book: int, side: int) -> None:
     cell = sum(half_widths(track.pose)) / side
-    track.blur[0] = track.blur[1] = 0.6 + (0.17 * cell) ** 2
     track.blur[2] = track.bend[0] = track.bend[1] = track.unseen_s = 0.0
     for index in range(4):
         track.shading[index] = track.twist[min(index, 2)] = 0.0
     # The first fit scales these to the picture's own mean and spread.
     track.black, track.gain, track.mean, track.spread = 0.0, 1.0, 0.5, 0.4 - 0.15 / max(cell, 1.0)
-    track.tone, track.surround = 0.3, 0.1
+    track.tone, track.surround = 0.3, 0.3
     track.book, track.age, track.missed, track.has_twin = book, 0, 0, 0
 
 
@@ -68,6 +97,31 @@ def _turn(track: Record, turns: int) -> None:
     move(track.pose, 0.0, 0.0, turns * math.pi / 2)
     if turns % 2:
         track.blur[0], track.blur[1], track.blur[2] = track.blur[1], track.blur[0], -track.blur[2]
+
+
+@kernel
+def adopt(
+    pixels: Bytes,
+    width: int,
+    height: int,
+    tracks: Records,
+    count: int,
+    work: Record,
+    books: Records,
+    patch: Bytes,
+) -> bool:
+    """Refines the convincing tag that follows the last track, and says whether to keep it."""
+    track = tracks[count]
+    if not align(pixels, width, height, track, work, patch, 8, FINE):
+        return False
+    if not is_in_view(track, width, height) or is_taken(track.pose, tracks, count):
+        return False
+    track.age = 1
+    note_clean(track)
+    if not confirm(pixels, width, height, tracks, count, work, books[track.book], patch):
+        return False
+    observe_bend(track, work, width, height)
+    return True
 
 
 @entry_kernel
@@ -93,18 +147,17 @@ def identify(
             continue
         if _failures_at(candidate.pose, candidates, index) >= TRIES_A_PLACE:
             continue
-        best, trial, least_misfit = tracks[count], tracks[count + 1], math.inf
+        trial, least_misfit = tracks[count + 1], math.inf
         for book_index in range(len(books)):
             book = books[book_index]
             if min(half_widths(candidate.pose)) < 0.45 * book.side:
                 continue
-            _read_centres(pixels, width, height, candidate.pose, book.side, work)
-            number, turns, correlation = best_code(work, book, codes)
+            number, turns, correlation = _guess(pixels, width, height, candidate, trial, book, codes, work)
             # Among thousands of codes, some always correlate by chance.
             chance = 0.56 if book.spare_bits > STRONG_CODE_BITS else 0.68
             if correlation < (0.8 if least_misfit < math.inf or candidate.routine else chance):
                 continue
-            _start_track(trial, candidate, book_index, book.side)
+            _start_track(trial, book_index, book.side)
             for _ in range(GUESSES):
                 _turn(trial, turns)
                 set_pattern(trial, book, codes, number)
@@ -117,12 +170,8 @@ def identify(
                 number, turns, _ = best_code(work, book, codes)
                 if number == trial.number and turns == 0:
                     break
-        found = least_misfit < math.inf and align(pixels, width, height, best, work, patch, 8, FINE)
-        if found and is_in_view(best, width, height) and not is_taken(best.pose, tracks, count):
-            best.age, best.clean_misfit = 1, best.misfit
-            if confirm(pixels, width, height, tracks, count, work, books[best.book], patch):
-                observe_bend(best, work, width, height)
-                count += 1
-                continue
-        candidate.failed = 1
+        if least_misfit < math.inf and adopt(pixels, width, height, tracks, count, work, books, patch):
+            count += 1
+        else:
+            candidate.failed = 1
     return count

@@ -274,7 +274,7 @@ def surrounding(_: Any, pixels: Any, width: Any, x: Any, y: Any) -> Any:
         parts = [builder.fsub(a, builder.sitofp(b, _FLOATS)) for a, b in zip(point, whole, strict=True)]
         strides = _repeat(builder, builder.trunc(stride, _INT), _INTS)
         upper = builder.add(builder.mul(whole[1], strides), whole[0])
-        # Each gather reads four bytes. The lower one ends, rather than starts, at its two, so as to stay inside.
+        # A gather reads four bytes. To stay inside the picture, the lower one ends at the two it wants.
         lower = builder.add(upper, builder.sub(strides, _INTS([2] * LANES)))
         found = []
         for indexes, shifts in ((upper, (0, 8)), (lower, (16, 24))):

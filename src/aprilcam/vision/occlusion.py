@@ -9,7 +9,7 @@ import math
 from aprilcam.vision.alignment import INNER, MASKED, align
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.homography import corner, half_widths
-from aprilcam.vision.state import Bytes, Record
+from aprilcam.vision.state import Bytes, Doubles, Record
 
 AGREEMENT_PX = 0.3
 FOREIGN = 0.3  # a residual, as a share of the contrast, that the tag does not account for
@@ -74,3 +74,34 @@ def second_opinion(
             return UNSURE
     other.variance = 0.0
     return COVERED if other.residual < 0.8 * track.residual else CLEAR
+
+
+@kernel
+def _side_length(pose: Doubles, index: int) -> float:
+    (x, y), (next_x, next_y) = corner(pose, index, 1.0), corner(pose, (index + 1) % 4, 1.0)
+    return math.hypot(x - next_x, y - next_y)
+
+
+@kernel
+def note_clean(track: Record) -> None:
+    track.clean_misfit = (
+        min(track.misfit, 1.05 * track.clean_misfit + 0.001) if track.age > 1 else track.misfit
+    )
+    for index in range(8):
+        track.clean_pose[index] = track.pose[index]
+
+
+@kernel
+def keeps_its_shape(track: Record) -> bool:
+    """A tag that fits worse than it did must at least be as rigid as before."""
+    if track.misfit < 1.6 * track.clean_misfit + 0.03:
+        note_clean(track)
+        return True
+    track.clean_misfit *= 1.02
+    now, before = track.pose, track.clean_pose
+    travel = math.hypot(now[2] - before[2], now[5] - before[5])
+    slack = 0.3 + 0.2 * math.sqrt(track.blur[0] + track.blur[1]) + 0.01 * (travel + sum(half_widths(now)))
+    worst = 0.0
+    for index in range(4):
+        worst = max(worst, abs(_side_length(now, index) - _side_length(before, index)))
+    return bool(worst < slack)

@@ -57,8 +57,10 @@ def _best_shift(work: Record, size: int, mean: float, faintest: float) -> tuple[
 
 
 @kernel
-def recover(pixels: Bytes, width: int, height: int, track: Record, work: Record) -> bool:
-    """Moves the track to the best match within eight cells and 40 degrees, if there is a likely one."""
+def recover(
+    pixels: Bytes, width: int, height: int, track: Record, work: Record, turns: int, turn_step: float
+) -> bool:
+    """Moves the track to the best match within eight cells and some turns either way, if one is likely."""
     if not is_plausible(track.pose, width, height):
         return False
     _draw_cells(track, work)
@@ -66,8 +68,8 @@ def recover(pixels: Bytes, width: int, height: int, track: Record, work: Record)
     set_grid(work, COLUMNS, SHIFTS + 2 * size - 2, step, step)
     work.grid[0] = work.grid[2] = -(SHIFTS // 2 + size - 1) * step
     best, best_x, best_y, best_angle, angle = LIKELY, -1, 0, 0.0, 0.0
-    for turn in range(TURNS):
-        wanted = (turn + 1) // 2 * (TURN_STEP if turn % 2 else -TURN_STEP)
+    for turn in range(turns):
+        wanted = (turn + 1) // 2 * (turn_step if turn % 2 else -turn_step)
         move(track.pose, 0.0, 0.0, wanted - angle)
         angle = wanted
         mean, _ = sample(pixels, width, height, 0, 0, 0, track, work)

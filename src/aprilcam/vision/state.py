@@ -44,6 +44,7 @@ TRACK = np.dtype(
         ("misfit", "f8"),  # RMS everywhere, as a share of the blurred pattern's own contrast
         ("checked_misfit", "f8"),  # when its cells were last read one by one
         ("clean_misfit", "f8"),  # the least lately
+        ("clean_pose", "f8", 8),  # the last one that fitted about as well as that
         ("blotches", "f8"),  # RMS of the residuals averaged over patches somewhat smaller than a cell
         ("sigma", "f8"),  # of the centre in pixels, if errors are as correlated as a fit assumes
         ("coarseness", "f8"),  # how much more, or less, they turned out to be

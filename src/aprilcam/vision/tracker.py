@@ -1,17 +1,19 @@
 """One frame's work: follow the known tags, choose where to search, read what turns up."""
 
-import math
 from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from aprilcam.artwork import tag_cells
 from aprilcam.errors import InvalidArgument, listing
 from aprilcam.tags import DEFAULT_DICTIONARIES, FAMILIES, Detections, Family
 from aprilcam.vision.blobs import APRON
+from aprilcam.vision.cadence import Cadence
 from aprilcam.vision.candidates import CANDIDATE, REGION, SearchScratch, find_candidates
 from aprilcam.vision.changes import SAMPLES, TILE
 from aprilcam.vision.codebook import build_codebook
 from aprilcam.vision.following import follow, merge, report
+from aprilcam.vision.hunting import hunt
 from aprilcam.vision.identification import SPARE_TRACKS, identify
 from aprilcam.vision.lanes import BYTE_LANES
 from aprilcam.vision.planning import plan_search
@@ -74,8 +76,7 @@ class Tracker:
         allowed = [list((allowed_ids or {}).get(family, numbers)) for family in self._families]
         self._allowed = np.array([np.isin(numbers, ids) for ids in allowed], np.uint8)
         self._scene: _Scene | None = None
-        self._stamp = math.nan
-        self._interval = 1 / 30
+        self._cadence = Cadence()
 
     def update(self, gray: Bytes, stamp_seconds: float) -> Detections:
         if gray.ndim != 2 or gray.dtype != np.uint8:
@@ -84,42 +85,41 @@ class Tracker:
             )
         if self._scene is None or self._scene.shape != gray.shape:
             self._scene = _Scene(*gray.shape)
-        # Stamps that repeat, go back or leap say nothing about motion, so the last interval stands.
-        if 1e-4 < stamp_seconds - self._stamp < 2.0:
-            self._interval = float(stamp_seconds - self._stamp)
-        self._stamp = stamp_seconds
+        seconds = self._cadence.seconds_until(stamp_seconds)
         scene = self._scene
         if min(gray.shape) >= SMALLEST_SIDE_PX:
             pixels = gray.ravel().view()
             pixels.flags.writeable = False  # one compiled signature, whoever owns the memory
-            self._advance(scene, (pixels, gray.shape[1], gray.shape[0]))
+            self._advance(scene, seconds, (pixels, gray.shape[1], gray.shape[0]))
         ids = np.empty((2, scene.count), np.int32)
         corners, sigmas = np.empty((scene.count, 4, 2)), np.empty(scene.count)
         rows = report(scene.tracks, scene.count, self._allowed, ids, corners, sigmas)
         families = [self._families[book] for book in ids[0, :rows].tolist()]
         return Detections(families, ids[1, :rows], corners[:rows], sigmas[:rows])
 
-    def _advance(self, scene: _Scene, picture: tuple[Bytes, int, int]) -> None:
+    def _advance(self, scene: _Scene, seconds: float, picture: tuple[Bytes, int, int]) -> None:
         known, scratch = scene.count, (scene.work, scene.patch)
         scene.frame += 1
-        follow(*picture, self._interval, scene.tracks, known, self._books, *scratch)
+        follow(*picture, seconds, scene.tracks, known, self._books, *scratch)
         planned = plan_search(
             *picture, scene.frame, scene.tracks, known, scene.tiles, scene.memory, scene.queues, scene.regions
         )
-        if planned:
-            regions = scene.regions[:planned]
-            found = find_candidates(*picture, regions, scene.patch, scene.search_scratch, scene.candidates)
-            candidates = scene.candidates[:found]
-            while True:
-                scene.count = identify(
-                    *picture, candidates, scene.tracks, scene.count, self._books, self._codes, *scratch
-                )
-                if scene.count + SPARE_TRACKS <= len(scene.tracks):
-                    break
-                scene.tracks = np.concatenate([scene.tracks, np.zeros_like(scene.tracks)], dtype=TRACK)
-        scene.count = merge(scene.tracks, known, scene.count)
+        regions = scene.regions[:planned]
+        found = find_candidates(*picture, regions, scene.patch, scene.search_scratch, scene.candidates)
+        candidates = scene.candidates[:found]
+        while found:
+            scene.count = identify(
+                *picture, candidates, scene.tracks, scene.count, self._books, self._codes, *scratch
+            )
+            if scene.count + SPARE_TRACKS <= len(scene.tracks):
+                break
+            scene.tracks = np.concatenate([scene.tracks, np.zeros_like(scene.tracks)], dtype=TRACK)
+        known = merge(scene.tracks, known, scene.count)
+        count = hunt(*picture, scene.frame, candidates, scene.tracks, known, self._books, *scratch)
+        scene.count = merge(scene.tracks, known, count)
 
 
 def warm_up() -> None:
     """Compiles every kernel, or loads it from the cache."""
-    Tracker().update(np.zeros((TILE, TILE), np.uint8), 0.0)
+    cells = np.pad(tag_cells("apriltag", 0), 1, constant_values=1)
+    Tracker().update(np.kron(cells, np.full((4, 4), 255, np.uint8)).astype(np.uint8), 0.0)
