@@ -10,7 +10,7 @@ import psutil
 import pytest
 from camera_table import CAMERA, Watcher, error_mm, image_message, pictures, playfield_file, repeating
 from nav_msgs.msg import Odometry
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image
 
 from aprilcam.cameras.health import CameraFault
@@ -97,6 +97,12 @@ def test_any_publisher_gives_poses_with_its_own_stamps(lab, encoding, qos):
 def test_a_burst_ends_on_its_newest_frame_and_counts_the_rest(lab):
     message = messages_in("jpeg")[0]
     publisher = lab.node.create_publisher(type(message), "/lab/image_raw", 1)
+
+    def read_reliably():
+        readers = lab.node.get_subscriptions_info_by_topic("/lab/image_raw")
+        return [reader.qos_profile.reliability for reader in readers] == [ReliabilityPolicy.RELIABLE]
+
+    eventually(read_reliably)  # or the network itself may lose the last frame
     heard = len(lab.watcher.poses)
     eventually(lambda: publisher.publish(message) or len(lab.watcher.poses) > heard + 3)
     before = status(lab, lambda one: True)
