@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
 
 from aprilcam.errors import InvalidArgument
 from aprilcam.geometry.calibration import Calibration
@@ -38,9 +37,9 @@ def test_a_steep_camera_turned_any_way_is_found_where_it_hangs(roll):
     calibration = Rig(camera, height=None).settle().poses.calibration
     assert calibration.located_by == "tilt"
     assert calibration.position == pytest.approx(camera.position, abs=2)
-    assert Rotation.from_quat(calibration.quaternion).as_matrix() == pytest.approx(
-        camera.rotation.T, abs=0.01
-    )
+    *axis, w = calibration.quaternion
+    turned_axes = np.eye(3) + 2 * np.cross(axis, np.cross(axis, np.eye(3)) + w * np.eye(3))
+    assert turned_axes == pytest.approx(camera.rotation, abs=0.01)
 
 
 def test_a_calibration_survives_json_and_projects_both_ways():

@@ -1,11 +1,11 @@
 import math
 import subprocess
 import sys
+from itertools import combinations
 
 import cv2
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist
 
 from aprilcam.documents import Robots
 from aprilcam.errors import InvalidArgument, UnknownRobot
@@ -55,7 +55,7 @@ def test_wanderers_keep_moving_without_colliding_or_covering_a_marker(count):
     for tick in range(200):
         world.advance_to(tick / 5)
         places = world.poses()[:, :2]
-        assert pdist(places).min() > 2 * radius - 1e-3
+        assert min(math.dist(*pair) for pair in combinations(places, 2)) > 2 * radius - 1e-3
         assert np.all(np.abs(places) < np.array([60, 40]) - radius + 1e-3)
         assert all(tag.visible for tag in true_tags(world, DEFAULT_CAMERA))
         speeds.append([state.speed for state in world.states().values()])
