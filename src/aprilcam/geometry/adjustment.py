@@ -24,6 +24,7 @@ from aprilcam.geometry.bundle import (
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.plane import Points, Reals, as_points, rms
 
+DECISIVE_LOG_EVIDENCE = 8.0
 _MOST_STEPS = 60
 _LONGEST_STEP = np.full(term.COUNT, np.inf)
 _LONGEST_STEP[[term.SCALE, term.ROLL, term.TILT_X, term.TILT_Y, term.FOCAL]] = 0.25
@@ -32,6 +33,10 @@ _LONGEST_STEP[[term.CENTRE_X, term.CENTRE_Y, term.K1, term.K2, term.K3]] = 0.08
 _OPENING_CORNER_SIGMAS_PX = (3.0, 1.0, 0.3)
 # Student's t, so that one curled or misplaced marker, or one lifted robot, does not bend the lens.
 _OUTLIER_FREEDOM = 4.0
+# However far above the residuals a usual deviation lies, it pulls no harder than this many rows do.
+_HARDEST_PULL = 1.0
+# Fewer spare rows than this may agree by luck, so the deviation that they show is widened.
+_CONVINCING_ROWS = 6.0
 
 
 @dataclass(frozen=True)
@@ -58,9 +63,9 @@ class Fit:
         return np.exp(self.squares[:, SIZE])
 
     @property
-    def typical_slope(self) -> float:
-        slopes = np.hypot(self.squares[:, SLOPE_X], self.squares[:, SLOPE_Y])
-        return float(np.median(slopes) * slope_unit(self.vector[term.FOCAL]))
+    def slopes(self) -> Reals:
+        slopes: Reals = np.hypot(self.squares[:, SLOPE_X], self.squares[:, SLOPE_Y])
+        return slopes * slope_unit(self.vector[term.FOCAL])
 
     @property
     def height_sigma(self) -> float:
@@ -141,17 +146,21 @@ def _adjust(bundle: Bundle, camera: Reals, settled: float) -> Fit | None:
         return None
     kept = np.eye(2) * (1 + 1e-9) - step.hat[:, PLACE_ROWS, PLACE_ROWS]
     left_out = np.linalg.solve(kept, (step.residuals * row_sigmas)[:, PLACE_ROWS, None])[..., 0]
-    ratios = (bundle.usual_sigmas / sigmas) ** 2
-    surprise = float((bundle.firmness * (ratios - np.log(ratios) - 1)).sum()) / 2
+    ratios = (bundle.expected_sigmas(sigmas) / sigmas) ** 2
+    near = np.minimum(ratios, 1 + _HARDEST_PULL / bundle.firmness)
+    surprises = bundle.firmness * (near - np.log(near) - 1) + _HARDEST_PULL * np.log(ratios / near)
+    surveyed = bundle.groups == bundle.groups[0, PLACE_ROWS.start]
+    luck = _CONVINCING_ROWS / np.clip(step.spare[surveyed].sum(), 2, _CONVINCING_ROWS)
+    wary = _Step(rows, row_sigmas * np.where(surveyed, luck**0.5, 1), sigmas[: len(rows.shared_residuals)])
     return Fit(
         bundle,
         shared[: term.COUNT],
-        step.covariance[: term.COUNT, : term.COUNT],
+        wary.covariance[: term.COUNT, : term.COUNT],
         own,
         error_px,
         float(sigmas[bundle.groups[0, 0]]),
         as_points(left_out),
-        float(step.log_evidence) - surprise,
+        float(step.log_evidence - surprises.sum() / 2),
     )
 
 
@@ -161,7 +170,10 @@ def _reweighed(bundle: Bundle, step: _Step, sigmas: Reals, doubts: Reals) -> tup
     squared = np.bincount(groups, np.append(step.residuals, step.shared_residuals) ** 2) * sigmas**2
     spare = np.bincount(groups, np.append(step.spare, step.shared_spare).clip(0))
     firmness = bundle.firmness
-    revised = np.sqrt((squared + firmness * bundle.usual_sigmas**2) / (spare + firmness))
+    believed = np.minimum(
+        firmness * bundle.expected_sigmas(sigmas) ** 2, (firmness + _HARDEST_PULL) * sigmas**2
+    )
+    revised = np.sqrt((squared + believed) / (spare + firmness))
     misfits = (step.residuals * doubts * (sigmas / revised)[bundle.groups]) ** 2
     doubts = doubts.copy()
     for rows in (CORNER_ROWS, PLACE_ROWS, SIZE_ROW):

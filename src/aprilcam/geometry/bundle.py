@@ -72,7 +72,13 @@ class Bundle:
                 (SLOPE_ROWS, beliefs.MARKER_SLOPE if marker else beliefs.OTHER_SLOPE),
             ):
                 groups[rows] = numbers.setdefault(((marker, rows.start), belief), len(numbers))
-        self.usual_sigmas, self.firmness = np.array([belief for _, belief in numbers]).T
+        self.usual_sigmas, self.firmness, shows, follows = np.array([belief for _, belief in numbers]).T
+        self._shows_care, self._follows_care = shows > 0, follows > 0
+
+    def expected_sigmas(self, sigmas: Reals) -> Reals:
+        """The usual deviations, less for a set-up whose measurable flaws are small."""
+        care = np.exp(np.log(sigmas / self.usual_sigmas)[self._shows_care].clip(max=0).mean())
+        return np.where(self._follows_care, care, 1) * self.usual_sigmas
 
     def start(self, camera: Reals) -> tuple[Reals, Reals]:
         """Shared and own terms that put every square where this camera sees it."""

@@ -45,6 +45,7 @@ class Calibration(Record):
     parameters: tuple[float, ...]
     covariance: tuple[tuple[float, ...], ...]
     corner_sigma_px: float
+    marker_lift_cm: float  # how far off the table the markers may be, going by their slopes
     size_gain: float  # how much larger than its declared size a tag measures
 
     # What it was made from, so that it can be made again when one input changes.
@@ -70,7 +71,9 @@ class Calibration(Record):
 
     @property
     def optics(self) -> Optics:
-        return Optics(self.image_size, None if self.intrinsics_estimated else self.lens)
+        if self.intrinsics_estimated:
+            return Optics(self.image_size, fisheye=self.lens.distortion_model == "equidistant")
+        return Optics(self.image_size, self.lens)
 
     @cached_property
     def camera(self) -> CameraModel:

@@ -5,11 +5,11 @@ from itertools import combinations
 import numpy as np
 
 from aprilcam.errors import NotCalibrated, listing
-from aprilcam.geometry.adjustment import Fit, adjust
+from aprilcam.geometry.adjustment import DECISIVE_LOG_EVIDENCE, Fit, adjust
 from aprilcam.geometry.beliefs import Belief, CameraBeliefs
 from aprilcam.geometry.bundle import Bundle, Square
 from aprilcam.geometry.evidence import Evidence, Sighting, corners_of, survey_of
-from aprilcam.geometry.marker_fit import fit_markers
+from aprilcam.geometry.marker_fit import fit_markers, may_be_fisheye
 from aprilcam.geometry.parameters import PRINT_STRETCH, Optics
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Points, as_pairs, rms, similarity, span
 from aprilcam.tags import TagId
@@ -64,18 +64,24 @@ def check_view(evidence: Evidence) -> None:
 
 
 def checked_fit(evidence: Evidence) -> Fit:
-    """Without the given lens first, since it may be wrong; then with it, since a fisheye needs it."""
+    """Without the given lens first, since it may be wrong; then with it, since an unusual lens needs it."""
+    markers, optics = evidence.markers, Optics(evidence.image_size)
+    fit = fit_markers(markers, optics)
+    if may_be_fisheye(fit):
+        fisheye = fit_markers(markers, Optics(evidence.image_size, fisheye=True))
+        if fisheye and (fit is None or fisheye.log_evidence > fit.log_evidence + DECISIVE_LOG_EVIDENCE):
+            fit, optics = fisheye, fisheye.bundle.optics
     try:
-        return _checked_fit(evidence.markers, Optics(evidence.image_size))
+        return _checked_fit(markers, optics, fit)
     except NotCalibrated:
         lens = evidence.lens and evidence.lens.scaled_to(evidence.image_size)
         if lens is None or evidence.estimate_intrinsics:
             raise
-        return _checked_fit(evidence.markers, Optics(evidence.image_size, lens))
+        optics = Optics(evidence.image_size, lens)
+        return _checked_fit(markers, optics, fit_markers(markers, optics))
 
 
-def _checked_fit(markers: tuple[Sighting, ...], optics: Optics) -> Fit:
-    fit = fit_markers(markers, optics)
+def _checked_fit(markers: tuple[Sighting, ...], optics: Optics, fit: Fit | None) -> Fit:
     limit = _misplacement_limit(markers)
     if fit and _passes(fit) and np.abs(fit.left_out).max() < 0.6 * limit:
         return fit
@@ -88,7 +94,7 @@ def _checked_fit(markers: tuple[Sighting, ...], optics: Optics) -> Fit:
     raise NotCalibrated(
         f"the markers do not match the survey: they are {rms(errors):.1f} cm off on average, "
         f"{spoken(markers[int(errors.argmax())].tag)} the most; measure their centres again, "
-        "and see that they lie flat (a fisheye also needs its lens file)"
+        "and see that they lie flat (an unusual lens also needs its lens file)"
     )
 
 
@@ -104,7 +110,7 @@ def _passes(fit: Fit) -> bool:
     sharpness = max(1.0, fit.bundle.optics.radius / 750)
     return (
         abs(fit.vector[PRINT_STRETCH]) < _WORST_PRINT_STRETCH
-        and fit.typical_slope < _WORST_SLOPE
+        and float(np.median(fit.slopes)) < _WORST_SLOPE
         and fit.corner_error_px < _WORST_CORNER_ERROR_PX * sharpness
         and rms(errors) < 0.6 * _misplacement_limit(tuple(square.sighting for square in squares))
     )

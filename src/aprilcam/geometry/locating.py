@@ -7,13 +7,13 @@ import numpy as np
 from aprilcam.errors import NotCalibrated
 from aprilcam.geometry import beliefs
 from aprilcam.geometry import parameters as term
-from aprilcam.geometry.adjustment import Fit
+from aprilcam.geometry.adjustment import DECISIVE_LOG_EVIDENCE, Fit
 from aprilcam.geometry.beliefs import CameraBeliefs
 from aprilcam.geometry.bundle import Square
 from aprilcam.geometry.evidence import Evidence, KnownPlace, Sighting, corners_of
 from aprilcam.geometry.gates import spoken
 from aprilcam.geometry.lens import Lens
-from aprilcam.geometry.marker_fit import BELIEVABLE_SIZE, refit, with_believable_sizes
+from aprilcam.geometry.marker_fit import BELIEVABLE_SIZE, may_be_fisheye, refit, with_believable_sizes
 from aprilcam.geometry.parameters import Optics
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT
 from aprilcam.geometry.units import unit_of
@@ -25,7 +25,6 @@ _CLEAR_TILT_RAD = np.radians(6)
 _HEIGHT_KNOWN_FROM_TILT = 0.05
 # A raised tag fixes its own parallax, which is what matters, long before it fixes the height.
 _HEIGHT_KNOWN_FROM_TAGS = 0.25
-_DECISIVE_LOG_EVIDENCE = 8.0
 
 
 @dataclass
@@ -45,7 +44,7 @@ class Locating:
             evidence.estimate_intrinsics is not False,
             self.fit.bundle.camera.square_pixels,
         )
-        free = refit(self.fit, replace(camera, fit_distortion=True), squares) or self.fit
+        free = self._fit_with_any_lens(replace(camera, fit_distortion=True), squares)
         with_lens = self._fit_with_lens(free, camera, squares)
         self.fit = with_lens or (free if camera.fit_distortion else refit(free, camera, squares)) or free
         if place and place.height_cm:
@@ -83,11 +82,21 @@ class Locating:
         """By fitting it: a far camera with a slight tilt can look more certain than it is."""
         place = KnownPlace(height_cm=height_cm, height_sigma_cm=0.01 * height_cm)
         fit = refit(self.fit, replace(self.fit.bundle.camera, place=place), list(self.fit.bundle.squares))
-        return fit is None or fit.log_evidence < self.fit.log_evidence - _DECISIVE_LOG_EVIDENCE
+        return fit is None or fit.log_evidence < self.fit.log_evidence - DECISIVE_LOG_EVIDENCE
 
     def _possible(self, height_cm: float) -> bool:
         focal = np.exp(self.fit.vector[term.FOCAL]) * height_cm / self.fit.camera.height
         return bool(_POSSIBLE_FOCALS[0] < focal < _POSSIBLE_FOCALS[1])
+
+    def _fit_with_any_lens(self, camera: CameraBeliefs, squares: list[Square]) -> Fit:
+        """With the height known, a fisheye can be told from a barrel that the markers alone allow."""
+        optics = self.fit.bundle.optics
+        kinds = {optics.fisheye}
+        if optics.known_lens or (camera.place and may_be_fisheye(self.fit)):
+            kinds = {False, True}
+        cameras = [replace(camera, optics=Optics(optics.image_size, fisheye=kind)) for kind in kinds]
+        fits = filter(None, (refit(self.fit, each, squares) for each in cameras))
+        return max(fits, key=lambda fit: fit.log_evidence, default=self.fit)
 
     def _fit_with_lens(self, free: Fit, camera: CameraBeliefs, squares: list[Square]) -> Fit | None:
         given, size = self.evidence.lens, self.evidence.image_size
@@ -99,7 +108,7 @@ class Locating:
         else:
             fit = refit(self.fit, replace(camera, optics=Optics(size, lens)), squares)
             forced = self.evidence.estimate_intrinsics is False
-            if fit and (forced or fit.log_evidence > free.log_evidence - _DECISIVE_LOG_EVIDENCE):
+            if fit and (forced or fit.log_evidence > free.log_evidence - DECISIVE_LOG_EVIDENCE):
                 return fit
             cause = (
                 "the markers or the camera's height contradict it "

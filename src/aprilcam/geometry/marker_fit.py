@@ -16,6 +16,7 @@ from aprilcam.geometry.parameters import Optics
 _SAME_SIZE = 0.03
 _ANY_SIZE = Belief(1.0)
 _SUSPICIOUS_FOCAL = term.USUAL_FOCAL + 0.8
+_STRONG_BARREL = -0.3
 # A declared size this far from the measured one is a rough figure, and is left out of the fit.
 BELIEVABLE_SIZE = 0.015
 
@@ -50,6 +51,10 @@ def _fit_markers(
     kinds = _kinds(markers, apart)
     squares = [replace(square, kind=kind) for square, kind in zip(squares, kinds, strict=True)]
     return adjust(Bundle(camera, squares), apart.vector)
+
+
+def may_be_fisheye(fit: Fit | None) -> bool:
+    return fit is None or bool(fit.vector[term.K1] < _STRONG_BARREL)
 
 
 def refit(fit: Fit, camera: CameraBeliefs, squares: list[Square]) -> Fit | None:

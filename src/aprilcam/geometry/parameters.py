@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aprilcam.geometry.camera_model import CameraModel
-from aprilcam.geometry.lens import Lens, decentring
+from aprilcam.geometry.lens import DistortionModel, Lens, decentring
 from aprilcam.geometry.plane import ImageSize, Points, Reals, as_points, similarity
 
 (
@@ -35,6 +35,7 @@ from aprilcam.geometry.plane import ImageSize, Points, Reals, as_points, similar
 ) = range(19)
 
 USUAL_FOCAL = float(np.log(1.4))
+_USUAL_FISHEYE_FOCAL = float(np.log(0.6))
 NUDGE = 1e-6
 
 
@@ -44,6 +45,7 @@ class Optics:
 
     image_size: ImageSize
     known_lens: Lens | None = None  # its distortion is used in place of K1 to P2
+    fisheye: bool = False  # K1 to K3 are then those of the equidistant model
 
     @property
     def radius(self) -> float:
@@ -64,7 +66,7 @@ class Optics:
 
     def usual(self) -> Reals:
         vector = np.zeros(COUNT)
-        vector[FOCAL] = USUAL_FOCAL
+        vector[FOCAL] = _USUAL_FISHEYE_FOCAL if self.fisheye else USUAL_FOCAL
         if lens := self.known_lens:
             centre = (complex(lens.cx, lens.cy) - self.middle) / self.radius
             vector[[FOCAL, ASPECT]] = np.log([lens.fx / self.radius, lens.fy / lens.fx])
@@ -95,10 +97,13 @@ class Optics:
         focal = np.exp(term[FOCAL])
         if self.known_lens:
             bent = self.known_lens.distort(rays) * focal
+        elif self.fisheye:
+            radii = np.maximum(np.abs(rays), 1e-12)
+            angles = np.arctan(radii)
+            bent = rays * (focal * angles / radii * _radial_gain(term, angles**2))
         else:
             flat = rays * focal
-            squared = flat.real**2 + flat.imag**2
-            bent = flat * (1 + squared * (term[K1] + squared * (term[K2] + squared * term[K3])))
+            bent = flat * _radial_gain(term, flat.real**2 + flat.imag**2)
             bent += decentring(flat, term[P1], term[P2])
         bent = bent.real + term[CENTRE_X] + 1j * (bent.imag * np.exp(term[ASPECT]) + term[CENTRE_Y])
         pixels: Points = self.middle + self.radius * bent
@@ -107,7 +112,12 @@ class Optics:
     def camera(self, vector: Reals) -> CameraModel:
         rotation, position = self.pose(vector)
         focal = float(np.exp(vector[FOCAL]))
-        fitted = vector[[K1, K2, P1, P2, K3]] * focal ** np.array([2, 4, 1, 1, 6])
+        model: DistortionModel = "plumb_bob"
+        coefficients = tuple(vector[[K1, K2, P1, P2, K3]] * focal ** np.array([2, 4, 1, 1, 6]))
+        if self.known_lens:
+            model, coefficients = self.known_lens.distortion_model, self.known_lens.coefficients
+        elif self.fisheye:
+            model, coefficients = "equidistant", (*vector[[K1, K2, K3]], 0.0)
         lens = Lens(
             width=self.image_size[0],
             height=self.image_size[1],
@@ -115,10 +125,15 @@ class Optics:
             fy=focal * self.radius * np.exp(vector[ASPECT]),
             cx=self.middle.real + self.radius * vector[CENTRE_X],
             cy=self.middle.imag + self.radius * vector[CENTRE_Y],
-            distortion_model=self.known_lens.distortion_model if self.known_lens else "plumb_bob",
-            coefficients=self.known_lens.coefficients if self.known_lens else tuple(fitted),
+            distortion_model=model,
+            coefficients=coefficients,
         )
         return CameraModel(lens, rotation, complex(*position[:2]), float(position[2]))
+
+
+def _radial_gain(term: Reals, squared: Reals) -> Reals:
+    gain: Reals = 1 + squared * (term[K1] + squared * (term[K2] + squared * term[K3]))
+    return gain
 
 
 def nudged(vector: Reals) -> Reals:

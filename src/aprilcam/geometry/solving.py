@@ -14,6 +14,8 @@ from aprilcam.geometry.units import check_units
 
 _NOTABLE_ERROR_MM = 8.0
 _NOTABLE_SIZE_ERROR = 0.03
+# A marker that slopes rests on its lower edge, so its middle is half the rise up; a curled one is higher.
+_LIFT_PER_RISE = 0.7
 _WORST_REFERENCE_ERROR_CM = 0.6
 _WORST_REFERENCE_SIZE_ERROR = 0.012
 
@@ -55,8 +57,7 @@ def place_from_references(evidence: Evidence) -> KnownPlace:
 def _located(evidence: Evidence) -> Locating:
     check_view(evidence)
     fit = checked_fit(evidence)
-    check_units(evidence, fit)
-    locating = Locating(evidence, fit)
+    locating = Locating(evidence, fit, check_units(evidence, fit))
     locating.run()
     return locating
 
@@ -93,6 +94,7 @@ def _calibration(located: Locating, now: float) -> Calibration:
         parameters=tuple(fit.vector.tolist()),
         covariance=tuple(map(tuple, fit.covariance.tolist())),
         corner_sigma_px=fit.corner_sigma_px,
+        marker_lift_cm=_LIFT_PER_RISE * rms((fit.slopes * fit.sizes)[:count]),
         size_gain=_size_gain(fit),
         others=evidence.others,
         estimate_intrinsics=evidence.estimate_intrinsics,

@@ -16,6 +16,8 @@ _MOUNT_Z_CM_PER_SURVEY_MM = 0.04
 _UNKNOWN_HEIGHT_SIGMA_CM = 6.0
 _APPARENT_SIZE_SIGMA = 0.003
 _SIZE_MEMORY_FRAMES = 30
+# Motion is filtered as if no picture were steadier than this, or a still robot would seem to creep.
+_LEAST_JITTER_PX = 0.01
 # A tag cannot look smaller than it would on the floor: beyond this its size_cm is wrong.
 _LOWEST_LIFT = -0.02
 
@@ -65,7 +67,7 @@ class Placer:
         edges = fronts - 1j * lefts
         lengths = np.abs(edges)
         sigmas = np.maximum(sigmas, self.calibration.corner_sigma_px / 2)
-        yaw_sigmas = 2 * sigmas / np.abs(corners[:, 0] - corners[:, 2])
+        yaw_sigmas = 2 * np.maximum(sigmas, _LEAST_JITTER_PX) / np.abs(corners[:, 0] - corners[:, 2])
         if len(heights.by_size):
             heights = self._read_from_sizes(heights, slots, middles, fronts, lefts, yaw_sigmas)
         facing = edges * lineup.unturn / lengths
@@ -101,8 +103,8 @@ class Placer:
         weights = np.zeros((len(lifts), 1, part.PARTS))
         weights[:, 0, : part.PER_SQUARE_PIXEL] = lifts[:, None] ** np.arange(3)
         # A height that is not applied is all error.
-        slip = _MOUNT_Z_CM_PER_SURVEY_MM * self.calibration.error_mm / height
-        lift_sigmas = np.where(applied, (lifts != 0) * slip, lifts)
+        slips = (lifts != 0) * _MOUNT_Z_CM_PER_SURVEY_MM * self.calibration.error_mm
+        lift_sigmas = np.where(applied, np.hypot(slips, self.calibration.marker_lift_cm) / height, lifts)
         by_size = (~applied & (lineup.sizes > 0)).nonzero()[0]
         return _Heights(lineup, 1 - lifts * applied, applied, lift_sigmas, weights, by_size)
 
