@@ -64,7 +64,7 @@ def find_extremes(region: Bytes, width: int, height: int, lows: Bytes, highs: By
 
 @kernel
 def set_thresholds(lows: Bytes, highs: Bytes, size: int, contrast: int, kind: int, thresholds: Bytes) -> None:
-    """0, which nothing is below, where there is less than `contrast` or less than an eighth of the light."""
+    """0, which nothing is below, where there is less than `contrast` or too small a share of the light."""
     for at in range(0, size, BYTE_LANES):
         low, high = load(lows, at), load(highs, at)
         threshold = halfway(low, high)
@@ -72,7 +72,8 @@ def set_thresholds(lows: Bytes, highs: Bytes, size: int, contrast: int, kind: in
             threshold = halfway(threshold, high)
         elif kind >= NEAR_BLACK:
             threshold = halfway(threshold, low)
-        needed = greater(halfway(halfway(halfway(high, 0), 0), 0), contrast)
+        quarter = halfway(halfway(high, 0), 0)
+        needed = greater(quarter if kind >= NEAR_BLACK else halfway(quarter, 0), contrast)
         store(thresholds, at, lesser(threshold, is_below(needed, high - low)))
 
 

@@ -8,6 +8,7 @@ from aprilcam.vision.blobs import (
     LAST,
     LIGHT,
     LINE,
+    MIDDLE,
     PARENT,
     find_blobs,
     find_extremes,
@@ -88,7 +89,9 @@ def _read_blobs(
     bands, runs, spans, hull, quad = scratch
     across, down = (region.right - region.left) >> level, (region.bottom - region.top) >> level
     scale, contrast, found = 1 << level, max(3, region.contrast >> min(level, 1)), 0
-    set_thresholds(bands[0], bands[1], (down + BAND - 1) // BAND * pitch_of(across), contrast, kind, bands[2])
+    # A threshold off the middle has less room for noise.
+    needed = contrast if kind == MIDDLE else min(255, contrast * 3 // 2)
+    set_thresholds(bands[0], bands[1], (down + BAND - 1) // BAND * pitch_of(across), needed, kind, bands[2])
     for blob in range(find_blobs(plane, across, down, bands[2], kind == LIGHT, runs)):
         if runs[blob, PARENT] != blob or runs[runs[blob, LAST], LINE] - runs[blob, LINE] < 5:
             continue

@@ -7,8 +7,10 @@ from aprilcam.vision.lanes import (
     greater,
     highest,
     lesser,
+    load,
     load_pixels,
     lowest,
+    store,
     total,
     zeros,
 )
@@ -89,3 +91,10 @@ def has_changed(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int,
 def remember(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int) -> None:
     for row in range(ROWS):
         copy_pixels(pixels, start + row * (TILE // ROWS) * width, memory, tile * SAMPLES + row * TILE)
+
+
+@kernel
+def forget(memory: Bytes, tile: int) -> None:
+    """Whatever the tile shows next will count as a change."""
+    pixels = load(memory, tile * SAMPLES)
+    store(memory, tile * SAMPLES, pixels - pixels)

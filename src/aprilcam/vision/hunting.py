@@ -1,4 +1,4 @@
-"""Finds a lost tag that is too smeared to detect, by trying its pattern on the scraps the search turned up."""
+"""Finds a lost tag that is too smeared to detect, by trying its pattern on scraps that the search found."""
 
 import math
 

@@ -10,6 +10,7 @@ from aprilcam.vision.changes import (
     difference,
     estimate_noise,
     extremes,
+    forget,
     has_changed,
     remember,
     tile_start,
@@ -19,6 +20,8 @@ from aprilcam.vision.homography import bounds, half_widths
 from aprilcam.vision.state import Bytes, Integers, Record, Records
 from aprilcam.vision.tiles import Box, grow, mark_tag, padded_box
 
+# The last sliver of a hand to leave a tag is too small a change to notice, so a seed is searched again.
+REPEATS = 3
 SWEEP_EVERY = 20  # frames
 SWEEP_BANDS = 11
 
@@ -71,8 +74,13 @@ def _find_seeds(
             ):
                 tile.grown_at, tile.depth, seeds[found] = -frame, 0, index
                 found += 1
+                tile.repeats += 1
+                if tile.repeats < REPEATS and frame > 1:
+                    forget(memory, index)
+                    continue
             elif could_be_a_tag:
                 continue  # a slow change has to add up
+            tile.repeats = 0
             remember(pixels, start, width, memory, index)
     return found
 
@@ -124,7 +132,8 @@ def plan_search(
                     regions[planned], padded_box(left, top, right, bottom, width, height), contrast, True
                 )
                 planned += 1
-    found = _find_seeds(pixels, width, height, frame, tracks, tiles, memory, seeds, noise, faintest, lost > 0)
+    urgent = lost > 0 or seen == 0 or frame == 2  # this may be a cut to another picture
+    found = _find_seeds(pixels, width, height, frame, tracks, tiles, memory, seeds, noise, faintest, urgent)
     thorough, reach = lost > 0, max(4, int(3.0 * largest / TILE))
     for seed in seeds[:found]:
         row, column = divmod(seed, tiles.shape[1])

@@ -48,14 +48,18 @@ def choose_grid(track: Record, finest: int) -> None:
     xu, xv, yu, yv = axes(track.pose)
     span = 2.0 * (1.0 + 2.0 * MARGIN_CELLS / track.side) / SPACING_PX
     columns, rows = span * math.sqrt(xu * xu + yu * yu), span * math.sqrt(xv * xv + yv * yv)
+    # The nearest part of a tilted tag needs them closest together.
+    nearest = 1.0 / (1.0 - abs(track.pose[6]) - abs(track.pose[7])) ** 2
     narrowest = min(half_widths(track.pose))
     track.level = 0
     while max(columns, rows) > finest and narrowest > 2.5 * track.side:
         columns, rows, narrowest = columns / 2, rows / 2, narrowest / 2
         track.level += 1
     least = 2 * track.side + 2
-    track.columns = min(MAX_GRID, LANES * math.ceil(max(columns, least - 2) / LANES))
-    track.rows = min(MAX_GRID, max(math.ceil(rows * 1.1), least))
+    track.columns = min(
+        MAX_GRID, LANES * math.ceil(max(columns * max(1.0, 0.9 * nearest), least - 2) / LANES)
+    )
+    track.rows = min(MAX_GRID, max(math.ceil(rows * nearest * 1.08), least))
 
 
 @kernel

@@ -13,7 +13,8 @@ TILE_STATE = np.dtype(
         ("marked_at", "i8"),  # the frame that `neighbour` and `covered` describe
         ("grown_at", "i8"),  # the frame in which it last joined a region; negated while it waits as a seed
         ("neighbour", "i4"),  # a track close enough for its robot to be what changed here
-        ("covered", "i2"),  # by a tag or its margin
+        ("repeats", "i1"),  # searches since its pixels were last remembered
+        ("covered", "i1"),  # by a tag or its margin
         ("depth", "i2"),  # tiles from a seed
     ]
 )

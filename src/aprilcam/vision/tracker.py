@@ -39,7 +39,7 @@ class _Scene:
         self.memory = np.zeros(self.tiles.size * SAMPLES, np.uint8)
         self.queues = np.zeros((2, self.tiles.size + 64), np.int32)
         self.regions = np.zeros(2 * self.tiles.size + 2, REGION)
-        self.candidates = np.zeros(16 * self.tiles.size + 16, CANDIDATE)
+        self.candidates = np.zeros(4 * self.tiles.size + 64, CANDIDATE)
         size = (height + 2) * (width + 2 * APRON + BYTE_LANES)
         self.patch = np.zeros(size, np.uint8)  # a copy of part of the picture, perhaps shrunken
         self.search_scratch: SearchScratch = (
