@@ -74,7 +74,7 @@ class Score:
 
 
 def measure(detector: Detector, frames: Iterable[Frame]) -> Score:
-    """Each frame is decoded just before it is used, as from a camera. A detector answers for its own families."""
+    """Each frame is decoded just before use, as from a camera. A detector answers for its own families."""
     score = Score()
     for frame in frames:
         gray = frame.gray()
