@@ -1,19 +1,20 @@
 """Accuracy and cost of calibration and poses, against the simulator's truth.
 
-./run exec python benchmarks/geometry.py [accuracy|survey|rendered|handover|speed ...] [--count N]
+./run exec python benchmarks/geometry.py [accuracy|survey|rendered|handover|speed ...] [--count N] [--seed N]
 """
 
 import argparse
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import cv2
 import numpy as np
 
 from aprilcam.documents import CameraPosition, Playfield, Robots
 from aprilcam.errors import NotCalibrated
-from aprilcam.geometry.plane import Reals, rms
+from aprilcam.geometry.plane import Reals, rms, similarity
 from aprilcam.poses import CameraPoses, PlayfieldPoses
 from aprilcam.poses.replay import Seen, Setup, replay
 from aprilcam.printing.layout import plain_playfield
@@ -38,6 +39,7 @@ class Conditions:
     marker_sizes: bool = True
     grid: int = 3
     survey_error_cm: float = 0.0
+    curl_cm: float = 0.0
 
 
 @dataclass
@@ -49,6 +51,7 @@ class Errors:
     inside: list[bool] = field(default_factory=list)
     homography: list[float] = field(default_factory=list)
     corrected_homography: list[float] = field(default_factory=list)
+    oracle: list[float] = field(default_factory=list)
     located: bool = False
 
 
@@ -80,11 +83,29 @@ def film(seed: int, grid: int, rendered: bool) -> Scene:
     return Scene(world, camera, frames, truth)
 
 
-def documents(scene: Scene, conditions: Conditions, rng: np.random.Generator) -> Setup:
-    data = scene.world.playfield.as_data()
+def missurveyed(data: dict[str, Any], error_cm: float, rng: np.random.Generator) -> dict[str, Any]:
     for marker in data["aruco_tags"] + data["april_tags"]:
-        slip = conditions.survey_error_cm * np.exp(2j * np.pi * rng.random())
+        slip = error_cm * np.exp(2j * np.pi * rng.random())
         marker["x"], marker["y"] = marker["x"] + slip.real, marker["y"] + slip.imag
+    return data
+
+
+def curled(scene: Scene, curl_cm: float, rng: np.random.Generator) -> Scene:
+    """Moves each marker's corners as if they stood up to `curl_cm` off the table, most of them far less."""
+    shifts = {}
+    for tag, at in scene.world.playfield.markers.items():
+        lifts = curl_cm * rng.random() * rng.random(4) ** 2
+        pixels = scene.camera.project([(at.x, at.y, z) for z in (0, *lifts)])
+        shifts[tag] = pixels[1:] - pixels[0]
+    frames = []
+    for seen in scene.frames:
+        corners = seen.detections.corners + [shifts.get(tag, np.zeros((4, 2))) for tag in seen.detections.ids]
+        frames.append(seen._replace(detections=replace(seen.detections, corners=corners)))
+    return replace(scene, frames=frames)
+
+
+def documents(scene: Scene, conditions: Conditions, rng: np.random.Generator) -> Setup:
+    data = missurveyed(scene.world.playfield.as_data(), conditions.survey_error_cm, rng)
     if not conditions.marker_sizes:
         del data["playfield"]["marker_size_mm"]
     mounts = [
@@ -109,6 +130,12 @@ def measure(scene: Scene, setup: Setup) -> Errors:
     ]
     homography, _ = cv2.findHomography(*np.array(pairs).transpose(1, 0, 2).copy())
     nadir, height = np.array(scene.camera.position[:2]), scene.camera.position[2]
+    # An oracle knows the camera and where all things lie, and needs the survey only for the origin and north.
+    true, surveyed = (
+        np.array([complex(at.x, at.y) for at in playfield.markers.values()])
+        for playfield in (scene.world.playfield, setup.playfield)
+    )
+    turn = np.exp(1j * np.angle(similarity(true, surveyed)[0]))
     for placed, truth in zip(replay(scene.frames, setup, lambda _: None), scene.truth, strict=True):
         states = fusion.update("camera", placed)[0].states
         rows, _ = placed.robots()
@@ -121,19 +148,22 @@ def measure(scene: Scene, setup: Setup) -> Errors:
             errors.inside.append(
                 error @ np.linalg.solve(states.covariances[index, :2, :2], error) < INSIDE_95
             )
+            at = complex(*truth[name][:2])
+            errors.oracle.append(abs((at - true.mean()) * turn + surveyed.mean() - at))
             errors.homography.append(float(np.hypot(*on_floor[row] - truth[name][:2])))
             errors.corrected_homography.append(float(np.hypot(*corrected - truth[name][:2])))
         errors.located = bool(placed.placed and placed.placed.height_applied.all())
     return errors
 
 
-def trials(all_conditions: list[Conditions], count: int, rendered: bool) -> dict[Conditions, list[Errors]]:
+def trials(all_conditions: list[Conditions], seeds: range, rendered: bool) -> dict[Conditions, list[Errors]]:
     results: dict[Conditions, list[Errors]] = {conditions: [] for conditions in all_conditions}
-    for seed in range(count):
+    for seed in seeds:
         scenes = {grid: film(seed, grid, rendered) for grid in {it.grid for it in all_conditions}}
         for conditions in all_conditions:
-            scene = scenes[conditions.grid]
-            setup = documents(scene, conditions, np.random.default_rng([seed, 1]))
+            scene, rng = scenes[conditions.grid], np.random.default_rng([seed, 1])
+            setup = documents(scene, conditions, rng)
+            scene = curled(scene, conditions.curl_cm, rng) if conditions.curl_cm else scene
             try:
                 results[conditions].append(measure(scene, setup))
             except NotCalibrated as refusal:
@@ -143,21 +173,27 @@ def trials(all_conditions: list[Conditions], count: int, rendered: bool) -> dict
 
 def report(results: dict[Conditions, list[Errors]]) -> None:
     print("| given | cameras | height applied | RMS mm | worst camera mm | yaw deg | inside 95% ", end="")
-    print("| homography mm | with exact position mm | cameras worse than that |\n" + "|---" * 10 + "|")
+    print(
+        "| homography mm | with exact position mm | cameras worse than that | oracles worse |\n"
+        + "|---" * 11
+        + "|"
+    )
     for conditions, runs in results.items():
         pooled = {name: np.hstack([getattr(run, name) for run in runs]) for name in vars(Errors())}
         ratios = np.array([rms(run.places) / rms(run.corrected_homography) for run in runs])
+        oracles = np.array([rms(run.oracle) / rms(run.corrected_homography) for run in runs])
         print(
             f"| {conditions.title} | {len(runs)} | {pooled['located'].sum()} "
             f"| {rms(pooled['places']) * 10:.2f} "
             f"| {max(rms(run.places) for run in runs) * 10:.2f} | {np.degrees(rms(pooled['yaws'])):.3f} "
             f"| {pooled['inside'].mean():.1%} | {rms(pooled['homography']) * 10:.0f} "
             f"| {rms(pooled['corrected_homography']) * 10:.1f} "
-            f"| {(ratios > 1).sum()} (worst ratio {ratios.max():.2f}) |"
+            f"| {(ratios > 1).sum()} (worst ratio {ratios.max():.2f}) "
+            f"| {(oracles > 1).sum()} (worst ratio {oracles.max():.2f}) |"
         )
 
 
-def accuracy(count: int, rendered: bool = False) -> None:
+def accuracy(seeds: range, rendered: bool = False) -> None:
     by_height = Conditions("height")
     by_tags = Conditions("size_cm and mount_z", height=False, tag_sizes=True)
     cases = [
@@ -169,33 +205,42 @@ def accuracy(count: int, rendered: bool = False) -> None:
         replace(by_tags, title="size_cm and mount_z, 4 markers", grid=2),
         replace(by_height, title="height, survey off by 1 mm", survey_error_cm=0.1),
         replace(by_height, title="height, survey off by 2 mm", survey_error_cm=0.2),
+        replace(by_height, title="height, 4 markers, survey off by 2 mm", grid=2, survey_error_cm=0.2),
+        replace(by_height, title="height, curled by up to 2 mm", curl_cm=0.2),
+        replace(by_height, title="height, 4 markers, curled by up to 2 mm", grid=2, curl_cm=0.2),
         Conditions("mount_z only", height=False),
     ]
-    report(trials(cases, count or (20 if rendered else 60), rendered))
+    report(trials(cases, seeds, rendered))
 
 
-def survey(count: int) -> None:
+def survey(seeds: range) -> None:
     by_height = Conditions("height, survey off by 2 mm", survey_error_cm=0.2)
     with_nadir = replace(by_height, title="height and nadir, survey off by 2 mm", nadir=True)
-    report(trials([by_height, with_nadir], count or 200, rendered=False))
+    report(trials([by_height, with_nadir], seeds, rendered=False))
 
 
-def crossing(seed: int, dead: int | None) -> Iterator[tuple[float, complex | None]]:
-    """The error of each fused pose as a robot tours four unsynchronised cameras."""
+def ellipse(time_s: float) -> Pose:
+    """Through all four views, at 30 to 45 cm/s."""
+    angle = 0.6 * time_s
+    return Pose(75 * np.cos(angle), 50 * np.sin(angle), np.arctan2(50 * np.cos(angle), -75 * np.sin(angle)))
+
+
+def staircase(time_s: float) -> Pose:
+    """The ellipse in steps: 40 cm/s, with an instant quarter turn every 0.37 s."""
+    legs, part = divmod(time_s / 0.37, 1)
+    headings = [1j ** (leg // 8 + leg % 2 + 1) for leg in range(int(legs) + 1)]
+    at = 59.2 + 14.8 * (sum(headings[:-1]) + part * headings[-1])
+    return Pose(at.real, at.imag, float(np.angle(headings[-1])))
+
+
+def crossing(seed: int, tour: Callable[[float], Pose], survey_error_cm: float) -> Iterator[complex | None]:
+    """The error of each published pose as a robot tours four unsynchronised cameras."""
     rng = np.random.default_rng(seed)
     data = plain_playfield(240, 160, columns=7, rows=7).as_data()
     for marker in data["aruco_tags"]:
         marker["policy"] = "helpful"
-    playfield = Playfield.parse(data)
-
-    def tour(time_s: float) -> Pose:
-        """An ellipse through all four views, at 30 to 45 cm/s."""
-        angle = 0.6 * time_s
-        return Pose(
-            75 * np.cos(angle), 50 * np.sin(angle), np.arctan2(50 * np.cos(angle), -75 * np.sin(angle))
-        )
-
-    world = World(playfield, [tagged_robot(7, height_cm=12, script=tour)], seed=seed)
+    world = World(Playfield.parse(data), [tagged_robot(7, height_cm=12, script=tour)], seed=seed)
+    playfield = Playfield.parse(missurveyed(data, survey_error_cm, rng))
     cameras, fusion = [], PlayfieldPoses()
     for centre in ((-60, -40), (60, -40), (60, 40), (-60, 40)):
         camera, poses = random_camera(rng, 130, 90, centre=centre, max_tilt_rad=0.3), CameraPoses()
@@ -206,29 +251,27 @@ def crossing(seed: int, dead: int | None) -> Iterator[tuple[float, complex | Non
     for stamp, index in sorted(
         (frame / 30 + phases[index], index) for frame in range(350) for index in range(4)
     ):
-        if index == dead and stamp > 2:
-            continue
         camera, poses = cameras[index]
         world.advance_to(stamp)
         placed = poses.update(true_detections(world, camera, CORNER_NOISE_PX, rng), stamp, (1280, 800))
         for fused in fusion.update(str(index), placed):
-            states, truth = fused.states, tour(fused.states.stamp)
-            if states.stamp > 1:
-                yield states.stamp, complex(*states.positions[0] - truth[:2]) if states.names else None
+            if fused.states.stamp > 1:
+                states = fused.captured[0] if fused.states.names else None
+                yield states and complex(*states.positions[0] - tour(states.stamp)[:2])
 
 
-def handover(count: int) -> None:
-    steps, gaps, errors = [], 0, []
-    for seed in range(count or 10):
-        run = [error for _, error in crossing(seed, None)]
-        gaps += run.count(None)
-        errors += [error for error in run if error is not None]
-        steps.append(np.abs(np.diff([error for error in run if error is not None])).max())
-    print(f"four cameras: {len(errors)} poses, {gaps} gaps, RMS {rms(errors) * 10:.2f} mm, ", end="")
-    print(f"largest step in each tour (mm): {np.round(np.multiply(steps, 10), 1)}")
+def handover(seeds: range) -> None:
+    for tour, survey_error_cm in ((ellipse, 0.0), (staircase, 0.0), (staircase, 0.2)):
+        runs = [list(crossing(seed, tour, survey_error_cm)) for seed in seeds]
+        found = [[error for error in run if error is not None] for run in runs]
+        print(
+            f"{tour.__name__}, survey off by {survey_error_cm * 10:g} mm: {sum(map(len, found))} poses, "
+            f"{sum(run.count(None) for run in runs)} gaps, RMS {rms(np.hstack(found)) * 10:.2f} mm, "
+            f"largest step in each tour (mm): {np.round([np.abs(np.diff(run)).max() * 10 for run in found], 1)}"
+        )
 
 
-def speed(_: int) -> None:
+def speed(_: range) -> None:
     for robots, size in ((10, (1280, 800)), (100, (1920, 1080))):
         scale = 1 if robots == 10 else 2.5
         playfield = plain_playfield(120 * scale, 80 * scale)
@@ -256,20 +299,22 @@ def speed(_: int) -> None:
 
 
 def main() -> None:
-    parts: dict[str, Callable[[int], None]] = {
-        "accuracy": accuracy,
-        "survey": survey,
-        "rendered": lambda count: accuracy(count, rendered=True),
-        "handover": handover,
-        "speed": speed,
+    parts: dict[str, tuple[Callable[[range], None], int]] = {
+        "accuracy": (accuracy, 60),
+        "survey": (survey, 200),
+        "rendered": (lambda seeds: accuracy(seeds, rendered=True), 40),
+        "handover": (handover, 10),
+        "speed": (speed, 1),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), metavar="|".join(parts))
     parser.add_argument("--count", type=int, default=0, help="cameras or tours")
+    parser.add_argument("--seed", type=int, default=0, help="of the first")
     arguments = parser.parse_args()
     for name in arguments.parts:
         print(f"\n## {name}")
-        parts[name](arguments.count)
+        run, count = parts[name]
+        run(range(arguments.seed, arguments.seed + (arguments.count or count)))
 
 
 if __name__ == "__main__":

@@ -60,6 +60,33 @@ def test_a_robot_crosses_four_cameras_with_no_gap_or_step(quarters, phases):
     assert 0 < max(fusion.disagreements().values()) < 0.2
 
 
+def zigzag(time):
+    """Through the middle, where all four cameras overlap, with an instant quarter turn every 0.29 s."""
+    legs, part = divmod(time / 0.29, 1)
+    headings = [np.exp(1j * (0.6 + np.pi / 4 * (-1) ** leg)) for leg in range(int(legs) + 1)]
+    at = -45 - 35j + 40 * 0.29 * (sum(headings[:-1]) + part * headings[-1])
+    return Tag(at.real, at.imag, 12, np.angle(headings[-1]))
+
+
+@pytest.mark.parametrize("delays", [(0, 0, 0, 0), (0.07, 0, 0.07, 0)], ids=["prompt", "two delayed"])
+def test_sudden_turns_make_no_step_and_stamps_only_rise(quarters, delays):
+    rigs, fusion, poses = [quarter(*each) for each in quarters], PlayfieldPoses(), []
+    phases = (0, 0.021, 0.009, 0.027)
+    for time, index in sorted((frame / 30 + phases[i], i) for frame in range(120) for i in range(4)):
+        stamp = time - delays[index]
+        for fused in fusion.update(
+            str(index), rigs[index].frame(zigzag(stamp + 0.1), stamp=stamp, received=time)
+        ):
+            poses += fused.captured if time > 0.15 else []
+    assert len(poses) > 110 and np.diff([it.stamp for it in poses]).min() > 0
+    if not any(delays):
+        truths = [zigzag(it.stamp + 0.1) for it in poses]
+        misses = [
+            complex(*it.positions[0]) - complex(at.x, at.y) for it, at in zip(poses, truths, strict=True)
+        ]
+        assert np.abs(np.diff(misses)).max() < 0.2
+
+
 def test_losing_a_camera_loses_only_what_it_alone_saw(quarters):
     phases = (0, 0.021, 0.009, 0.027)
     states, seen, _ = tour(quarters, phases, lambda index, time: index != 3 or not 0.5 < time < 6)

@@ -76,7 +76,8 @@ class PlacedFrame:
 
 @dataclass(frozen=True, eq=False)
 class FusedFrame:
-    states: RobotStates
+    states: RobotStates  # every robot at the newest stamp
+    captured: list[RobotStates]  # the same robots, each at the stamp of its own newest sighting
     frame_index: int
     sources: list[PlacedFrame]
 

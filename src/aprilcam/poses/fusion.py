@@ -7,10 +7,12 @@ import numpy as np
 from aprilcam.geometry.plane import Flags, Indices, Points, Reals, as_pairs
 from aprilcam.poses.camera_poses import NOTABLE_SKEW_S
 from aprilcam.poses.frames import PlacedFrame
+from aprilcam.robot_states import RobotStates
 
 # A camera's say fades out over this share of its picture, so that a handover makes no step.
 _FADING_BORDER = 0.15
 _LAST_RESORT = 1e-6
+_FASTEST_ARC_RAD_S = 6.0
 _USUAL_ACCELERATIONS = np.array([25.0, 3.0])  # cm and rad a second squared
 
 
@@ -45,18 +47,33 @@ class Estimates:
         names = [field.name for field in fields(Estimates)]
         return Estimates(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
+    def as_states(self, stamp: float, names: list[str], markers: list[str], stale: bool) -> RobotStates:
+        return RobotStates(
+            stamp,
+            names,
+            as_pairs(self.places),
+            np.asarray(self.yaws, np.float64),
+            as_pairs(self.velocities),
+            np.asarray(self.turn_rates, np.float64),
+            np.asarray(self.covariances, np.float64),
+            np.asarray(self.rate_variances, np.float64),
+            markers,
+            stale,
+        )
+
     def only(self, rows: Flags) -> "Estimates":
         return Estimates(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def after(self, seconds: Reals) -> "Estimates":
-        half_turns = np.exp(0.5j * self.turn_rates * seconds)
+        # A faster turn than this is made on the spot, and does not bend the path.
+        half_turns = np.exp(0.5j * self.turn_rates.clip(-_FASTEST_ARC_RAD_S, _FASTEST_ARC_RAD_S) * seconds)
         covariances = self.covariances.copy()
         squared = seconds[:, None] ** 2
         drift = (self.rate_variances + _USUAL_ACCELERATIONS**2 * squared) * squared
         covariances.reshape(-1, 9)[:, ::4] += drift[:, [0, 0, 1]]
         return Estimates(
             self.places + self.velocities * half_turns * seconds,
-            self.yaws + self.turn_rates * seconds,
+            (self.yaws + self.turn_rates * seconds + np.pi) % (2 * np.pi) - np.pi,
             self.velocities * half_turns**2,
             self.turn_rates,
             covariances,

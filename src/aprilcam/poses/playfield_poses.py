@@ -1,14 +1,15 @@
 """Every camera over one playfield, as one stream of robot poses."""
 
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
-from aprilcam.geometry.plane import Indices, Reals, as_pairs, as_points, rms
+from aprilcam.geometry.plane import Indices, Reals, as_points, rms
 from aprilcam.poses.camera_poses import NOTABLE_SKEW_S
 from aprilcam.poses.copies import Copies
 from aprilcam.poses.frames import FusedFrame, PlacedFrame
 from aprilcam.poses.fusion import Estimates, common_stamp, say_and_age
+from aprilcam.poses.handover import Handover
 from aprilcam.poses.roster import SPARE_SLOT
 from aprilcam.poses.rounds import Round, Rounds
 from aprilcam.robot_states import RobotStates
@@ -24,6 +25,7 @@ class PlayfieldPoses:
     def __init__(self) -> None:
         self._rounds = Rounds()
         self._copies: Copies[str] = Copies()
+        self._handover = Handover()
         self._count = 0
         self._latest: RobotStates | None = None
         self._disagreements: dict[tuple[str, str], tuple[float, int]] = {}
@@ -44,50 +46,55 @@ class PlayfieldPoses:
     def _fuse(self, by_camera: Round) -> FusedFrame:
         frames = list(by_camera.values())
         stamp, (rows, names) = frames[0].stamp, frames[0].robots()
+        stale = any(frame.calibration_stale for frame in frames)
         if len(frames) == 1 and len(set(names)) == len(names) and not self._copies.contests:
-            estimates, markers = Estimates.of(frames[0], rows), frames[0].markers_seen()
+            self._latest = Estimates.of(frames[0], rows).as_states(
+                stamp, names, frames[0].markers_seen(), stale
+            )
+            captured = [self._latest]
         else:
             stamp = common_stamp(frames)
-            names, estimates = self._merge(frames, stamp)
+            names, estimates, ages = self._merge(by_camera, stamp)
             markers = list(dict.fromkeys(marker for frame in frames for marker in frame.markers_seen()))
+            self._latest = estimates.after(ages).as_states(stamp, names, markers, stale)
+            captured = [
+                estimates.only(ages == age).as_states(
+                    stamp - age, list(compress(names, ages == age)), markers, stale
+                )
+                for age in sorted(set(ages.tolist()), reverse=True)
+            ]
             if self._count % _ROUNDS_BETWEEN_COMPARISONS == 0:
                 self._compare(by_camera)
-        self._latest = RobotStates(
-            stamp,
-            names,
-            as_pairs(estimates.places),
-            np.asarray(estimates.yaws, np.float64),
-            as_pairs(estimates.velocities),
-            np.asarray(estimates.turn_rates, np.float64),
-            np.asarray(estimates.covariances, np.float64),
-            np.asarray(estimates.rate_variances, np.float64),
-            markers,
-            any(frame.calibration_stale for frame in frames),
-        )
         self._count += 1
-        return FusedFrame(self._latest, self._count - 1, frames)
+        return FusedFrame(self._latest, captured, self._count - 1, frames)
 
-    def _merge(self, frames: list[PlacedFrame], stamp: float) -> tuple[list[str], Estimates]:
-        seen = [(frame, *frame.robots()) for frame in frames]
+    def _merge(self, by_camera: Round, stamp: float) -> tuple[list[str], Estimates, Reals]:
+        seen = [(frame, *frame.robots()) for frame in by_camera.values()]
         says, ages = np.hstack([say_and_age(frame, rows, stamp) for frame, rows, _ in seen])
-        sightings = Estimates.joined([Estimates.of(frame, rows) for frame, rows, _ in seen]).after(ages)
+        sightings = Estimates.joined([Estimates.of(frame, rows) for frame, rows, _ in seen])
+        sources = [
+            (camera, slot)
+            for camera, (frame, rows, _) in zip(by_camera, seen, strict=True)
+            for slot in frame.slots[rows].tolist()
+        ]
         numbers: dict[str, int] = {}
         robots = np.array(
             [numbers.setdefault(name, len(numbers)) for _, _, names in seen for name in names], np.intp
         )
-        merged = sightings.merged(robots, says)
-        reach = _SAME_ROBOT_CM + 3 * np.sqrt(sightings.covariances[:, 0, 0] + sightings.covariances[:, 1, 1])
-        astray = np.abs(sightings.places - merged.places[robots]) > reach / 2
+        aligned = sightings.after(ages)
+        reach = _SAME_ROBOT_CM + 3 * np.sqrt(aligned.covariances[:, 0, 0] + aligned.covariances[:, 1, 1])
+        astray = np.abs(aligned.places - aligned.merged(robots, says).places[robots]) > reach / 2
         self._copies.expire(stamp)
         contested = set(robots[astray].tolist()) | {numbers[n] for n in self._copies.contests if n in numbers}
         names = list(numbers)
-        if not contested:
-            return names, merged
         for robot in contested:
-            self._silence_copies(names[robot], (robots == robot).nonzero()[0], sightings, reach, says, stamp)
-        heard = says > 0
-        kept, robots = np.unique(robots[heard], return_inverse=True)
-        return [names[robot] for robot in kept.tolist()], sightings.only(heard).merged(robots, says[heard])
+            self._silence_copies(names[robot], (robots == robot).nonzero()[0], aligned, reach, says, stamp)
+        if contested:
+            heard = says > 0
+            kept, robots = np.unique(robots[heard], return_inverse=True)
+            names, sources = [names[robot] for robot in kept.tolist()], list(compress(sources, heard))
+            sightings, says, ages = sightings.only(heard), says[heard], ages[heard]
+        return names, *self._handover.merge(names, robots, sources, sightings, says, ages, stamp)
 
     def _silence_copies(
         self, name: str, rows: Indices, sightings: Estimates, reach: Reals, says: Reals, stamp: float
