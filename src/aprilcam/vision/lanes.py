@@ -11,6 +11,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import UniTuple
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
@@ -286,4 +287,4 @@ def surrounding(_: Any, pixels: Any, width: Any, x: Any, y: Any) -> Any:
         levels = [builder.sitofp(level, _FLOATS) for level in found]
         return context.make_tuple(builder, signature.return_type, levels + parts)
 
-    return types.BaseTuple.from_types([_floats] * 6)(pixels, types.intp, _floats, _floats), emit
+    return UniTuple(_floats, 6)(pixels, types.intp, _floats, _floats), emit
