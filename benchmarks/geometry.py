@@ -264,10 +264,11 @@ def handover(seeds: range) -> None:
     for tour, survey_error_cm in ((ellipse, 0.0), (staircase, 0.0), (staircase, 0.2)):
         runs = [list(crossing(seed, tour, survey_error_cm)) for seed in seeds]
         found = [[error for error in run if error is not None] for run in runs]
+        steps = np.round([np.abs(np.diff(run)).max() * 10 for run in found], 1)
         print(
             f"{tour.__name__}, survey off by {survey_error_cm * 10:g} mm: {sum(map(len, found))} poses, "
             f"{sum(run.count(None) for run in runs)} gaps, RMS {rms(np.hstack(found)) * 10:.2f} mm, "
-            f"largest step in each tour (mm): {np.round([np.abs(np.diff(run)).max() * 10 for run in found], 1)}"
+            f"largest step in each tour (mm): {steps}"
         )
 
 

@@ -5,7 +5,19 @@ import pytest
 
 from aprilcam.cameras.pictures import read_picture
 from aprilcam.vision import Tracker
-from poses.pose_rig import FOUR, NINE, OVERHEAD, TILTED, Rig, Tag, detect, marker_tags, survey
+from poses.pose_rig import (
+    FOUR,
+    NINE,
+    OVERHEAD,
+    TILTED,
+    Rig,
+    Tag,
+    detect,
+    lens_of,
+    marker_tags,
+    mounts,
+    survey,
+)
 
 CAMERAS = pytest.mark.parametrize("camera", [OVERHEAD, TILTED], ids=["overhead", "tilted"])
 
@@ -72,6 +84,40 @@ def test_a_survey_in_another_unit(scale, unit, clue):
         data["playfield"] |= {"width_cm": 120 * scale, "height_cm": 80 * scale}
     rig = Rig(TILTED, playfield=type(survey()).parse(data), height=127 if clue == "height" else None)
     assert unit in refusal(rig)
+
+
+def wholly_scaled(scale, marker_cm, **options):
+    data = survey(size_mm=None, scale=scale).as_data()
+    data["playfield"] |= {"width_cm": 120 * scale, "height_cm": 80 * scale}
+    rig = Rig(playfield=type(survey()).parse(data), **options)
+    rig.markers = marker_tags(size=marker_cm)
+    return rig
+
+
+@pytest.mark.case("Markers in a line")
+@pytest.mark.parametrize(
+    ("scale", "marker_cm", "unit"),
+    [(1 / 2.54, 4.6, "inches"), (1 / 2.54, 6, "inches"), (10, 2.5, "millimetres")],
+)
+def test_a_survey_wholly_in_another_unit_under_a_camera_that_looks_straight_down(scale, marker_cm, unit):
+    for height in (None, 127, 127 * scale):
+        assert unit in refusal(wholly_scaled(scale, marker_cm, height=height))
+
+
+def test_large_markers_in_inches_are_told_by_a_robot_or_a_lens_and_else_warned_of():
+    with_robot = wholly_scaled(1 / 2.54, 8, robots=mounts({"mount_z": 12, "size_cm": 5}))
+    assert "inches" in refusal(with_robot.settle(Tag(20, 10, 12)))
+    assert "inches" in refusal(wholly_scaled(1 / 2.54, 8, lens=lens_of(OVERHEAD)))
+    assert "inches" in wholly_scaled(1 / 2.54, 8).settle().poses.detail()
+    assert wholly_scaled(1, 8).settle().poses.detail() is None
+
+
+def test_small_markers_pass_once_a_size_confirms_the_unit():
+    declared = Rig(playfield=survey(size_mm=20))
+    declared.markers = marker_tags(size=2)
+    assert declared.settle().poses.calibration
+    with_robot = wholly_scaled(1, 2, robots=mounts({"mount_z": 12, "size_cm": 5}))
+    assert with_robot.settle(Tag(20, 10, 12)).poses.calibration
 
 
 @pytest.mark.parametrize("height", [1.27, 1270, 12700])

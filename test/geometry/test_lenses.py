@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from aprilcam.errors import MalformedDocument
+from aprilcam.geometry.calibration import Calibration
 from aprilcam.geometry.lens import Lens
 from aprilcam.geometry.lens_files import lens_from_camera_info, load_lens, save_lens
 from aprilcam.geometry.plane import as_pairs, as_points
@@ -155,3 +156,16 @@ def test_real_lenses_are_estimated_without_their_files(samples, name):
     camera = Overhead(load_lens(samples / "lenses" / name))
     rig = Rig(camera, robots=mounts({"mount_z": 10}), height=camera.position[2]).settle()
     assert rig.miss_cm(Tag(30, 20, 10)) < 0.25
+
+
+@pytest.mark.parametrize("k1", [0, 0.083, -0.042], ids=["equidistant", "stereographic", "equisolid"])
+@pytest.mark.parametrize("height", [28, None])
+def test_a_fisheye_needs_no_file(k1, height):
+    matrix = [380, 0, 644, 0, 380, 397, 0, 0, 1]
+    camera = Overhead(lens_from_camera_info(1280, 800, matrix, [k1, 0, 0, 0], "equidistant"))
+    camera.position, z = (3, -2, 28 if k1 <= 0 else 45), 5 if height else 0
+    rig = Rig(camera, robots=mounts({"mount_z": z}), height=height and camera.position[2]).settle()
+    stored = Calibration.model_validate(rig.poses.calibration.model_dump(mode="json"))
+    assert stored.intrinsics_estimated and stored.camera.lens == stored.lens
+    assert stored.lens.distortion_model == "equidistant"
+    assert max(rig.miss_cm(Tag(x, y, z)) for x, y in ((42, -25), (20, 10), (-12, 0))) < 0.1

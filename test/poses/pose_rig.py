@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aprilcam.documents import CameraPosition, Playfield, Robots
+from aprilcam.geometry.lens_files import lens_from_camera_info
 from aprilcam.poses import CameraPoses
 from aprilcam.sim.camera import camera_over
 from aprilcam.tags import Detections
@@ -31,6 +32,11 @@ class Tag:
             [1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j]
         )
         return np.column_stack([flat.real, flat.imag, np.full(4, self.z)])
+
+
+def lens_of(camera):
+    matrix, terms = camera.matrix.ravel().tolist(), [camera.k1, camera.k2, 0, 0, 0]
+    return lens_from_camera_info(camera.width, camera.height, matrix, terms, "plumb_bob")
 
 
 def survey(places=NINE, size_mm=46, policy="required", scale=1.0, name="table-1"):

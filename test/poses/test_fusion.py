@@ -103,6 +103,7 @@ def test_one_camera_adds_no_delay():
         placed = rig.frame(Tag(index, 0, 12))
         (fused,) = fusion.update("only", placed)
         assert fused.to_record(1) == placed.to_record(1)
+        assert fused.to_json() == placed.to_record(placed.stamp).model_dump_json()
         assert fused.states.names == ([] if placed.placed is None else ["apriltag_7"])
     assert fused.states.stamp == rig.stamp and len(fused.states.markers_seen) == 9
 
@@ -197,6 +198,21 @@ def test_a_spare_marker_on_the_table_is_no_bump_and_is_not_calibrated_from():
     assert rig.kinds == ["calibrated"] and rig.calibrate().succeeded
     fresh = Rig(OVERHEAD).settle(spare)
     assert fresh.poses.calibration is None and "in view twice: aruco 1" in fresh.poses.detail()
+
+
+def test_the_ellipse_follows_the_care_that_the_markers_show():
+    class Tipped(Tag):
+        def corners(self):
+            corners = super().corners()
+            corners[:2, 2] += 0.03 * (self.number % 4)
+            return corners
+
+    tag, robots = Tag(40, 25, 12), mounts({"mount_z": 12, "size_cm": 5})
+    exact, tipped = (Rig(TILTED, robots=robots, height=None, noise_px=0.01) for _ in range(2))
+    tipped.markers = [Tipped(**vars(marker)) for marker in tipped.markers]
+    sigmas = [rig.settle(tag).see(tag).sigma_cm for rig in (exact, tipped)]
+    assert sigmas[0] < 0.005 and sigmas[1] > 3 * sigmas[0]
+    assert exact.miss_cm(tag) < 3.5 * sigmas[0] and tipped.miss_cm(tag) < 3.5 * sigmas[1]
 
 
 def test_errors_fall_inside_the_95_percent_ellipse_about_that_often():

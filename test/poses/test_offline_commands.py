@@ -8,10 +8,12 @@ import pytest
 
 from aprilcam.cli.main import command
 from aprilcam.errors import InvalidArgument, MalformedDocument, NotCalibrated, UnreadableSource
+from aprilcam.geometry.lens_files import save_lens
 from aprilcam.sim.imaging import Imaging
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.scene import DEFAULT_CAMERA, default_world
 from aprilcam.spreadsheet import as_text
+from poses.pose_rig import lens_of
 
 
 @pytest.fixture
@@ -50,6 +52,40 @@ def test_track_reports_every_frame_from_the_first(run, recording, height):
         assert robots.keys() == states.keys()
         for name, tag in robots.items():
             assert (tag["world"]["x"], tag["world"]["y"]) == pytest.approx(states[name][:2], abs=0.2)
+
+
+@pytest.mark.parametrize("given", ["--lens", "a camera's lens", "a camera's height"])
+def test_track_locates_the_camera_from_a_lens_file_or_a_camera_document(run, recording, tmp_path, given):
+    arguments, truth = recording
+    robots = default_world().robots_document().as_data()
+    for mount in robots["robots"]:
+        mount.pop("size_cm", None)
+    (tmp_path / "robots.json").write_text(json.dumps(robots))
+    save_lens(lens_of(DEFAULT_CAMERA), tmp_path / "lens.yaml", "field-cam")
+    known = {"lens": "lens.yaml"} if "lens" in given else {"camera_position": {"height_cm": 127}}
+    (tmp_path / "camera.json").write_text(json.dumps({"name": "field-cam", **known}))
+
+    def last_seven(*more):
+        output = run("track", *arguments, "--robots", tmp_path / "robots.json", *more, "--json")[1]
+        return next(
+            tag for tag in json.loads(output.splitlines()[-1])["tags"] if tag["robot"] == "apriltag_7"
+        )
+
+    assert not last_seven()["mount_z_applied"]
+    tag = last_seven(
+        *(given, tmp_path / "lens.yaml") if given == "--lens" else ("--camera", tmp_path / "camera.json")
+    )
+    assert tag["mount_z_applied"]
+    assert tuple(tag["world"].values()) == pytest.approx(truth[-1]["apriltag_7"][:2], abs=0.1)
+
+
+def test_detect_keeps_to_a_camera_documents_ids(run, recording, tmp_path):
+    (tmp_path / "camera.json").write_text(json.dumps({"name": "field-cam", "allowed_ids": {"aruco": [1, 2]}}))
+    output = run("detect", recording[0][0] / "frame0.jpg", "--camera", tmp_path / "camera.json", "--json")[1]
+    assert [it["tag"]["number"] for it in json.loads(output)["tags"] if it["tag"]["family"] == "aruco"] == [
+        1,
+        2,
+    ]
 
 
 def test_track_writes_csv(run, recording):

@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from aprilcam.cli.output import JsonFlag, print_json, print_table
+from aprilcam.cli.quick_start import head_start, seldom_collecting
 from aprilcam.errors import AprilCamError, InvalidArgument
 from aprilcam.spreadsheet import as_text
 
 if TYPE_CHECKING:
     from aprilcam.documents import CameraDocument
+    from aprilcam.poses import FusedFrame
     from aprilcam.poses.replay import Setup
     from aprilcam.records import TagFrame, TagRecord
 
@@ -82,18 +84,19 @@ def track(
     """Turn a recording into poses: calibrate from it, then report every frame."""
     if as_json and as_csv:
         raise InvalidArgument("give --json or --csv, not both")
-    document = _camera_document(camera)
-    if camera and document.lens and not lens:
-        lens = camera.parent / document.lens
-    setup = _setup(playfield, robots, document, camera_height_cm, lens)
-    frames = _tracked(source, fps, document, setup, quiet=(as_json or as_csv) and sys.stdout.isatty())
-    if as_json:
-        for frame in frames:
-            print(frame.model_dump_json())
-    elif as_csv:
-        _print_csv(frames)
-    else:
-        _print_summary(frames)
+    with seldom_collecting():
+        document = _camera_document(camera)
+        if camera and document.lens and not lens:
+            lens = camera.parent / document.lens
+        setup = _setup(playfield, robots, document, camera_height_cm, lens)
+        frames = _tracked(source, fps, document, setup, quiet=(as_json or as_csv) and sys.stdout.isatty())
+        if as_json:
+            for frame in frames:
+                print(frame.to_json())
+        elif as_csv:
+            _print_csv(frame.to_record(frame.states.stamp) for frame in frames)
+        else:
+            _print_summary(frame.to_record(frame.states.stamp) for frame in frames)
 
 
 def tell(text: str) -> None:
@@ -132,7 +135,7 @@ def _setup(
 
 def _tracked(
     source: Path, fps: float | None, camera: CameraDocument, setup: Setup, quiet: bool
-) -> Iterator[TagFrame]:
+) -> Iterator[FusedFrame]:
     from aprilcam.cameras.recording import Recording
     from aprilcam.poses import PlayfieldPoses
     from aprilcam.poses.replay import Seen, replay
@@ -140,12 +143,14 @@ def _tracked(
     recording = Recording(source, fps, tell)
 
     def seen() -> Iterator[Seen]:
-        from aprilcam.vision import Tracker
+        with head_start(recording.ahead()) as decoded:
+            from aprilcam.vision import Tracker, warm_up
 
-        tracker = Tracker(camera.dictionaries, camera.allowed_ids)
+            tracker = Tracker(camera.dictionaries, camera.allowed_ids)
+            warm_up()
         hidden = quiet or recording.kind == "picture" or not sys.stderr.isatty()
         with typer.progressbar(
-            recording.ahead(), recording.length_hint, show_pos=True, file=sys.stderr, hidden=hidden,
+            decoded, recording.length_hint, show_pos=True, file=sys.stderr, hidden=hidden,
         ) as frames:  # fmt: skip
             for frame in frames:
                 height, width = frame.gray.shape
@@ -154,8 +159,7 @@ def _tracked(
     fusion, any_tags = PlayfieldPoses(), False
     for placed in replay(seen(), setup, tell):
         any_tags |= len(placed.detections) > 0
-        for fused in fusion.update(camera.name, placed):
-            yield fused.to_record(placed.stamp)
+        yield from fusion.update(camera.name, placed)
     if not any_tags:
         tell(f"{source}: no tags found")
 
