@@ -175,6 +175,18 @@ def test_one_name_on_two_hosts_is_refused_and_a_restart_is_not(calibrated):
     assert calibrated.field.observe("cam", detections, calibrated.now, (1280, 800)) is None
 
 
+def test_a_camera_cannot_name_a_path(rig):
+    rig.start().field.hear(CameraReport(name="../../escaped", state="ok"))
+    assert [camera.name for camera in rig.configs.list_cameras()] == ["cam"]
+    assert not list(rig.state.parent.rglob("escaped*"))
+
+
+def test_a_config_pushed_to_an_absent_camera_holds_when_it_arrives(rig):
+    rig.start().play(1, camera="second").start()
+    pushed = rig.configs.set_camera_config({"name": "second", "settings": {"gain": 3}})
+    assert rig.play(1, camera="second").configs.get_camera_config("second") == pushed
+
+
 def test_history_keeps_gaps_and_says_when_it_is_cut(calibrated):
     tags = calibrated.play(330).tags
     unseen = tags.get_tag_history("cam", "apriltag", 99, None)

@@ -190,6 +190,7 @@ class Field:
 
     def _take_in(self, name: str) -> bool:
         with self.editing:
+            stored = self.store.cameras.get(name)
             try:
                 if name not in self.cameras and len(self.cameras) >= MAX_CAMERAS:
                     raise AprilCamError(f"camera {name!r} is ignored: there are {MAX_CAMERAS} already")
@@ -199,7 +200,9 @@ class Field:
                 if name not in self.cameras:
                     return False
             with self.lock:
-                self._add_camera(name)
+                # A config that was pushed while the camera was away holds, unless arguments have changed it.
+                if self.store.cameras[name] != stored:
+                    self._add_camera(name)
                 self._taken_in.add(name)
         self.announce()
         return True

@@ -75,9 +75,9 @@ class Intake:
             origin["height_cm"] = self._height_cm
             if before.get("height_cm") != self._height_cm:
                 data["camera_position"] = {**data.get("camera_position", {}), "height_cm": self._height_cm}
+        document = CameraDocument.parse(data)  # before the name, which came over the network, is a file's
         if name not in store.numbers:
             store.numbers.put(name, max(store.numbers.values(), default=0) + 1)
-        document = CameraDocument.parse(data)
         if document != store.cameras.get(name) or origin != store.cameras.origin(name):
             store.cameras.put(name, document, origin)
 
