@@ -65,7 +65,7 @@ class Intake:
         own = (
             file
             if file and self._sources.get(name) in (None, redact(file.source or ""))
-            else CameraDocument(name=name)
+            else CameraDocument.parse({"name": name})
         )
         if running and self._link and not own.playfield:
             origin["playfield"] = self._link
