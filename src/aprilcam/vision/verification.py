@@ -11,7 +11,7 @@ from aprilcam.vision.occlusion import CLEAR, COVERED, second_opinion
 from aprilcam.vision.state import MAX_GRID, MAX_SIDE, Bytes, Record, Records
 
 STRONG_CODE_BITS = 16.0
-BENEFIT_OF_DOUBT = 2.2
+BENEFIT_OF_DOUBT = 1.9
 
 
 @kernel
@@ -67,7 +67,7 @@ def _doubt(track: Record) -> float:
     focus, streak = blur_axes(track)
     blur_cells = (focus * (focus + streak)) ** 0.25 * track.side / sum(half_widths(track.pose))
     hiding = math.sqrt(max(blur_cells, 0.15)) * math.exp(-min(track.tone + 0.2, 0.0))
-    return float((track.blotches + 0.01) * hiding * (20 / min(track.edges, 20)) ** 0.7)
+    return float((track.blotches + 0.01) * hiding * (20 / min(track.edges, 20)))
 
 
 @kernel
@@ -99,7 +99,7 @@ def is_convincing(track: Record, work: Record, book: Record, others: Records, co
     if book.spare_bits > STRONG_CODE_BITS:
         legible, limit = track.misfit < 0.55 and lean < 0.18 and flipped <= 1, 0.085
     else:
-        legible, limit = track.misfit < 0.5 and lean < 0.14 and worst < 0.38, 0.05
+        legible, limit = track.misfit < 0.5 and lean < 0.14 and worst < 0.38, 0.07
     doubt = _doubt(track) / limit
     if not legible or doubt > BENEFIT_OF_DOUBT:
         return False
