@@ -35,8 +35,7 @@ _OPENING_CORNER_SIGMAS_PX = (3.0, 1.0, 0.3)
 _OUTLIER_FREEDOM = 4.0
 # However far above the residuals a usual deviation lies, it pulls no harder than this many rows do.
 _HARDEST_PULL = 1.0
-# Fewer spare rows than this may agree by luck, so the deviation that they show is widened.
-_CONVINCING_ROWS = 6.0
+_POSE_TERMS = 6
 
 
 @dataclass(frozen=True)
@@ -149,9 +148,7 @@ def _adjust(bundle: Bundle, camera: Reals, settled: float) -> Fit | None:
     ratios = (bundle.expected_sigmas(sigmas) / sigmas) ** 2
     near = np.minimum(ratios, 1 + _HARDEST_PULL / bundle.firmness)
     surprises = bundle.firmness * (near - np.log(near) - 1) + _HARDEST_PULL * np.log(ratios / near)
-    surveyed = bundle.groups == bundle.groups[0, PLACE_ROWS.start]
-    luck = _CONVINCING_ROWS / np.clip(step.spare[surveyed].sum(), 2, _CONVINCING_ROWS)
-    wary = _Step(rows, row_sigmas * np.where(surveyed, luck**0.5, 1), sigmas[: len(rows.shared_residuals)])
+    wary = _Step(rows, row_sigmas * _allowance_for_luck(bundle, step), sigmas[: len(rows.shared_residuals)])
     return Fit(
         bundle,
         shared[: term.COUNT],
@@ -162,6 +159,15 @@ def _adjust(bundle: Bundle, camera: Reals, settled: float) -> Fit | None:
         as_points(left_out),
         float(step.log_evidence - surprises.sum() / 2),
     )
+
+
+def _allowance_for_luck(bundle: Bundle, step: _Step) -> Reals:
+    """A survey's deviation is judged from few rows, so its variance is widened to that of Student's t."""
+    surveyed = bundle.groups == bundle.groups[0, PLACE_ROWS.start]
+    freedom = max(surveyed.sum() - _POSE_TERMS, 2.8)
+    # A survey that is finer than the corners has no rows to spare, and adds no doubt of its own.
+    share = min(step.spare[surveyed].sum() / freedom, 1)
+    return np.where(surveyed, np.sqrt(1 + share * 2 / (freedom - 2)), 1.0)
 
 
 def _reweighed(bundle: Bundle, step: _Step, sigmas: Reals, doubts: Reals) -> tuple[Reals, Reals]:

@@ -78,7 +78,8 @@ class Bundle:
     def expected_sigmas(self, sigmas: Reals) -> Reals:
         """The usual deviations, less for a set-up whose measurable flaws are small."""
         care = np.exp(np.log(sigmas / self.usual_sigmas)[self._shows_care].clip(max=0).mean())
-        return np.where(self._follows_care, care, 1) * self.usual_sigmas
+        expected: Reals = np.where(self._follows_care, care, 1) * self.usual_sigmas
+        return expected
 
     def start(self, camera: Reals) -> tuple[Reals, Reals]:
         """Shared and own terms that put every square where this camera sees it."""

@@ -96,10 +96,12 @@ class FusedFrame:
         return _frame_record(tags, states.stamp, now, self.frame_index, states.calibration_stale)
 
     def to_json(self) -> str:
-        """The JSON of `to_record` at the frame's own stamp, for a third of the cost."""
+        """The JSON of `to_record` at the frame's own stamp, for under half the cost."""
         stamp = round(float(self.states.stamp), _TIME_DIGITS)
-        blank = _BLANK_TAG | {"timestamp": stamp}
-        tags = [blank | fields for fields in self._tag_fields(lambda at: at.round(_LENGTH_DIGITS).tolist())]
+        blank: Fields = _BLANK_TAG | {"timestamp": stamp}
+        tags: list[Fields] = [
+            blank | fields for fields in self._tag_fields(lambda at: at.round(_LENGTH_DIGITS).tolist())
+        ]
         for tag in tags:
             for name, digits in _DIGITS.items():
                 if tag[name]:
