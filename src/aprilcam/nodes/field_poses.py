@@ -50,7 +50,8 @@ class FieldPoses:
         frame = self._frames.get(observed.playfield or "")
         if observed.playfield and frame:
             for fused in observed.fused:
-                self.robots.publish(fused.states, frame)
+                for states in fused.captured:
+                    self.robots.publish(states, frame)
                 if self._states.get_subscription_count():
                     self._states.publish(pack_states(observed.playfield, fused.states))
                 self._publish_tags(("playfields", observed.playfield), fused, frame)

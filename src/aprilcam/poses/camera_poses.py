@@ -31,7 +31,7 @@ NOTABLE_SKEW_S = 0.25
 _SKEW_FRAMES = 30
 _FRAMES_BETWEEN_OFFERS = 4
 # No real picture is steadier than this, whatever its detector reports.
-_LEAST_SIGMA_PX = 0.01
+_LEAST_SIGMA_PX = 0.001
 
 
 class CameraPoses:
