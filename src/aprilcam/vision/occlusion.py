@@ -13,9 +13,9 @@ from aprilcam.vision.state import Bytes, Doubles, Record
 
 AGREEMENT_PX = 0.3
 FOREIGN = 0.3  # a residual, as a share of the contrast, that the tag does not account for
-MOST_HIDDEN = 0.35
+MOST_HIDDEN = 0.3
 
-CLEAR, COVERED, UNSURE = range(3)
+CLEAR, COVERED, HIDDEN, UNSURE = range(4)
 
 
 @kernel
@@ -71,7 +71,7 @@ def second_opinion(
         if stage < 2 and _disagreement(track, other) < 1.0:
             return CLEAR
         if stage == 1 and _mask_foreign(other, work) > MOST_HIDDEN:
-            return UNSURE
+            return HIDDEN if other.residual < 0.5 * track.residual else UNSURE
     other.variance = 0.0
     return COVERED if other.residual < 0.8 * track.residual else CLEAR
 

@@ -7,7 +7,7 @@ from aprilcam.vision.compiling import kernel
 from aprilcam.vision.drawing import CELL, V_AXIS, blur_axes, draw_profiles
 from aprilcam.vision.homography import bounds, half_widths
 from aprilcam.vision.lanes import LANES, load, load_one, store, total, zeros
-from aprilcam.vision.occlusion import CLEAR, COVERED, second_opinion
+from aprilcam.vision.occlusion import CLEAR, COVERED, UNSURE, second_opinion
 from aprilcam.vision.state import MAX_GRID, MAX_SIDE, Bytes, Record, Records
 
 STRONG_CODE_BITS = 16.0
@@ -125,7 +125,7 @@ def confirm(
     tracks[index + 1] = track
     verdict = second_opinion(pixels, width, height, track, other, work, patch)
     if verdict != COVERED:
-        return verdict == CLEAR or as_clean_as_before
+        return verdict == CLEAR or (verdict == UNSURE and as_clean_as_before)
     convincing = is_convincing(other, work, book, tracks, 0)
     other.checked_misfit = 0.0  # so that it is checked again in the next frame
     tracks[index] = other
