@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import random
@@ -6,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 
 from aprilcam.errors import (
@@ -241,3 +243,20 @@ def test_stored_state_is_whole_after_a_kill_at_any_moment(calibrated):
             after = Store(calibrated.state, pytest.fail)
             assert after.calibrations == before.calibrations != {}
             assert (after.playfields, after.robots) == (before.playfields, before.robots)
+
+
+@pytest.mark.case("100,000 frames")
+def test_the_field_holds_no_more_after_100_000_frames(calibrated):
+    rig = calibrated
+    views = [
+        true_detections(rig.world, DEFAULT_CAMERA, 0.02, np.random.default_rng(seed)) for seed in range(50)
+    ]
+    blocks = []
+    for frames in (5_000, 95_000):
+        for index in range(frames):
+            rig.now += 1 / 30
+            rig.field.share(rig.field.observe("cam", views[index % 50], rig.now, (1280, 800)))
+        gc.collect()
+        blocks.append(sys.getallocatedblocks())
+    assert rig.tags.get_tag("cam", "apriltag", 7).world
+    assert blocks[1] - blocks[0] < 5_000

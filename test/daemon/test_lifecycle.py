@@ -128,3 +128,17 @@ def test_the_demo_shows_robots_and_leaves_nothing_behind(sandbox):
     assert "apriltag_7" in demo.stdout
     assert "http://127.0.0.1:" in demo.stdout
     assert not (sandbox.state_dir.exists() or sandbox.config_dir.exists() or sandbox.pids())
+
+
+@pytest.mark.case("100,000 frames")
+def test_idle_processes_use_under_3_percent_of_a_core(daemon):
+    processes = [psutil.Process(pid) for pid in daemon("--source", "topic:/silent").pids().values()]
+
+    def idle():
+        before = [sum(process.cpu_times()[:2]) for process in processes]
+        time.sleep(3)
+        return all(
+            sum(each.cpu_times()[:2]) - was < 0.09 for each, was in zip(processes, before, strict=True)
+        )
+
+    eventually(idle)
