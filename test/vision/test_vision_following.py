@@ -145,7 +145,7 @@ def test_a_new_tag_is_reported_within_three_frames_even_beside_a_busy_robot(arri
 
 def test_random_clutter_hands_and_removals():
     outcome = Outcome()
-    for seed in range(1000, 1004):
+    for seed in (1000, 1001, 1002, 1003, 762922):  # the last has keys that look like ArUco 17
         outcome.watch(film(episode(seed, 2), 60))
     assert (outcome.ghosts, outcome.misplaced) == (0, 0)
     assert outcome.found > 0.99 * outcome.visible

@@ -12,6 +12,8 @@ from aprilcam.vision.state import MAX_GRID, MAX_SIDE, Bytes, Record, Records
 
 STRONG_CODE_BITS = 16.0
 BENEFIT_OF_DOUBT = 1.9
+PLAIN_EDGES = 12
+SHAPELESS_BLUR_CELLS = 0.35
 
 
 @kernel
@@ -59,14 +61,18 @@ def is_in_view(track: Record, width: int, height: int) -> bool:
 
 
 @kernel
+def _blur_cells(track: Record) -> float:
+    focus, streak = blur_axes(track)
+    return float((focus * (focus + streak)) ** 0.25 * track.side / sum(half_widths(track.pose)))
+
+
+@kernel
 def _doubt(track: Record) -> float:
     """Grows with the blotches left over, and with whatever would let a wrong pattern hide them.
 
     Blur hides detail, a pattern of few edges resembles many things, and no camera makes black spread.
     """
-    focus, streak = blur_axes(track)
-    blur_cells = (focus * (focus + streak)) ** 0.25 * track.side / sum(half_widths(track.pose))
-    hiding = math.sqrt(max(blur_cells, 0.15)) * math.exp(-min(track.tone + 0.2, 0.0))
+    hiding = math.sqrt(max(_blur_cells(track), 0.15)) * math.exp(-min(track.tone + 0.2, 0.0))
     return float((track.blotches + 0.01) * hiding * (20 / min(track.edges, 20)))
 
 
@@ -103,7 +109,12 @@ def is_convincing(track: Record, work: Record, book: Record, others: Records, co
     doubt = _doubt(track) / limit
     if not legible or doubt > BENEFIT_OF_DOUBT:
         return False
-    return doubt < 1.0 or track.age > 0 or _is_vouched_for(track, others, count)
+    if doubt < 1.0 or track.age > 0:
+        return True
+    # Blurred, a lone white square looks like any letter on a key, however well its neighbours read.
+    if track.edges < PLAIN_EDGES and _blur_cells(track) > SHAPELESS_BLUR_CELLS:
+        return False
+    return _is_vouched_for(track, others, count)
 
 
 @kernel
