@@ -145,7 +145,7 @@ def test_a_new_tag_is_reported_within_three_frames_even_beside_a_busy_robot(arri
 
 def test_random_clutter_hands_and_removals():
     outcome = Outcome()
-    for seed in (1000, 1001, 1002, 1003, 762922):  # the last has keys that look like ArUco 17
+    for seed in (1000, 1001, 1002, 1003, 762922, 661056):  # the last two hold look-alikes of ArUco 17
         outcome.watch(film(episode(seed, 2), 60))
     assert (outcome.ghosts, outcome.misplaced) == (0, 0)
     assert outcome.found > 0.99 * outcome.visible

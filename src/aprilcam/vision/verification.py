@@ -84,10 +84,12 @@ def _is_vouched_for(track: Record, others: Records, count: int) -> bool:
         other = others[index]
         if other.book != track.book or not 0.75 < sum(half_widths(other.pose)) / size < 1.33:
             continue
+        as_clean = track.blotches < 1.4 * other.blotches and abs(track.tone - other.tone) < 0.6
         if other.number == track.number:
-            if other.missed:
+            # A plain pattern has look-alikes, which must not inherit its place when it is covered.
+            if other.missed and (as_clean or track.edges >= PLAIN_EDGES):
                 return True
-        elif track.blotches < 1.4 * other.blotches and abs(track.tone - other.tone) < 0.6:
+        elif as_clean:
             as_sharp = track.blur[0] + track.blur[1] < 1.5 * (other.blur[0] + other.blur[1])
             if as_sharp and other.missed == 0 and other.checked_misfit > 0.0:
                 return True
