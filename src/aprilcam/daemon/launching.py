@@ -27,7 +27,7 @@ def claim_plan(arguments: Mapping[str, str]) -> tuple[Plan, Callable[[], None]]:
     plan = Plan.from_json(planner.stdout)
     this = plan.started_here()
     release = claim(lambda: this)
-    atexit.register(remove_abandoned_segments)
+    atexit.register(remove_abandoned_segments, patient=True)
     return plan, release
 
 

@@ -114,7 +114,7 @@ def _stop(children: list[_Child]) -> None:
             process.wait(max(0, deadline - time.monotonic()))
     for child in children:
         child.kill()
-    remove_abandoned_segments()
+    remove_abandoned_segments(patient=True)
 
 
 if __name__ == "__main__":
