@@ -260,3 +260,17 @@ def test_the_field_holds_no_more_after_100_000_frames(calibrated):
         blocks.append(sys.getallocatedblocks())
     assert rig.tags.get_tag("cam", "apriltag", 7).world
     assert blocks[1] - blocks[0] < 5_000
+
+
+def test_playfields_run_side_by_side(calibrated):
+    rig = calibrated
+    rig.configs.set_playfield(default_playfield().as_data() | {"name": "annex"})
+    rig.play(1, camera="second").configs.set_camera_config({"name": "second", "playfield": "annex"})
+    rig.play(10, camera="second")
+    assert rig.calibrating.calibrate("second", None).succeeded
+    first_stamp = rig.play(1).now
+    rig.play(1, camera="second")
+    states = [rig.field.latest_states(name) for name in ("table-1", "annex")]
+    assert [each.stamp for each in states] == [first_stamp, rig.now]
+    assert all("apriltag_7" in each.names for each in states)
+    assert [rig.field.snapshot().frame_of(name) for name in ("table-1", "annex")] == ["map", "map_annex"]
