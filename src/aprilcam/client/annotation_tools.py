@@ -1,6 +1,6 @@
 """Drawing on a playfield."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
@@ -95,17 +95,6 @@ class AnnotationTools(ClientBase):
         return self._ask(
             "ListAnnotations", "list_annotations", AnnotationSet, playfield=playfield, layer=layer
         )
-
-    def watch_annotations(
-        self, playfield: PlayfieldName, callback: Callable[[AnnotationSet], None]
-    ) -> Callable[[], None]:
-        """Calls back with the whole set, now and at every change. Returns the function that cancels."""
-        from aprilcam.msg import AnnotationArray
-        from aprilcam.ros.annotations import annotation_set_of, annotations_topic
-        from aprilcam.ros.graph import LATCHED
-
-        topic = annotations_topic(playfield)
-        return self.subscribe(AnnotationArray, topic, lambda sent: callback(annotation_set_of(sent)), LATCHED)
 
     def _draw(
         self, playfield: str, layer: str, id: str, color: str | None, line_width: float | None,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from aprilcam.documents import CameraDocument, Playfield, Robots
+from aprilcam.documents import Playfield, Robots
 from aprilcam.printing.layout import compass_word, plain_playfield
 
 CAMERA_HEIGHT_CM = 127.0
@@ -38,10 +38,3 @@ def shown_robots(playfield: Playfield, given: Robots | None = None) -> Robots:
     own = given.robots if given else []
     taken = {mount.tag for mount in own} | playfield.markers.keys()
     return Robots(robots=own + [mount for mount in default_robots().robots if mount.tag not in taken])
-
-
-def default_camera(name: str = "field-cam") -> CameraDocument:
-    position = {"height_cm": CAMERA_HEIGHT_CM}
-    return CameraDocument.parse(
-        {"name": name, "playfield": "table-1", "source": "sim", "camera_position": position}
-    )
