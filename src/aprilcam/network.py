@@ -9,6 +9,7 @@ from pathlib import Path
 
 from aprilcam.errors import DaemonFailed, InvalidArgument
 from aprilcam.paths import shipped_config
+from aprilcam.prefixes import ament_prefixes
 
 MAX_DOMAIN_ID = 232
 LEGACY_PORT = 5280
@@ -83,10 +84,8 @@ def uses_profile(network: str) -> bool:
 
 def _has_fast_dds_3() -> bool:
     """It warns on every start about the variable that version 2 needs."""
-    prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
-    libraries = {
-        path.name for prefix in filter(None, prefixes) for path in Path(prefix).glob("lib/libfast*.so")
-    }
+    prefixes = [*ament_prefixes(), Path(sys.prefix)]
+    libraries = {path.name for prefix in prefixes for path in prefix.glob("lib/libfast*.so")}
     return "libfastdds.so" in libraries and "libfastrtps.so" not in libraries
 
 

@@ -15,6 +15,7 @@ from aprilcam.daemon.help import LISTS
 from aprilcam.daemon.plan import Plan
 from aprilcam.daemon.shared_memory import remove_abandoned_segments
 from aprilcam.errors import AprilCamError, DaemonFailed
+from aprilcam.prefixes import ament_prefixes
 
 
 def claim_plan(arguments: Mapping[str, str]) -> tuple[Plan, Callable[[], None]]:
@@ -32,8 +33,7 @@ def claim_plan(arguments: Mapping[str, str]) -> tuple[Plan, Callable[[], None]]:
 
 
 def _python_of_the_build() -> str:
-    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
-    wrappers = (Path(prefix) / "libexec" / "aprilcam" / "python" for prefix in prefixes)
+    wrappers = (prefix / "libexec" / "aprilcam" / "python" for prefix in ament_prefixes())
     return str(next(filter(Path.exists, wrappers), sys.executable))
 
 

@@ -1,11 +1,11 @@
 """How apriltag_ros is started for a camera. Light enough for the daemon to import."""
 
 import os
-from pathlib import Path
 
 from aprilcam.errors import InvalidArgument
 from aprilcam.names import ros_name
 from aprilcam.options import DEFAULT_CAMERA, DaemonOptions
+from aprilcam.prefixes import ament_prefixes
 
 
 def uses_apriltag_ros(options: DaemonOptions, camera: str) -> bool:
@@ -53,8 +53,8 @@ def _command(options: DaemonOptions, camera: str) -> list[str]:
 
 
 def _executable() -> str:
-    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
-        path = Path(prefix, "lib", "apriltag_ros", "apriltag_node")
+    for prefix in ament_prefixes():
+        path = prefix / "lib" / "apriltag_ros" / "apriltag_node"
         if os.access(path, os.X_OK):
             return str(path)
     raise InvalidArgument(
