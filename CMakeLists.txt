@@ -18,8 +18,10 @@ install(DIRECTORY config launch DESTINATION share/aprilcam PATTERN __pycache__ E
 
 # pip writes its own command. These are tied to the Python that has the dependencies.
 if(NOT SKBUILD)
-  configure_file(scripts/aprilcam.in aprilcam @ONLY)
-  configure_file(scripts/python.in python @ONLY)
+  # A --symlink-install build links to these files, so they need the run bit themselves.
+  set(runnable OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  configure_file(scripts/aprilcam.in aprilcam FILE_PERMISSIONS ${runnable} @ONLY)
+  configure_file(scripts/python.in python FILE_PERMISSIONS ${runnable} @ONLY)
   install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/python" DESTINATION libexec/aprilcam)
   install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/aprilcam" DESTINATION bin)
   install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/aprilcam" DESTINATION lib/aprilcam)
