@@ -19,13 +19,13 @@ from rclpy.qos import qos_profile_sensor_data
 
 from aprilcam.cameras import jpeg
 from aprilcam.cameras.apriltag_ros import our_corners
-from aprilcam.documents import CameraPosition
+from aprilcam.model.documents import CameraPosition
+from aprilcam.model.tags import Detections
 from aprilcam.poses import CameraPoses
 from aprilcam.ros.convert import to_seconds, to_time
 from aprilcam.sim.camera import camera_over
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.scene import DEFAULT_CAMERA, default_world
-from aprilcam.tags import Detections
 from aprilcam.vision import Tracker
 
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/cameras")]

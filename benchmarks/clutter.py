@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from aprilcam.artwork import dictionary_cells
+from aprilcam.model.artwork import dictionary_cells
 
 Picture = NDArray[np.uint8]
 SIDE = 120

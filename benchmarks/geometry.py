@@ -12,9 +12,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from aprilcam.documents import CameraPosition, Playfield, Robots
 from aprilcam.errors import NotCalibrated
 from aprilcam.geometry.plane import Reals, rms, similarity
+from aprilcam.model.documents import CameraPosition, Playfield, Robots
 from aprilcam.poses import CameraPoses, PlayfieldPoses
 from aprilcam.poses.replay import Seen, Setup, replay
 from aprilcam.printing.layout import plain_playfield

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from aprilcam.documents import Playfield
+from aprilcam.model.documents import Playfield
 from aprilcam.sim.camera import camera_over
 from aprilcam.sim.documents import plain_playfield
 from aprilcam.sim.scripts import along, during, parked

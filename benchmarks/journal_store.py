@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from aprilcam.documents import Playfield, Robots
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.journal.database import Database
 from aprilcam.journal.entries import Entry
@@ -18,8 +17,9 @@ from aprilcam.journal.event_log import EventLog
 from aprilcam.journal.recorder import Recorder
 from aprilcam.journal.ring import RingFrame
 from aprilcam.journal.search import Filters, Search
-from aprilcam.records import Camera
-from aprilcam.robot_states import RobotStates
+from aprilcam.model.documents import Playfield, Robots
+from aprilcam.model.records import Camera
+from aprilcam.model.robot_states import RobotStates
 from aprilcam.sim.documents import plain_playfield
 
 DEEDS = {

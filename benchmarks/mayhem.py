@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from aprilcam.model.tags import TagId
 from aprilcam.printing.layout import plain_playfield
 from aprilcam.sim.camera import random_camera
 from aprilcam.sim.imaging import Imaging
@@ -14,7 +15,6 @@ from aprilcam.sim.scripts import circling, during
 from aprilcam.sim.table import wood
 from aprilcam.sim.things import Occluder, Script, tagged_robot
 from aprilcam.sim.world import World
-from aprilcam.tags import TagId
 from aprilcam.vision import Tracker
 from benchmarks.clutter import littered
 from benchmarks.scenes import Frame

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from aprilcam.tags import FAMILIES, Family, TagId
+from aprilcam.model.tags import FAMILIES, Family, TagId
 from aprilcam.vision import Tracker
 
 Sighting = tuple[TagId, NDArray[np.float64]]  # corners in order round the tag, from any of them

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from aprilcam.documents import Playfield
+from aprilcam.model.documents import Playfield
 from aprilcam.printing.layout import plain_playfield
 from aprilcam.sim.camera import SimCamera, camera_over
 from aprilcam.sim.imaging import Imaging

@@ -13,14 +13,14 @@ from aprilcam.cameras.capture import Capture
 from aprilcam.cameras.health import Notes
 from aprilcam.cameras.v4l2.access import fault_of
 from aprilcam.cameras.v4l2.discovery import Discovery
-from aprilcam.cameras.v4l2.naming import Roster
+from aprilcam.cameras.v4l2.naming import DeviceNames
 from aprilcam.cameras.v4l2.source import NamedDevice
-from aprilcam.documents.camera import CameraSettings
+from aprilcam.model.documents.camera import CameraSettings
 
 
 class Rig:
     def __init__(self, folder):
-        roster = Roster(folder / "names.json", Discovery())
+        roster = DeviceNames(folder / "names.json", Discovery())
         cameras = roster.discovery.survey().cameras
         self.node = next(camera.node for camera in cameras if "vivid" in camera.hardware.model)
         self.settings = CameraSettings(frame_width=640, frame_height=360, fps=15, brightness=100, zoom=1)

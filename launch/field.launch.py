@@ -3,9 +3,9 @@
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, RegisterEventHandler
 from launch.event_handlers import OnShutdown
 
-from aprilcam.daemon.help import HELP
-from aprilcam.daemon.launching import claim_plan
-from aprilcam.daemon.plan import RESPAWN_DELAY_S
+from aprilcam.bringup.help import HELP
+from aprilcam.bringup.launching import claim_plan
+from aprilcam.bringup.plan import RESPAWN_DELAY_S
 from launch import LaunchDescription
 
 

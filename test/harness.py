@@ -10,9 +10,9 @@ from contextlib import suppress
 from functools import cached_property
 from urllib.parse import urlsplit
 
+from aprilcam.bringup import control
+from aprilcam.bringup.claim import running_daemons
 from aprilcam.client import Client
-from aprilcam.daemon import control
-from aprilcam.daemon.claim import running_daemons
 from aprilcam.errors import AprilCamError
 from aprilcam.web.address import gateway_address
 

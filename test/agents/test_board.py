@@ -3,10 +3,10 @@ import math
 import pytest
 
 import aprilcam
-from aprilcam.annotations.board import MAX_ANNOTATIONS, Board, refuse_far_outside
-from aprilcam.annotations.colors import rgba
-from aprilcam.annotations.records import Annotation
 from aprilcam.errors import InvalidArgument
+from aprilcam.field.annotations.board import MAX_ANNOTATIONS, AnnotationBoard, refuse_far_outside
+from aprilcam.field.annotations.colors import rgba
+from aprilcam.field.annotations.records import Annotation
 from aprilcam.sim.documents import default_playfield
 
 
@@ -26,7 +26,7 @@ def changes():
 
 @pytest.fixture
 def board(now, changes):
-    return Board(lambda: now[0], changes.append)
+    return AnnotationBoard(lambda: now[0], changes.append)
 
 
 def test_only_a_real_change_raises_the_revision(board, changes):

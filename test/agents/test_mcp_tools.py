@@ -12,7 +12,7 @@ import pytest
 from mcp import MCPError
 from PIL import Image
 
-from aprilcam.guides import read_guide
+from aprilcam.client.guides import read_guide
 from benchmarks.mcp_agent import Agent, ToolFailed
 from benchmarks.mcp_calls import sample_calls
 from harness import eventually

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aprilcam.annotations.records import Annotation
-from aprilcam.documents import Robots
 from aprilcam.errors import InvalidArgument, RobotNotSeen, UnknownPlace, UnknownRobot
-from aprilcam.places.regions import Polygon
-from aprilcam.places.scene import Scene
-from aprilcam.places.sightings import Sightings
-from aprilcam.places.waiting import wait_until
-from aprilcam.robot_states import RobotStates
+from aprilcam.field.annotations.records import Annotation
+from aprilcam.field.places.regions import PolygonRegion
+from aprilcam.field.places.scene import Scene
+from aprilcam.field.places.sightings import Sightings
+from aprilcam.field.places.waiting import wait_until
+from aprilcam.model.documents import Robots
+from aprilcam.model.robot_states import RobotStates
 from aprilcam.sim.documents import default_playfield
 
 FRAME_S = 1 / 30
@@ -145,4 +145,4 @@ points = st.tuples(st.integers(-50, 50), st.integers(-50, 50))
 def test_depth_in_any_polygon_agrees_with_opencv(corners, point):
     x, y = point[0] + 0.25, point[1] + 0.375
     expected = cv2.pointPolygonTest(np.array(corners, np.float32), (x, y), True)
-    assert Polygon([*corners, corners[0]]).depth(x, y) == pytest.approx(expected, abs=1e-4)
+    assert PolygonRegion([*corners, corners[0]]).depth(x, y) == pytest.approx(expected, abs=1e-4)

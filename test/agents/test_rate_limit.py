@@ -1,7 +1,7 @@
 import pytest
 
 from aprilcam.errors import FrameThrottled
-from aprilcam.rate_limit import RateLimit
+from aprilcam.model.rate_limit import RateLimit
 
 
 @pytest.fixture

@@ -2,18 +2,18 @@ import cv2
 import numpy as np
 import pytest
 
-from aprilcam.annotations.records import Annotation
-from aprilcam.documents import Robots
-from aprilcam.documents.camera import CameraPosition
+from aprilcam.field.annotations.records import Annotation
+from aprilcam.field.views.extent import extent_of
+from aprilcam.field.views.records import EncodedImage, ViewRequest
+from aprilcam.field.views.render import Setting, render
 from aprilcam.mcp.pictures import MAX_INLINE_BYTES, inline
+from aprilcam.model.documents import Robots
+from aprilcam.model.documents.camera import CameraPosition
 from aprilcam.poses import CameraPoses
 from aprilcam.sim.camera import camera_over
 from aprilcam.sim.documents import default_playfield
 from aprilcam.sim.truth import true_detections
 from aprilcam.sim.world import World
-from aprilcam.views.extent import extent_of
-from aprilcam.views.records import Picture, View
-from aprilcam.views.render import Setting, render
 
 FIELD = default_playfield()
 # Upside down, tilted and with a wide lens, so that nothing lines up by luck.
@@ -22,7 +22,9 @@ CAMERA = camera_over(120, 80, tilt_rad=0.3, roll_rad=3.0, k1=-0.2)
 
 def picture_of(image):
     data = cv2.imencode(".jpg", image)[1].tobytes()
-    return Picture(data=data, encoding="jpeg", width=image.shape[1], height=image.shape[0], timestamp=12.5)
+    return EncodedImage(
+        data=data, encoding="jpeg", width=image.shape[1], height=image.shape[0], timestamp=12.5
+    )
 
 
 def pixels_of(picture):
@@ -57,7 +59,7 @@ def source():
 
 @pytest.mark.parametrize("max_width", [None, 500])
 def test_the_deskewed_picture_spans_the_stated_extent_with_north_up(calibration, source, max_width):
-    picture = render(source, View(deskewed=True, max_width=max_width), Setting(calibration, FIELD))
+    picture = render(source, ViewRequest(deskewed=True, max_width=max_width), Setting(calibration, FIELD))
     column, row = centre_of(pixels_of(picture), (255, 0, 0))
     west, east, south, north = extent_of(FIELD)
     assert west + (column + 0.5) / picture.width * (east - west) == pytest.approx(30, abs=0.2)
@@ -70,7 +72,7 @@ def test_the_deskewed_picture_spans_the_stated_extent_with_north_up(calibration,
 def test_a_drawing_lands_on_the_spot_that_it_circles(calibration, source, deskewed, max_width):
     circle = {"type": "circle", "center_x": 30, "center_y": -25, "radius_cm": 4}
     drawn = [Annotation(layer="a", id="b", shape=circle, style={"color": "red", "line_width": 4})]
-    view = View(deskewed=deskewed, overlay=True, encoding="png", max_width=max_width)
+    view = ViewRequest(deskewed=deskewed, overlay=True, encoding="png", max_width=max_width)
     image = pixels_of(render(source, view, Setting(calibration, FIELD, annotations=drawn)))
     assert centre_of(image, (0, 0, 255)) == pytest.approx(centre_of(image, (255, 0, 0)), abs=1.5)
 
@@ -83,7 +85,7 @@ def test_drawings_far_outside_the_picture_leave_it_alone(calibration, source, de
         {"type": "circle", "center_x": 0, "center_y": 0, "radius_cm": 500},
     ]
     drawn = [Annotation(layer="a", id="b", shape=shape, style={"color": "#f008"}) for shape in shapes]
-    view = View(deskewed=deskewed, overlay=True)
+    view = ViewRequest(deskewed=deskewed, overlay=True)
     with_them = render(source, view, Setting(calibration, FIELD, annotations=drawn))
     assert with_them == render(source, view, Setting(calibration, FIELD))
 
@@ -91,7 +93,8 @@ def test_drawings_far_outside_the_picture_leave_it_alone(calibration, source, de
 def test_the_smallest_picture_takes_the_longest_text(calibration, source):
     drawn = [Annotation(layer="a", id="b", shape={"type": "text", "x": 0, "y": 0, "text": "wide " * 40})]
     assert (
-        render(source, View(overlay=True, max_width=16), Setting(calibration, FIELD, (), drawn)).width == 16
+        render(source, ViewRequest(overlay=True, max_width=16), Setting(calibration, FIELD, (), drawn)).width
+        == 16
     )
 
 
@@ -99,7 +102,7 @@ def test_the_smallest_picture_takes_the_longest_text(calibration, source):
 @pytest.mark.parametrize("encoding", ["jpeg", "png"])
 def test_a_noisy_4k_frame_fits_inline_and_says_that_it_was_shrunk(encoding):
     noise = np.random.default_rng(0).integers(100, 160, (2160, 3840, 3), np.uint8)
-    picture = render(picture_of(noise), View(encoding=encoding, max_bytes=MAX_INLINE_BYTES), Setting())
+    picture = render(picture_of(noise), ViewRequest(encoding=encoding, max_bytes=MAX_INLINE_BYTES), Setting())
     image, note = inline(picture)
     assert len(image.data) < 1_000_000 and image.mime_type == f"image/{encoding}"
     assert f"from 3840 to {pixels_of(picture).shape[1]} pixels" in note.text

@@ -1,7 +1,7 @@
 import pytest
 
-from aprilcam.documents import Playfield
-from aprilcam.places.where import where
+from aprilcam.field.places.where import where
+from aprilcam.model.documents import Playfield
 from aprilcam.sim.documents import default_playfield
 
 ORANGE_DOTS = [f"dot-{corner}-orange" for corner in ("northwest", "northeast", "southeast", "southwest")]

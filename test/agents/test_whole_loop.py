@@ -20,11 +20,11 @@ from visualization_msgs.msg import MarkerArray
 
 from aprilcam import msg, srv
 from aprilcam.cli.main import command
+from aprilcam.client.guides import read_guide
 from aprilcam.errors import AprilCamError, InvalidArgument
-from aprilcam.guides import read_guide
+from aprilcam.field.views.extent import extent_of
 from aprilcam.ros.graph import LATCHED
 from aprilcam.sim.documents import default_playfield
-from aprilcam.views.extent import extent_of
 from benchmarks.mcp_agent import Agent
 from harness import eventually
 

@@ -13,9 +13,10 @@ import pytest
 from fake_v4l2 import FakeKernel
 from linuxpy.video.device import ControlID, PixelFormat
 
+from aprilcam.bringup.network import ros_environment
+from aprilcam.bringup.options import OPTIONS_VARIABLE, DaemonOptions
 from aprilcam.cameras.v4l2.discovery import Discovery
-from aprilcam.network import ros_environment
-from aprilcam.options import OPTIONS_VARIABLE, CameraOption, DaemonOptions
+from aprilcam.model.options import CameraOption
 
 GOOD_EXPOSURE = 156
 
@@ -62,7 +63,7 @@ def obey(kernel):
 
 
 if __name__ == "__main__":
-    from aprilcam.nodes import camera_process
+    from aprilcam.ros.nodes.camera import process as camera_process
 
     fake = FakeKernel(Path(os.path.realpath(sys.argv[1])), pytest.MonkeyPatch())
     Discovery.__init__.__defaults__ = (fake.root,)

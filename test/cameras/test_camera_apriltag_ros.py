@@ -8,12 +8,13 @@ import pytest
 from apriltag_node import Library, install
 from camera_table import CAMERA, PLAYFIELD, ROBOT, Watcher, error_mm, pictures, playfield_file
 
+from aprilcam.bringup.apriltag_ros import apriltag_ros_commands
+from aprilcam.bringup.options import DaemonOptions
 from aprilcam.cameras import jpeg
 from aprilcam.cameras.apriltag_ros import our_corners
 from aprilcam.cameras.apriltag_ros_files import read_parameters
 from aprilcam.errors import InvalidArgument, MalformedDocument
-from aprilcam.nodes.apriltag_ros_plan import apriltag_ros_commands
-from aprilcam.options import CameraOption, DaemonOptions
+from aprilcam.model.options import CameraOption
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.scripts import parked
 from aprilcam.sim.things import tagged_robot

@@ -11,10 +11,10 @@ from aprilcam.cameras.health import CameraFault, Notes
 from aprilcam.cameras.v4l2.access import fault_of
 from aprilcam.cameras.v4l2.discovery import Discovery
 from aprilcam.cameras.v4l2.modes import Mode, best
-from aprilcam.cameras.v4l2.naming import Roster
+from aprilcam.cameras.v4l2.naming import DeviceNames
 from aprilcam.cameras.v4l2.source import NamedDevice
-from aprilcam.documents.camera import CameraSettings
-from aprilcam.options import CameraOption
+from aprilcam.model.documents.camera import CameraSettings
+from aprilcam.model.options import CameraOption
 from harness import eventually
 
 MJPG, YUYV = PixelFormat.MJPEG, PixelFormat.YUYV
@@ -51,7 +51,7 @@ def kernel(tmp_path, monkeypatch):
 
 
 def roster_of(kernel, *others):
-    return Roster(kernel.root / "names.json", Discovery(kernel.root), others)
+    return DeviceNames(kernel.root / "names.json", Discovery(kernel.root), others)
 
 
 @pytest.fixture

@@ -11,12 +11,14 @@ import simplejpeg
 from camera_media import number_of, numbered, write_video
 from PIL import Image
 
-from aprilcam.cameras import check_source, jpeg, redact, source_kind
+from aprilcam.cameras import jpeg
 from aprilcam.cameras.frames import Picture
 from aprilcam.cameras.pictures import load_picture, read_picture
 from aprilcam.cameras.playback import Playback
 from aprilcam.cameras.recording import Recording
+from aprilcam.cameras.source_names import check_source
 from aprilcam.errors import AprilCamError, UnreadableSource
+from aprilcam.model.sources import redact, source_kind
 
 CLEAN = numbered(2)
 TEXTURE = np.random.default_rng(0).integers(0, 255, (64, 96), np.uint8)

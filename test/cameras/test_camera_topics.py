@@ -15,9 +15,9 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from aprilcam.cameras.health import CameraFault
 from aprilcam.errors import CameraNotPresent, UnreadableSource
-from aprilcam.nodes.ros_images import picture_of
 from aprilcam.ros.convert import to_seconds, to_time
 from aprilcam.ros.graph import LATCHED
+from aprilcam.ros.nodes.camera.image_messages import picture_of
 from harness import Daemon, eventually
 
 DISTORTION = [CAMERA.k1, 0.0, 0.0, 0.0, 0.0]

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aprilcam import msg, srv
+from aprilcam.bringup.network import Target
 from aprilcam.errors import InvalidArgument
-from aprilcam.network import Target
-from aprilcam.records import Calibrated, Camera, MountParameters, Point, ReferenceTag, Tag, TagRecord
+from aprilcam.model.records import Calibrated, Camera, MountParameters, Point, ReferenceTag, Tag, TagRecord
 from aprilcam.ros.convert import from_message, to_message
 
 LENGTHS = st.floats(-1e4, 1e4).map(lambda value: round(value, 4))

@@ -9,9 +9,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aprilcam.documents import CameraDocument, Playfield, Robots
 from aprilcam.errors import MalformedDocument
-from aprilcam.tags import TagId
+from aprilcam.model.documents import CameraDocument, Playfield, Robots
+from aprilcam.model.tags import TagId
 
 TABLE = {
     "name": "table-1",
@@ -141,7 +141,7 @@ def test_input_past_a_limit_is_refused_under_memory_and_cpu_caps(tmp_path, name,
         resource.setrlimit(resource.RLIMIT_CPU, (3, 3))
 
     (tmp_path / name).write_text(content)
-    program = "import sys; from aprilcam.documents import Playfield; Playfield.load(sys.argv[1])"
+    program = "import sys; from aprilcam.model.documents import Playfield; Playfield.load(sys.argv[1])"
     run = subprocess.run(
         [sys.executable, "-c", program, tmp_path / name], preexec_fn=cap, capture_output=True
     )

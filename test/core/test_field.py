@@ -25,7 +25,7 @@ from aprilcam.field.configs import Configs
 from aprilcam.field.mounts import Mounts
 from aprilcam.field.store import Store
 from aprilcam.field.tag_queries import TagQueries
-from aprilcam.options import CameraOption, DaemonOptions
+from aprilcam.model.options import CameraOption, FieldOptions
 from aprilcam.sim.documents import default_playfield, plain_playfield
 from aprilcam.sim.scene import DEFAULT_CAMERA, default_world
 from aprilcam.sim.truth import true_detections
@@ -46,7 +46,7 @@ class Rig:
         return path
 
     def start(self, **options):
-        options = DaemonOptions(cameras=[CameraOption(source="/frames", name="cam")], **options)
+        options = FieldOptions(cameras=[CameraOption(source="/frames", name="cam")], **options)
         self.field = Field(options, self.state, self.config, lambda: self.now, lambda: self.now)
         self.configs, self.mounts = Configs(self.field), Mounts(self.field)
         self.tags, self.calibrating = TagQueries(self.field), Calibrating(self.field)

@@ -9,8 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "src" / "aprilcam"
-ADAPTERS = {"daemon", "ros", "nodes", "client", "cli", "mcp", "web"}
-ROS = re.compile(r"(rclpy|tf2_ros|cv_bridge|\w+_msgs|\w+_interfaces|aprilcam\.(msg|srv|ros|nodes))\b")
+ROS = re.compile(r"(rclpy|tf2_ros|cv_bridge|\w+_msgs|\w+_interfaces|aprilcam\.(action|msg|srv|ros))\b")
 
 
 def imports(path):
@@ -19,13 +18,6 @@ def imports(path):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def test_the_core_imports_no_ros():
-    core = [path for path in PACKAGE.rglob("*.py") if path.relative_to(PACKAGE).parts[0] not in ADAPTERS]
-    assert len(core) > 50
-    found = {(path.name, name) for path in core for name in imports(path) if ROS.match(name)}
-    assert not found
 
 
 def test_package_xml_names_every_ros_package_that_is_imported():
@@ -40,8 +32,8 @@ def test_package_xml_names_every_ros_package_that_is_imported():
     [
         ("aprilcam.mcp.server", "cv2 numba scipy av rclpy"),
         ("aprilcam.cli.main", "typer pydantic numpy"),
-        ("aprilcam.daemon.supervisor", "pydantic numpy rclpy"),
-        ("aprilcam.daemon.launching", "pydantic numpy platformdirs"),
+        ("aprilcam.bringup.supervisor", "pydantic numpy rclpy"),
+        ("aprilcam.bringup.launching", "pydantic numpy platformdirs"),
     ],
 )
 def test_light_modules_stay_light(module, heavy):

@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
+from aprilcam.bringup.claim import RunningDaemon
+from aprilcam.bringup.network import Target
 from aprilcam.cameras.v4l2.discovery import Discovery
-from aprilcam.daemon.claim import RunningDaemon
 from aprilcam.doctor.machine import check_machine
 from aprilcam.doctor.source_rules import unanswered
-from aprilcam.network import Target
 from cameras.fake_v4l2 import FakeKernel
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from aprilcam.doctor.camera_rules import view_findings
-from aprilcam.doctor.view import View
-from aprilcam.documents import CameraDocument, CameraPosition, Playfield, Robots
+from aprilcam.doctor.observation import Observation
+from aprilcam.model.documents import CameraDocument, CameraPosition, Playfield, Robots
+from aprilcam.model.records import Camera
 from aprilcam.poses import CameraPoses
-from aprilcam.records import Camera
 from aprilcam.sim.camera import camera_over, random_camera
 from aprilcam.sim.documents import default_playfield, plain_playfield
 from aprilcam.sim.imaging import Imaging
@@ -43,7 +43,9 @@ class Rig:
             located=self.poses.located,
             calibration_detail=self.poses.detail(),
         )
-        view = View(camera, CameraDocument(name="cam"), self.playfield, frames[-8:], gray, frames[-1].tags)
+        view = Observation(
+            camera, CameraDocument(name="cam"), self.playfield, frames[-8:], gray, frames[-1].tags
+        )
         return view_findings(view, [])
 
 

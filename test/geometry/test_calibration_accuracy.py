@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from aprilcam.calibration.calibration import Calibration
 from aprilcam.errors import InvalidArgument
-from aprilcam.geometry.calibration import Calibration
 from aprilcam.geometry.plane import rms
-from aprilcam.records import ReferenceTag
+from aprilcam.model.records import ReferenceTag
 from aprilcam.sim.camera import camera_over, random_camera
 from poses.pose_rig import FOUR, NINE, OVERHEAD, TILTED, Rig, Tag, mounts, spread, survey
 

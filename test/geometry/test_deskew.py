@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from aprilcam.documents import CameraPosition, Playfield, Robots
+from aprilcam.calibration.deskew import deskew
+from aprilcam.calibration.fit_picture import draw_fit, fit_picture_png
 from aprilcam.errors import NotCalibrated
-from aprilcam.geometry.deskew import deskew
-from aprilcam.geometry.fit_picture import draw_fit, fit_picture_png
+from aprilcam.model.documents import CameraPosition, Playfield, Robots
 from aprilcam.poses import CameraPoses
 from aprilcam.vision import Tracker
 from poses.pose_rig import NINE, TILTED, Rig, survey

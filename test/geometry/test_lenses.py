@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import yaml
 
+from aprilcam.calibration.calibration import Calibration
 from aprilcam.errors import MalformedDocument
-from aprilcam.geometry.calibration import Calibration
 from aprilcam.geometry.lens import Lens
 from aprilcam.geometry.lens_files import lens_from_camera_info, load_lens, save_lens
 from aprilcam.geometry.plane import as_pairs, as_points

@@ -5,14 +5,14 @@ from itertools import count
 
 import numpy as np
 
-from aprilcam.annotations.records import Annotation, AnnotationSet
-from aprilcam.documents import Robots
+from aprilcam.field.annotations.records import Annotation, AnnotationSet
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.journal.answers import Answers
 from aprilcam.journal.database import Database
 from aprilcam.journal.recorder import Recorder
-from aprilcam.records import Camera
-from aprilcam.robot_states import RobotStates
+from aprilcam.model.documents import Robots
+from aprilcam.model.records import Camera
+from aprilcam.model.robot_states import RobotStates
 from aprilcam.sim.documents import plain_playfield
 
 START = 1_800_000_000.0

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from journal_bench import START, Bench
 
-from aprilcam.documents.camera import CameraPosition
 from aprilcam.journal.clip_files import list_clips, sidecar
 from aprilcam.journal.ring import RingFrame
+from aprilcam.model.documents.camera import CameraPosition
 from aprilcam.poses import CameraPoses, PlayfieldPoses
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.truth import true_detections

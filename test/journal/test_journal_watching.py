@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from journal_bench import START, Bench
 
 from aprilcam.journal.drive import MAX_SAMPLES
-from aprilcam.journal.layout import Layout, Zone
+from aprilcam.journal.layout import CourseLayout, Zone
 from aprilcam.sim.scripts import along, circling, straight
 from aprilcam.sim.things import Pose
 
@@ -35,7 +35,7 @@ places = st.tuples(st.integers(-50, 50), st.integers(-50, 50))
 @given(st.lists(st.lists(places, min_size=3, max_size=7), min_size=1, max_size=3), places)
 def test_distances_to_polygons_agree_with_opencv(polygons, place):
     x, y = place[0] + 0.25, place[1] + 0.375
-    distances = Layout([Zone("z", None, tuple(points)) for points in polygons]).distances(x, y)
+    distances = CourseLayout([Zone("z", None, tuple(points)) for points in polygons]).distances(x, y)
     theirs = [-cv2.pointPolygonTest(np.float32(points), (x, y), True) for points in polygons]
     assert distances == pytest.approx(theirs, abs=1e-3)
 

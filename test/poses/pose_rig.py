@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aprilcam.documents import CameraPosition, Playfield, Robots
 from aprilcam.geometry.lens_files import lens_from_camera_info
+from aprilcam.model.documents import CameraPosition, Playfield, Robots
+from aprilcam.model.tags import Detections
 from aprilcam.poses import CameraPoses
 from aprilcam.sim.camera import camera_over
-from aprilcam.tags import Detections
 
 EDGE = [(-60, 40), (0, 40), (60, 40), (60, 0), (60, -40), (0, -40), (-60, -40), (-60, 0)]
 NINE = dict(enumerate([*EDGE, (0, 0)], start=1))

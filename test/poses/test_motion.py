@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from aprilcam.geometry.plane import rms
-from aprilcam.tags import TagId
+from aprilcam.model.tags import TagId
 from poses.pose_rig import Rig, Tag, mounts
 
 SLOW = pytest.mark.case("2 cm/s")

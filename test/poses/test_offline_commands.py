@@ -9,10 +9,10 @@ import pytest
 from aprilcam.cli.main import command
 from aprilcam.errors import InvalidArgument, MalformedDocument, NotCalibrated, UnreadableSource
 from aprilcam.geometry.lens_files import save_lens
+from aprilcam.model.spreadsheet import as_text
 from aprilcam.sim.imaging import Imaging
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.scene import DEFAULT_CAMERA, default_world
-from aprilcam.spreadsheet import as_text
 from poses.pose_rig import lens_of
 
 

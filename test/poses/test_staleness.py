@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from aprilcam.calibration.calibration import Calibration
 from aprilcam.errors import NoPlayfieldLinked
-from aprilcam.geometry.calibration import Calibration
 from aprilcam.sim.camera import camera_over
 from poses.pose_rig import FOUR, NINE, OVERHEAD, Rig, Tag, detect, marker_tags, mounts, survey
 

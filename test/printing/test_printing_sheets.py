@@ -8,8 +8,8 @@ import pupil_apriltags
 import pytest
 from PIL import Image
 
-from aprilcam.documents import Playfield
 from aprilcam.errors import AprilCamError
+from aprilcam.model.documents import Playfield
 from aprilcam.printing.files import new_playfield, tag_cards, write_pages, write_playfield
 from aprilcam.printing.ids import parse_ids
 from aprilcam.printing.pages import Paper

@@ -5,8 +5,8 @@ import cv2
 import numpy as np
 import pytest
 
-from aprilcam.artwork import tag_cells
-from aprilcam.documents import Playfield
+from aprilcam.model.artwork import tag_cells
+from aprilcam.model.documents import Playfield
 from aprilcam.sim.camera import SimCamera, random_camera
 from aprilcam.sim.imaging import Imaging
 from aprilcam.sim.plates import INK, PAPER, bgr

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from aprilcam.documents import Robots
 from aprilcam.errors import InvalidArgument, UnknownRobot
+from aprilcam.model.documents import Robots
 from aprilcam.sim.camera import camera_over, random_camera
 from aprilcam.sim.documents import default_playfield, default_robots, plain_playfield
 from aprilcam.sim.live import LiveScene

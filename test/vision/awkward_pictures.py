@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tag_pictures import drawn, portrait, square
 
-from aprilcam.artwork import tag_cells
-from aprilcam.tags import FAMILIES
+from aprilcam.model.artwork import tag_cells
+from aprilcam.model.tags import FAMILIES
 from aprilcam.vision import Tracker
-from aprilcam.vision.lanes import load, total
+from aprilcam.vision.simd import load, total
 
 seeded = settings(max_examples=150, deadline=None, derandomize=True, database=None)
 shapes = st.tuples(st.integers(0, 140), st.integers(0, 140))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from aprilcam.artwork import tag_cells
+from aprilcam.model.artwork import tag_cells
 from aprilcam.printing.layout import plain_playfield
 from aprilcam.sim.camera import SimCamera
 from aprilcam.sim.render import Renderer

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from tag_pictures import assert_all_found, corner_error, drawn, portrait, square, stage, watch
 
-from aprilcam.artwork import tag_cells
 from aprilcam.errors import InvalidArgument
+from aprilcam.model.artwork import tag_cells
+from aprilcam.model.tags import FAMILIES
 from aprilcam.sim.camera import SimCamera
 from aprilcam.sim.scripts import parked
 from aprilcam.sim.things import SimTag, tagged_robot
-from aprilcam.tags import FAMILIES
 from aprilcam.vision import Tracker
 from benchmarks import clutter
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from tag_pictures import CAMERA, assert_all_found, corner_error, portrait, stage, watch
 
+from aprilcam.model.tags import FAMILIES
 from aprilcam.sim.camera import SimCamera
 from aprilcam.sim.scripts import circling, during, parked, straight
 from aprilcam.sim.things import Occluder, Pose, SimTag, tagged_robot
 from aprilcam.sim.truth import true_tags
-from aprilcam.tags import FAMILIES
 from aprilcam.vision import Tracker
 from benchmarks import peers
 from benchmarks.mayhem import Outcome, episode

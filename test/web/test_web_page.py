@@ -7,10 +7,10 @@ from playwright.sync_api import expect
 from web_browser import PHONE, PROJECTOR, chromium
 from web_parts import TOKENS, VIEWER, view_process
 
-from aprilcam.documents import Playfield
-from aprilcam.geometry.calibration import Calibration
+from aprilcam.calibration.calibration import Calibration
+from aprilcam.field.views.extent import extent_of
+from aprilcam.model.documents import Playfield
 from aprilcam.ros.field_state import follow_field_state
-from aprilcam.views.extent import extent_of
 from aprilcam.web.address import gateway_address
 from harness import eventually
 

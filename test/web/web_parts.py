@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from websockets.sync.client import connect
 
-from aprilcam.options import OPTIONS_VARIABLE, DaemonOptions
+from aprilcam.bringup.options import OPTIONS_VARIABLE, DaemonOptions
 
 OPERATOR, VIEWER = "operator/token+0123456789==", "viewer-token-0123456789"
 TOKENS = {"APRILCAM_WEB_TOKEN": OPERATOR, "APRILCAM_WEB_VIEWER_TOKEN": VIEWER}

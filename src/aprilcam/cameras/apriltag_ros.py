@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from aprilcam.tags import Family
+from aprilcam.model.tags import Family
 
 Corners = NDArray[np.float64]
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from aprilcam.documents.base import Length, TagNumber, first_problem
-from aprilcam.documents.files import read_document
-from aprilcam.documents.robots import Robots
 from aprilcam.errors import MalformedDocument
+from aprilcam.model.documents.base import Length, TagNumber, first_problem
+from aprilcam.model.documents.files import read_document
+from aprilcam.model.documents.robots import Robots
 
 
 class _TagList(BaseModel, coerce_numbers_to_str=True):

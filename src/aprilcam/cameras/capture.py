@@ -14,9 +14,9 @@ import numpy as np
 
 from aprilcam.cameras.frames import Frame, Pixels, Source
 from aprilcam.cameras.health import CameraFault, Meter, ModeChanged
-from aprilcam.cameras.source_names import redact
 from aprilcam.errors import AprilCamError, UnreadableSource
-from aprilcam.records import CameraState
+from aprilcam.model.records import CameraState
+from aprilcam.model.sources import redact
 
 RETRY_S = 0.25
 DEVICE_PATIENCE_S = 1.0

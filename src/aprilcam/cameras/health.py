@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from aprilcam.errors import CameraNotPresent
-from aprilcam.records import CameraState
+from aprilcam.model.records import CameraState
 
 _WINDOW_S = 2.0
 

@@ -11,22 +11,24 @@ from aprilcam.errors import UnreadableSource
 
 
 @dataclass(frozen=True)
-class Layout:
+class PixelLayout:
     bytes_per_pixel: int
     rgb: bool = False
     luma_byte: int | None = None  # in packed YUV
 
 
-GRAY = Layout(1)
-BGR = Layout(3)
-RGB = Layout(3, rgb=True)
-BGRA = Layout(4)
-RGBA = Layout(4, rgb=True)
-YUYV = Layout(2, luma_byte=0)
-UYVY = Layout(2, luma_byte=1)
+GRAY = PixelLayout(1)
+BGR = PixelLayout(3)
+RGB = PixelLayout(3, rgb=True)
+BGRA = PixelLayout(4)
+RGBA = PixelLayout(4, rgb=True)
+YUYV = PixelLayout(2, luma_byte=0)
+UYVY = PixelLayout(2, luma_byte=1)
 
 
-def picture_in(data: "bytes | array[int]", layout: Layout, width: int, height: int, step: int) -> Picture:
+def picture_in(
+    data: "bytes | array[int]", layout: PixelLayout, width: int, height: int, step: int
+) -> Picture:
     check_size(width, height)
     row = width * layout.bytes_per_pixel
     step = step or row

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from aprilcam.cameras.frames import Source
 from aprilcam.cameras.health import CameraFault, Notes
 from aprilcam.errors import UnreadableSource
-from aprilcam.options import CameraOption
-from aprilcam.paths import state_dir
+from aprilcam.model.options import CameraOption
+from aprilcam.model.paths import state_dir
 
 if TYPE_CHECKING:
-    from aprilcam.cameras.v4l2.naming import Roster
+    from aprilcam.cameras.v4l2.naming import DeviceNames
 
 
 def open_file(path: str, notes: Notes) -> Source:
@@ -31,8 +31,8 @@ def stream_opener(url: str) -> Callable[[], Source]:
     return Stream(url).open
 
 
-def host_roster(others: Sequence[CameraOption]) -> "Roster":
+def host_roster(others: Sequence[CameraOption]) -> "DeviceNames":
     from aprilcam.cameras.v4l2.discovery import Discovery
-    from aprilcam.cameras.v4l2.naming import Roster
+    from aprilcam.cameras.v4l2.naming import DeviceNames
 
-    return Roster(state_dir() / "camera-hardware.json", Discovery(), others)
+    return DeviceNames(state_dir() / "camera-hardware.json", Discovery(), others)

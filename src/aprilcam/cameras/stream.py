@@ -55,17 +55,17 @@ class Stream:
         av.logging.set_level(None)  # FFmpeg's messages quote the URL, password and all
         scheme, _, rest = url.partition(":")
         self._url = f"{scheme.lower()}:{rest}"
-        self._last: Connection | None = None
+        self._last: StreamConnection | None = None
 
-    def open(self) -> "Connection":
+    def open(self) -> "StreamConnection":
         fault = self._last.fault if self._last else None
         if fault and fault.state == "no_permission":
             time.sleep(REFUSED_RETRY_S)
-        self._last = Connection(self._url)
+        self._last = StreamConnection(self._url)
         return self._last
 
 
-class Connection:
+class StreamConnection:
     def __init__(self, url: str) -> None:
         self._url = url
         self._newest: Newest[Frame] = Newest()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from statistics import median
 
 from aprilcam.errors import InvalidArgument
-from aprilcam.records import Record, TagFrame
+from aprilcam.model.records import Record, TagFrame
 
 UNITS_PER_S = 10_000  # UVC counts exposure in 100 microseconds
 FRAMES_PER_TRIAL = 10

@@ -13,8 +13,8 @@ from aprilcam.errors import InvalidArgument
 
 if TYPE_CHECKING:
     from aprilcam.client import Client
-    from aprilcam.records import Calibrated, Camera, ReferenceTag, TagFrame
-    from aprilcam.views.records import Encoding
+    from aprilcam.field.views.records import Encoding
+    from aprilcam.model.records import Calibrated, Camera, ReferenceTag, TagFrame
 
 CameraArgument = Annotated[
     str, Argument(help="Name or number; needed only where there are several.", show_default=False)
@@ -50,7 +50,7 @@ def image(
 ) -> None:
     from datetime import datetime
 
-    from aprilcam.storage import write_atomically
+    from aprilcam.model.storage import write_atomically
 
     to_stdout = output == Path("-")
     encoding = "jpeg" if output is None or to_stdout else _ENCODINGS.get(output.suffix.lower())
@@ -106,7 +106,7 @@ def config(
 ) -> None:
     """Show or change a camera's config. A change lasts until the daemon stops, unless it is saved."""
     from aprilcam.cli.documents import print_document, with_changes
-    from aprilcam.documents import CameraDocument
+    from aprilcam.model.documents import CameraDocument
 
     if reset and (file or changes or tune or save):
         raise InvalidArgument("--reset goes alone")
@@ -175,8 +175,8 @@ def locate(
 def _reference(text: str) -> "ReferenceTag":
     from pydantic import ValidationError
 
-    from aprilcam.documents.base import first_problem
-    from aprilcam.records import ReferenceTag
+    from aprilcam.model.documents.base import first_problem
+    from aprilcam.model.records import ReferenceTag
 
     tag, *measures = text.replace(" ", "").lower().split(",")
     family, _, number = tag.rpartition(":")

@@ -32,8 +32,8 @@ def import_tags(
     """
     from aprilcam.cameras.apriltag_ros_files import read_parameters
     from aprilcam.client import Client
+    from aprilcam.model.tags import DEFAULT_DICTIONARIES
     from aprilcam.ros.convert import CM_PER_M
-    from aprilcam.tags import DEFAULT_DICTIONARIES
 
     dictionary, robots = read_parameters(file, CM_PER_M)
     if not dry_run:

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from aprilcam.bringup import control
+from aprilcam.bringup.claim import RunningDaemon, running_daemons
+from aprilcam.bringup.help import HELP
+from aprilcam.bringup.network import domain_id, ros_environment
 from aprilcam.cli.output import JsonFlag, print_json, print_table
-from aprilcam.daemon import control
-from aprilcam.daemon.claim import RunningDaemon, running_daemons
-from aprilcam.daemon.help import HELP
 from aprilcam.errors import AprilCamError
-from aprilcam.network import domain_id, ros_environment
 from aprilcam.web.address import gateway_address
 
 if TYPE_CHECKING:
     from aprilcam.client import Client
-    from aprilcam.records import Camera
+    from aprilcam.model.records import Camera
 
 LAN_HINT = "Only this machine can see the poses; start with `--network lan` to share them with your network."
 
@@ -47,8 +47,8 @@ def start(
 ) -> None:
     """Start the camera, field, journal and web processes, and return once they answer."""
     given = {name: value for name, value in locals().items() if name in HELP}
-    from aprilcam.daemon.arguments import resolve_options
-    from aprilcam.nodes.plan import make_plan
+    from aprilcam.bringup.arguments import resolve_options
+    from aprilcam.bringup.planning import make_plan
 
     plan = make_plan(resolve_options(**given, peers=peer))
     if foreground:

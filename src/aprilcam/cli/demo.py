@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from aprilcam.bringup import control
+from aprilcam.bringup.claim import running_daemons
+from aprilcam.bringup.network import domain_id
 from aprilcam.cli.output import make_table
-from aprilcam.daemon import control
-from aprilcam.daemon.claim import running_daemons
 from aprilcam.errors import CameraNotPresent, ConnectionFailed
-from aprilcam.network import domain_id
-from aprilcam.options import DEFAULT_CAMERA
+from aprilcam.model.options import DEFAULT_CAMERA
 from aprilcam.web.address import gateway_address
 
 if TYPE_CHECKING:
@@ -32,9 +32,9 @@ def demo(
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
 ) -> None:
     """Run a simulated table through the real pipeline. Your stored state is left alone."""
+    from aprilcam.bringup.arguments import resolve_options
+    from aprilcam.bringup.planning import make_plan
     from aprilcam.client import Client
-    from aprilcam.daemon.arguments import resolve_options
-    from aprilcam.nodes.plan import make_plan
 
     taken = {daemon.domain for daemon in running_daemons()}
     domain = next(number for number in (domain_id(), *range(101, 0, -1)) if number not in taken)

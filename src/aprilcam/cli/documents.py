@@ -16,7 +16,7 @@ def print_document(document: dict[str, Any], compact: bool) -> None:
 
 def with_changes(document: dict[str, Any], changes: Sequence[str]) -> dict[str, Any]:
     """Each is `a.b=value`; an empty value removes the key. Documents take numbers written as text."""
-    from aprilcam.documents.camera import CameraDocument, CameraPosition, CameraSettings
+    from aprilcam.model.documents.camera import CameraDocument, CameraPosition, CameraSettings
 
     homes = dict.fromkeys(CameraSettings.model_fields, "settings")
     homes |= dict.fromkeys(CameraPosition.model_fields, "camera_position")

@@ -12,7 +12,7 @@ from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
 from aprilcam.client import Client
 from aprilcam.errors import ConnectionFailed, InvalidArgument
 from aprilcam.journal.records import Event
-from aprilcam.spreadsheet import as_text
+from aprilcam.model.spreadsheet import as_text
 
 RECENT_EVENTS = 20
 PAGE = 500

@@ -18,10 +18,10 @@ from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json
 from aprilcam.errors import FrameThrottled, InvalidArgument, NotCalibrated
 
 if TYPE_CHECKING:
+    from aprilcam.calibration.charuco import CharucoBoard
+    from aprilcam.calibration.lens_fit import FittedLens
     from aprilcam.cameras.frames import Frame
     from aprilcam.client import Client
-    from aprilcam.geometry.charuco import Board
-    from aprilcam.geometry.lens_fit import FittedLens
 
 _LIVE_INTERVAL_S = 0.25
 _RECORDING_INTERVAL_S = 0.1
@@ -92,18 +92,18 @@ def lens(
         )
 
 
-def _board(squares: str, dictionary: str) -> Board:
-    from aprilcam.geometry.charuco import Board
+def _board(squares: str, dictionary: str) -> CharucoBoard:
+    from aprilcam.calibration.charuco import CharucoBoard
 
     if not (match := re.fullmatch(r"(\d{1,3})x(\d{1,3})", squares.strip().lower())):
         raise InvalidArgument(f"--squares should look like 10x7, not {squares!r}")
-    return Board(int(match[1]), int(match[2]), dictionary.lower().removeprefix("dict_"))
+    return CharucoBoard(int(match[1]), int(match[2]), dictionary.lower().removeprefix("dict_"))
 
 
-def _write_board(board: Board, path: Path) -> None:
+def _write_board(board: CharucoBoard, path: Path) -> None:
     from PIL import Image
 
-    from aprilcam.storage import write_atomically
+    from aprilcam.model.storage import write_atomically
 
     if path.suffix.lower() not in (".pdf", ".png"):
         raise InvalidArgument(f"{path}: the board is written as .pdf or .png")
@@ -139,8 +139,8 @@ def _live(client: Client | None, camera: str, seconds: float) -> Iterator[Frame]
             time.sleep(_LIVE_INTERVAL_S)
 
 
-def _fit(board: Board, frames: Iterable[Frame], stop_when_enough: bool) -> FittedLens:
-    from aprilcam.geometry.lens_fit import LensSurvey
+def _fit(board: CharucoBoard, frames: Iterable[Frame], stop_when_enough: bool) -> FittedLens:
+    from aprilcam.calibration.lens_fit import LensSurvey
 
     survey = None
     for frame in frames:

@@ -68,7 +68,7 @@ def run(arguments: Sequence[str]) -> int:
     for words in (2, 1):
         path = " ".join(arguments[:words])
         if path in COMMANDS:
-            from aprilcam.network import ros_environment
+            from aprilcam.bringup.network import ros_environment
 
             if not path.startswith("daemon"):
                 os.environ.update(ros_environment())

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from aprilcam.cli.output import DaemonFlag
-from aprilcam.guides import read_guide
+from aprilcam.client.guides import read_guide
 
 
 def mcp(

@@ -10,7 +10,7 @@ from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
 from aprilcam.errors import InvalidArgument
 
 if TYPE_CHECKING:
-    from aprilcam.tags import Family
+    from aprilcam.model.tags import Family
 
 
 def mount(
@@ -27,7 +27,7 @@ def mount(
     json: JsonFlag = False,
 ) -> None:
     """Say where a tag sits on its robot, and list the mounts. What is not given keeps its value."""
-    from aprilcam.records import MountParameters, Tag
+    from aprilcam.model.records import MountParameters, Tag
 
     given = {
         key: value

@@ -14,13 +14,13 @@ import typer
 from aprilcam.cli.output import JsonFlag, print_json, print_table
 from aprilcam.cli.quick_start import head_start, seldom_collecting
 from aprilcam.errors import AprilCamError, InvalidArgument
-from aprilcam.spreadsheet import as_text
+from aprilcam.model.spreadsheet import as_text
 
 if TYPE_CHECKING:
-    from aprilcam.documents import CameraDocument
+    from aprilcam.model.documents import CameraDocument
+    from aprilcam.model.records import TagFrame, TagRecord
     from aprilcam.poses import FusedFrame
     from aprilcam.poses.replay import Setup
-    from aprilcam.records import TagFrame, TagRecord
 
 CameraFile = Annotated[
     Path | None,
@@ -104,7 +104,7 @@ def tell(text: str) -> None:
 
 
 def _camera_document(path: Path | None) -> CameraDocument:
-    from aprilcam.documents import CameraDocument
+    from aprilcam.model.documents import CameraDocument
 
     return CameraDocument.load(path) if path else CameraDocument(name="recording")
 
@@ -116,8 +116,8 @@ def _setup(
     height: float | None,
     lens: Path | None,
 ) -> Setup:
-    from aprilcam.documents import Playfield, Robots
     from aprilcam.geometry.lens_files import load_lens
+    from aprilcam.model.documents import Playfield, Robots
     from aprilcam.poses.replay import Setup
 
     position = camera.camera_position

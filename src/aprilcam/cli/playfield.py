@@ -12,13 +12,13 @@ from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
 from aprilcam.errors import InvalidArgument
 
 if TYPE_CHECKING:
-    from aprilcam.annotations.records import Annotation
+    from aprilcam.field.annotations.records import Annotation
 
 PlayfieldArgument = Annotated[str, Argument(help="Needed only where there are several.", show_default=False)]
 
 
 def list_playfields(daemon: DaemonFlag = None, json: JsonFlag = False) -> None:
-    from aprilcam.documents import Playfield
+    from aprilcam.model.documents import Playfield
 
     client = connect(daemon)
     documents = client.list_playfields()
@@ -49,7 +49,7 @@ def config(
     json: JsonFlag = False,
 ) -> None:
     """Show a playfield's document, or store one from a file."""
-    from aprilcam.documents import Playfield
+    from aprilcam.model.documents import Playfield
 
     if file is None:
         return print_document(connect(daemon).get_playfield(playfield), json)
@@ -95,7 +95,7 @@ def annotations(
 
 
 def _row(annotation: "Annotation") -> tuple[object, ...]:
-    from aprilcam.annotations.outlines import caption
+    from aprilcam.field.annotations.outlines import caption
 
     shape = annotation.shape
     if shape.type == "path" or shape.type == "polygon":

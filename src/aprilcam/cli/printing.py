@@ -8,10 +8,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from aprilcam.cli.output import JsonFlag, print_json
+from aprilcam.model.tags import TagId
 from aprilcam.printing.files import new_playfield, tag_cards, write_pages, write_playfield
 from aprilcam.printing.pages import Paper
 from aprilcam.printing.sheets import tag_pages
-from aprilcam.tags import TagId
 
 PaperOption = Annotated[Paper, Option(case_sensitive=False, help="The paper in the printer.")]
 _PRINT_ADVICE = "Print at actual size (100%), not 'fit to page', and check the ruler at the foot of the page."

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Option
 
+from aprilcam.bringup.claim import running_daemons
+from aprilcam.bringup.network import Target
 from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json
-from aprilcam.daemon.claim import running_daemons
 from aprilcam.errors import ClipDisabled
-from aprilcam.network import Target
 from aprilcam.web.address import address_of, gateway_address, listen
 from aprilcam.web.stopping import exit_on_signals
 
@@ -38,7 +38,7 @@ def view(
         if address := gateway_address(target.domain, _GATEWAY_START_S * starts_one):
             return tell(address)
 
-    from aprilcam.options import DaemonOptions
+    from aprilcam.bringup.options import DaemonOptions
     from aprilcam.web.access import Access
     from aprilcam.web.app import serve
     from aprilcam.web.link import Link

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
-from aprilcam.annotations.records import (
+from aprilcam.client.base import ClientBase, Effect, PlayfieldName, tool
+from aprilcam.errors import InvalidArgument
+from aprilcam.field.annotations.records import (
     MAX_POINTS,
     Annotation,
     AnnotationSet,
@@ -17,9 +19,7 @@ from aprilcam.annotations.records import (
     Style,
     TextShape,
 )
-from aprilcam.client.base import ClientBase, Effect, PlayfieldName, tool
-from aprilcam.documents.base import first_problem
-from aprilcam.errors import InvalidArgument
+from aprilcam.model.documents.base import first_problem
 
 Layer = Annotated[str, Field(description="A group of your choice, such as your own name.")]
 Id = Annotated[str, Field(description="Unique within the layer.")]

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast, overload
 
 from pydantic import Field, TypeAdapter
 
+from aprilcam.bringup.network import Target
 from aprilcam.errors import ReadOnly
-from aprilcam.network import Target
 
 if TYPE_CHECKING:
     from aprilcam.client.connection import Connection

@@ -13,9 +13,9 @@ from multiprocessing import get_context
 from multiprocessing.managers import BaseManager
 from typing import Any
 
-from aprilcam.daemon.claim import running_daemons
+from aprilcam.bringup.claim import running_daemons
+from aprilcam.bringup.network import DISCOVERY_RANGE, STATIC_PEERS, Target, ros_environment, uses_profile
 from aprilcam.errors import ConnectionFailed
-from aprilcam.network import DISCOVERY_RANGE, STATIC_PEERS, Target, ros_environment, uses_profile
 
 FIRST_CONTACT_S = 1.3
 REMOTE_FIRST_CONTACT_S = 1.6

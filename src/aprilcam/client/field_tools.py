@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from aprilcam.client.base import CameraName, ClientBase, Effect, PlayfieldName, tool
-from aprilcam.records import (
+from aprilcam.model.records import (
     Calibrated,
     Camera,
     PastTagFrame,
@@ -19,7 +19,7 @@ from aprilcam.records import (
     TagParameters,
     TagRecord,
 )
-from aprilcam.tags import Family
+from aprilcam.model.tags import Family
 
 SOLVE_TIMEOUT_S = 60.0
 _STREAM_BACKLOG = 30
@@ -118,7 +118,7 @@ class FieldTools(ClientBase):
         """Replace a camera's whole config until it is reset or the daemon restarts: {name, playfield?,
         settings?: raw UVC values, camera_position?: {height_cm}}. Setting `playfield` links the camera to
         it. `source` cannot be changed. A rejected document changes nothing. Returns the live config."""
-        from aprilcam.documents import CameraDocument
+        from aprilcam.model.documents import CameraDocument
 
         checked = CameraDocument.parse(document).as_data()
         return self._ask("SetDocument", "set_camera_config", JsonObject, document=checked)
@@ -142,7 +142,7 @@ class FieldTools(ClientBase):
     def set_playfield(self, document: JsonObject) -> JsonObject:
         """Add or replace a playfield, and store it: {name, playfield: {width_cm, height_cm}, aruco_tags:
         [{id, x, y}], april_tags?, rectangles?, dots?}. Moving its markers makes calibrations stale."""
-        from aprilcam.documents import Playfield
+        from aprilcam.model.documents import Playfield
 
         checked = Playfield.parse(document).as_data()
         return self._ask("SetDocument", "set_playfield", JsonObject, document=checked)

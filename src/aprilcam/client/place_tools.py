@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from aprilcam.annotations.records import Pair
 from aprilcam.client.base import CALL_TIMEOUT_S, ClientBase, Effect, PlayfieldName, tool
-from aprilcam.documents.base import first_problem
 from aprilcam.errors import InvalidArgument
-from aprilcam.places.records import Condition, Feature, Measurement, Robot, Timeout, Tolerance, Waited
+from aprilcam.field.annotations.records import Pair
+from aprilcam.field.places.records import Condition, Feature, Measurement, Robot, Timeout, Tolerance, Waited
+from aprilcam.model.documents.base import first_problem
 
 AnyPlayfield = Annotated[str | None, Field(description="Needed only where there are several.")]
 _PLACE = Field(

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from aprilcam.client.base import CameraName, ClientBase, Effect, tool
-from aprilcam.guides import GuideName, read_guide
-from aprilcam.views.records import Encoding, MaxWidth, Picture
+from aprilcam.client.guides import GuideName, read_guide
+from aprilcam.field.views.records import EncodedImage, Encoding, MaxWidth
 
 
 class ViewTools(ClientBase):
@@ -25,10 +25,10 @@ class ViewTools(ClientBase):
         overlay: Annotated[bool, Field(description="Draw a grid in cm, tag ids and annotations.")] = False,
         max_width: MaxWidth | None = None,
         max_bytes: int | None = None,
-    ) -> Picture:
+    ) -> EncodedImage:
         """The camera's newest picture. With deskewed and overlay it is a map on which to check a plan; take
         positions from get_tags or list_robots, not from pixels. At most 10 a second."""
         return self._ask(
-            "GetFrame", "get_frame", Picture, camera=camera, deskewed=deskewed, encoding=encoding,
+            "GetFrame", "get_frame", EncodedImage, camera=camera, deskewed=deskewed, encoding=encoding,
             overlay=overlay, max_width=max_width, max_bytes=max_bytes,
         )  # fmt: skip

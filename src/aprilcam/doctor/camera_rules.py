@@ -1,13 +1,13 @@
 """Follows one camera from its device to its calibration, and reports causes rather than their effects."""
 
 from aprilcam.doctor.marker_rules import duplicates, missing_markers
+from aprilcam.doctor.observation import Observation
 from aprilcam.doctor.picture_rules import picture_findings
 from aprilcam.doctor.records import Finding
-from aprilcam.doctor.view import View
 from aprilcam.errors import listing
 
 
-def view_findings(view: View, playfields: list[str]) -> list[Finding]:
+def view_findings(view: Observation, playfields: list[str]) -> list[Finding]:
     findings = picture_findings(view)
     unreadable = any(finding.code != "no_tags" for finding in picture_findings(view.of_markers()))
     missing = [] if unreadable or not view.seen else list(missing_markers(view))
@@ -19,7 +19,7 @@ def view_findings(view: View, playfields: list[str]) -> list[Finding]:
     return findings
 
 
-def _calibration(view: View, playfields: list[str]) -> Finding | None:
+def _calibration(view: Observation, playfields: list[str]) -> Finding | None:
     camera, name = view.camera, view.camera.name
     detail = f": {camera.calibration_detail.rstrip('.')}." if camera.calibration_detail else "."
     if view.playfield is None:

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from aprilcam.bringup.claim import running_daemons
 from aprilcam.cameras.v4l2.discovery import Discovery
-from aprilcam.daemon.claim import running_daemons
 from aprilcam.doctor.camera_rules import view_findings
 from aprilcam.doctor.machine import check_machine
 from aprilcam.doctor.notes import view_notes
+from aprilcam.doctor.observation import Observation
 from aprilcam.doctor.records import Checkup, Finding, Severity
 from aprilcam.doctor.source_rules import no_camera, state_finding, unanswered
-from aprilcam.doctor.view import View
-from aprilcam.documents import CameraDocument, Playfield
 from aprilcam.errors import AprilCamError, CameraNotPresent, ConnectionFailed, FrameThrottled
-from aprilcam.paths import config_dir
-from aprilcam.records import Camera
+from aprilcam.model.documents import CameraDocument, Playfield
+from aprilcam.model.paths import config_dir
+from aprilcam.model.records import Camera
 
 if TYPE_CHECKING:
     from aprilcam.client import Client
-    from aprilcam.views.records import Picture
+    from aprilcam.field.views.records import EncodedImage
 
 RECENT_S = 1.5
 _RECENT_FRAMES = 45
@@ -89,7 +89,7 @@ class Examination:
                 return cameras
             time.sleep(_POLL_S)
 
-    def _view(self, camera: Camera, playfield: Playfield | None) -> View:
+    def _view(self, camera: Camera, playfield: Playfield | None) -> Observation:
         document = CameraDocument.parse(self.client.get_camera_config(camera.name))
         picture = self._picture(camera.name)
         frames = self.client.get_tag_history(camera.name, frames=_RECENT_FRAMES)
@@ -97,14 +97,14 @@ class Examination:
             time.sleep(3 * _POLL_S)  # the picture was still being tracked
             frames = self.client.get_tag_history(camera.name, frames=_RECENT_FRAMES)
         recent = [frame for frame in frames if abs(frames[-1].timestamp - frame.timestamp) <= RECENT_S]
-        view = View(camera, document, playfield, recent, mounts=self.client.list_tag_parameters())
+        view = Observation(camera, document, playfield, recent, mounts=self.client.list_tag_parameters())
         if picture is None or not frames:
             return view
         shown = min(frames, key=lambda frame: abs(frame.timestamp - picture.timestamp))
         gray = np.asarray(Image.open(BytesIO(picture.data)).convert("L"))
         return replace(view, picture=gray, picture_tags=shown.tags)
 
-    def _picture(self, camera: str) -> Picture | None:
+    def _picture(self, camera: str) -> EncodedImage | None:
         try:
             try:
                 return self.client.get_frame(camera)

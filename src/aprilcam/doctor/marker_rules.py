@@ -6,17 +6,17 @@ from statistics import median
 from typing import Literal
 
 from aprilcam.doctor import measures
+from aprilcam.doctor.observation import Observation, side_px, tag_of
 from aprilcam.doctor.picture_rules import GLARE_FIX, finding_of
 from aprilcam.doctor.records import Finding, spoken
-from aprilcam.doctor.view import View, side_px, tag_of
-from aprilcam.documents import Marker
-from aprilcam.tags import TagId
+from aprilcam.model.documents import Marker
+from aprilcam.model.tags import TagId
 
 Whereabouts = Literal["outside", "glare", "covered", "unknown"]
 _GLARE_SHARE = 0.7
 
 
-def missing_markers(view: View) -> Iterator[Finding]:
+def missing_markers(view: Observation) -> Iterator[Finding]:
     missing: dict[Whereabouts, list[TagId]] = defaultdict(list)
     for marker in view.playfield.markers.values() if view.playfield else ():
         if marker.tag not in view.seen:
@@ -38,7 +38,7 @@ def missing_markers(view: View) -> Iterator[Finding]:
         yield finding_of(view, "hidden_marker", f"Markers that are not seen: {spoken(tags)}.", fix)
 
 
-def _whereabouts(view: View, marker: Marker) -> Whereabouts:
+def _whereabouts(view: Observation, marker: Marker) -> Whereabouts:
     pixel = view.expected_pixel(marker.x, marker.y)
     if pixel is None or view.picture is None:
         return "unknown"
@@ -51,7 +51,7 @@ def _whereabouts(view: View, marker: Marker) -> Whereabouts:
     return "glare" if measures.clipped_share(there) > _GLARE_SHARE else "covered"
 
 
-def duplicates(view: View) -> Iterator[Finding]:
+def duplicates(view: Observation) -> Iterator[Finding]:
     if tags := {tag_of(record) for frame in view.frames for record in frame.tags if record.duplicate}:
         fix = "Take the spare sheet out of view, or give one robot another id."
         yield finding_of(view, "duplicate_tag", f"In view more than once: {spoken(tags)}.", fix)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from aprilcam.doctor.observation import Observation
 from aprilcam.doctor.picture_rules import GOOD_CELL_PX
 from aprilcam.doctor.records import spoken
-from aprilcam.doctor.view import View
-from aprilcam.tags import TagId
+from aprilcam.model.tags import TagId
 
 
-def view_notes(view: View) -> Iterator[str]:
+def view_notes(view: Observation) -> Iterator[str]:
     camera = view.camera
     size = "" if view.picture is None else " at {1}x{0}".format(*view.picture.shape)
     placed = f", and is calibrated on {camera.playfield}" if view.gives_poses else ""
@@ -20,7 +20,7 @@ def view_notes(view: View) -> Iterator[str]:
         yield from _robots(view)
 
 
-def _robots(view: View) -> Iterator[str]:
+def _robots(view: Observation) -> Iterator[str]:
     robots = {tag for tag, record in view.seen.items() if record.robot}
     if not robots and (scale := view.pixels_per_cm):
         size_cm = GOOD_CELL_PX * view.side_cells("apriltag") / scale

@@ -4,9 +4,9 @@ import math
 from statistics import median
 
 from aprilcam.doctor import measures
+from aprilcam.doctor.observation import Observation, side_px, tag_of
 from aprilcam.doctor.records import Code, Finding, Severity, spoken
-from aprilcam.doctor.view import View, side_px, tag_of
-from aprilcam.tags import TagId
+from aprilcam.model.tags import TagId
 
 SMALLEST_CELL_PX = 2.5
 GOOD_CELL_PX = 4.0
@@ -24,19 +24,19 @@ GLARE_FIX = (
 )
 
 
-def picture_findings(view: View) -> list[Finding]:
+def picture_findings(view: Observation) -> list[Finding]:
     light = _too_dark(view) or _glare(view)
     found = [finding for finding in (light, _too_small(view) or _blur(view)) if finding]
     return found or ([] if view.seen else [_no_tags(view)])
 
 
-def finding_of(view: View, code: Code, cause: str, fix: str) -> Finding:
+def finding_of(view: Observation, code: Code, cause: str, fix: str) -> Finding:
     working = view.gives_poses and bool(view.seen)
     severity: Severity = "warning" if working else "fault"
     return Finding(code=code, severity=severity, camera=view.camera.name, cause=cause, fix=fix)
 
 
-def _too_dark(view: View) -> Finding | None:
+def _too_dark(view: Observation) -> Finding | None:
     if view.picture is None:
         return None
     whites = [look.white for _, look in view.looks]
@@ -51,7 +51,7 @@ def _too_dark(view: View) -> Finding | None:
     )
 
 
-def _glare(view: View) -> Finding | None:
+def _glare(view: Observation) -> Finding | None:
     if view.picture is None:
         return None
     clipped = [(tag, look) for tag, look in view.looks if look.white >= measures.CLIPPED_LEVEL]
@@ -65,7 +65,7 @@ def _glare(view: View) -> Finding | None:
     return None
 
 
-def _blur(view: View) -> Finding | None:
+def _blur(view: Observation) -> Finding | None:
     focus = (
         "Clean the lens and focus it on the table: turn its ring, or set `autofocus: 0` and a `focus` value "
         "in the camera's settings. Steady a camera that shakes."
@@ -89,7 +89,7 @@ def _blur(view: View) -> Finding | None:
     return finding_of(view, "blur", f"The edges of {names} are blurred, by up to {worst:.1f} pixels.", focus)
 
 
-def _too_small(view: View) -> Finding | None:
+def _too_small(view: Observation) -> Finding | None:
     small = [record for record in view.seen.values() if view.cell_px(record) < SMALLEST_CELL_PX]
     if small:
         worst = min(small, key=view.cell_px)
@@ -113,7 +113,7 @@ def _too_small(view: View) -> Finding | None:
     )
 
 
-def _too_small_to_be_seen(view: View) -> dict[TagId, float]:
+def _too_small_to_be_seen(view: Observation) -> dict[TagId, float]:
     scale = view.pixels_per_cm
     cells_px = {
         TagId(mount.tag.family, mount.tag.number): scale * size_cm / view.side_cells(mount.tag.family)
@@ -123,7 +123,7 @@ def _too_small_to_be_seen(view: View) -> dict[TagId, float]:
     return {tag: px for tag, px in cells_px.items() if px < SMALLEST_CELL_PX and tag not in view.seen}
 
 
-def _largest_possible_cell_px(view: View) -> float:
+def _largest_possible_cell_px(view: Observation) -> float:
     markers = (
         [marker for marker in view.playfield.markers.values() if marker.required] if view.playfield else []
     )
@@ -135,7 +135,7 @@ def _largest_possible_cell_px(view: View) -> float:
     return float(pixels_per_cm * min((it.size_cm or 0) / view.side_cells(it.tag.family) for it in markers))
 
 
-def _no_tags(view: View) -> Finding:
+def _no_tags(view: Observation) -> Finding:
     allowed = " Its config allows only some ids (`allowed_ids`)." if view.document.allowed_ids else ""
     return finding_of(
         view,

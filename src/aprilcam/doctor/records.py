@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from aprilcam.records import Record
-from aprilcam.tags import TagId
+from aprilcam.model.records import Record
+from aprilcam.model.tags import TagId
 
 Code = Literal[
     "no_daemon", "other_domain", "daemon_problem",

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from aprilcam.daemon.claim import RunningDaemon
+from aprilcam.bringup.claim import RunningDaemon
+from aprilcam.bringup.network import Target
 from aprilcam.doctor.records import Code, Finding, Severity
-from aprilcam.network import Target
-from aprilcam.records import CameraState, SkippedBackend
+from aprilcam.model.records import CameraState, SkippedBackend
 
 _PLUG_IN = (
     "Plug the camera in, or try another USB port or cable; a container or virtual machine needs the device "

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from aprilcam.documents.base import Length
 from aprilcam.errors import NoPlayfieldLinked, listing
 from aprilcam.field.field import Field
 from aprilcam.geometry.lens import Lens
+from aprilcam.model.documents.base import Length
+from aprilcam.model.records import Calibrated, ReferenceTag
 from aprilcam.poses import CameraPoses
-from aprilcam.records import Calibrated, ReferenceTag
 
 _ENOUGH_FRAMES = 8
 _FRAMES_WAIT_S = 2.0

@@ -5,9 +5,9 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
-from aprilcam.documents import CameraDocument
+from aprilcam.model.documents import CameraDocument
+from aprilcam.model.records import Camera, CameraState, Record
 from aprilcam.poses import CameraPoses, PlacedFrame
-from aprilcam.records import Camera, CameraState, Record
 
 HISTORY_S = 10.0
 MAX_HISTORY_FRAMES = 2400

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from aprilcam.documents import CameraDocument, Playfield
-from aprilcam.documents.camera import HOST_ONLY_KEYS
 from aprilcam.errors import InvalidArgument, MalformedDocument
 from aprilcam.field.camera import FieldCamera
 from aprilcam.field.field import Field
-from aprilcam.names import refuse_collision
-from aprilcam.records import Camera
+from aprilcam.model.documents import CameraDocument, Playfield
+from aprilcam.model.documents.camera import HOST_ONLY_KEYS
+from aprilcam.model.names import refuse_collision
+from aprilcam.model.records import Camera
 
 MAX_PLAYFIELDS = 64
 

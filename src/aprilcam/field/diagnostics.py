@@ -5,7 +5,7 @@ from typing import Literal
 
 from aprilcam.field.camera import FieldCamera
 from aprilcam.field.field import Field
-from aprilcam.records import Camera
+from aprilcam.model.records import Camera
 
 MAX_SKEW_S = 0.25
 MAX_DISAGREEMENT_CM = 0.5
@@ -14,7 +14,7 @@ Level = Literal["OK", "WARN", "ERROR"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnostic:
     name: str
     level: Level
     message: str
@@ -22,16 +22,16 @@ class Finding:
     hardware: str = ""
 
 
-def diagnose(field: Field) -> list[Finding]:
+def diagnose(field: Field) -> list[Diagnostic]:
     snapshot = field.snapshot()
     with field.lock:
         findings = [_of_camera(known, field.cameras[known.name]) for known in snapshot.cameras]
         findings += [_of_overlaps(name, fusion.disagreements()) for name, fusion in field.fusions.items()]
     stored = "; ".join(snapshot.problems)
-    return [*findings, Finding("stored state", "WARN" if stored else "OK", stored or "ok", {})]
+    return [*findings, Diagnostic("stored state", "WARN" if stored else "OK", stored or "ok", {})]
 
 
-def _of_camera(known: Camera, camera: FieldCamera) -> Finding:
+def _of_camera(known: Camera, camera: FieldCamera) -> Diagnostic:
     report, calibration = camera.report, camera.poses.calibration
     skew_s = max(report.clock_skew_s, camera.poses.skew_s, key=abs)
     verdict: tuple[Level, str] = ("OK", "ok")
@@ -55,19 +55,19 @@ def _of_camera(known: Camera, camera: FieldCamera) -> Finding:
         "calibration_error_mm": round(calibration.error_mm, 2) if calibration else "unknown",
         "located": known.located,
     }
-    return Finding(
+    return Diagnostic(
         f"camera {known.name}", *verdict, values, report.identity or f"{report.host} {report.source}"
     )
 
 
-def _of_overlaps(playfield: str, disagreements: dict[tuple[str, str], float]) -> Finding:
+def _of_overlaps(playfield: str, disagreements: dict[tuple[str, str], float]) -> Diagnostic:
     values: dict[str, object] = {
         f"disagreement_mm {first} {second}": round(cm * 10, 2)
         for (first, second), cm in disagreements.items()
     }
     worst = max(disagreements.values(), default=0.0)
     if worst > MAX_DISAGREEMENT_CM:
-        return Finding(
+        return Diagnostic(
             f"playfield {playfield}", "WARN", f"its cameras disagree by {worst * 10:.0f} mm", values
         )
-    return Finding(f"playfield {playfield}", "OK", "ok", values)
+    return Diagnostic(f"playfield {playfield}", "OK", "ok", values)

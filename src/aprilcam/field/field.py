@@ -13,20 +13,20 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from aprilcam.documents import CameraDocument
+from aprilcam.calibration.calibration import Calibration
 from aprilcam.errors import AprilCamError, CameraNotPresent
 from aprilcam.field.camera import SILENCE_S, CameraReport, FieldCamera
-from aprilcam.field.intake import Intake
+from aprilcam.field.importer import Importer
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.field.store import Store
-from aprilcam.geometry.calibration import Calibration
 from aprilcam.geometry.lens import Lens
-from aprilcam.options import DaemonOptions
-from aprilcam.poses import CameraPoses, Change, FusedFrame, PlacedFrame, PlayfieldPoses
-from aprilcam.records import TagFrame
-from aprilcam.robot_states import RobotStates
-from aprilcam.storage import write_atomically
-from aprilcam.tags import Detections
+from aprilcam.model.documents import CameraDocument
+from aprilcam.model.options import FieldOptions
+from aprilcam.model.records import TagFrame
+from aprilcam.model.robot_states import RobotStates
+from aprilcam.model.storage import write_atomically
+from aprilcam.model.tags import Detections
+from aprilcam.poses import CalibrationChange, CameraPoses, FusedFrame, PlacedFrame, PlayfieldPoses
 
 MAX_CAMERAS = 256
 MAX_PROBLEMS = 20
@@ -49,7 +49,7 @@ class Field:
 
     def __init__(
         self,
-        options: DaemonOptions,
+        options: FieldOptions,
         state: Path,
         config: Path,
         clock: Callable[[], float] = time.time,
@@ -67,7 +67,7 @@ class Field:
         self._solver, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._outdated = False
         self.store = Store(state, self._report)
-        self._intake = Intake(self.store, options, config, self._report)
+        self._importer = Importer(self.store, options, config, self._report)
         self._taken_in = {camera.name for camera in options.cameras}
         for name in self.store.cameras:
             self._add_camera(name)
@@ -194,7 +194,7 @@ class Field:
             try:
                 if name not in self.cameras and len(self.cameras) >= MAX_CAMERAS:
                     raise AprilCamError(f"camera {name!r} is ignored: there are {MAX_CAMERAS} already")
-                self._intake.take_camera(name)
+                self._importer.take_camera(name)
             except AprilCamError as error:
                 self._report(str(error))
                 if name not in self.cameras:
@@ -210,7 +210,7 @@ class Field:
     def _add_camera(self, name: str) -> None:
         document: CameraDocument = self.store.cameras[name]
         if name not in self.store.numbers:
-            self._intake.take_camera(name, running=False)
+            self._importer.take_camera(name, running=False)
         report = CameraReport(name=name)
         if name not in self._taken_in:
             report = CameraReport(name=name, state="absent", detail="no camera process has reported it")
@@ -243,7 +243,7 @@ class Field:
             notice = _CAMERA_NOTICES.get(report.state, "camera_lost")
             self.notify(notice, camera=report.name, detail=report.detail or None)
 
-    def _calibration_changed(self, name: str, change: Change) -> None:
+    def _calibration_changed(self, name: str, change: CalibrationChange) -> None:
         self._outdated = True
         calibration = self.cameras[name].poses.calibration
         if calibration and change.kind in ("calibrated", "refined"):
@@ -256,7 +256,7 @@ class Field:
     def _store_calibration(self, name: str, calibration: Calibration) -> None:
         try:
             self.store.calibrations.put(name, calibration)
-            from aprilcam.geometry.fit_picture import fit_picture_png
+            from aprilcam.calibration.fit_picture import fit_picture_png
 
             picture = fit_picture_png(calibration, self.store.playfields[calibration.playfield])
             write_atomically(self.fit_picture_path(name), picture)

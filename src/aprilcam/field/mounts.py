@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from aprilcam.documents import Mount, Robots
-from aprilcam.documents.base import TagNumber
 from aprilcam.errors import InvalidArgument, MalformedDocument
 from aprilcam.field.camera import FieldCamera
 from aprilcam.field.field import Field
 from aprilcam.field.store import ROBOTS
 from aprilcam.field.tag_queries import AnyCaseFamily
-from aprilcam.records import MountParameters, Tag, TagParameters
-from aprilcam.tags import TagId
+from aprilcam.model.documents import Mount, Robots
+from aprilcam.model.documents.base import TagNumber
+from aprilcam.model.records import MountParameters, Tag, TagParameters
+from aprilcam.model.tags import TagId
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from aprilcam.documents import CameraDocument, Playfield, Robots
 from aprilcam.errors import UnknownCamera, UnknownPlayfield, listing
-from aprilcam.names import ros_name
-from aprilcam.records import Camera, Record
+from aprilcam.model.documents import CameraDocument, Playfield, Robots
+from aprilcam.model.names import ros_name
+from aprilcam.model.records import Camera, Record
 
 
 class FieldSnapshot(Record):

@@ -6,10 +6,10 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
 
-from aprilcam.documents import CameraDocument, Playfield, Robots
-from aprilcam.geometry.calibration import Calibration
+from aprilcam.calibration.calibration import Calibration
 from aprilcam.geometry.lens import Lens
-from aprilcam.storage import restore, store
+from aprilcam.model.documents import CameraDocument, Playfield, Robots
+from aprilcam.model.storage import restore, store
 
 T = TypeVar("T")
 ROBOTS = "robots"

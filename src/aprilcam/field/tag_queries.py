@@ -5,12 +5,12 @@ from typing import Annotated
 
 import pydantic
 
-from aprilcam.documents.base import AnyCase, TagNumber
 from aprilcam.errors import InvalidArgument
 from aprilcam.field.camera import HISTORY_S
 from aprilcam.field.field import Field
-from aprilcam.records import Record, TagFrame, TagRecord
-from aprilcam.tags import Family, TagId
+from aprilcam.model.documents.base import AnyCase, TagNumber
+from aprilcam.model.records import Record, TagFrame, TagRecord
+from aprilcam.model.tags import Family, TagId
 
 MAX_HISTORY_RECORDS = 3000
 DEFAULT_HISTORY_RECORDS = 400  # one tag's whole history, or a glance at all of them

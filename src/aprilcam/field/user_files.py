@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from aprilcam.cameras import source_kind
-from aprilcam.documents import CameraDocument, Playfield, Robots
 from aprilcam.errors import InvalidArgument, MalformedDocument
-from aprilcam.names import refuse_collision
+from aprilcam.model.documents import CameraDocument, Playfield, Robots
+from aprilcam.model.names import refuse_collision
+from aprilcam.model.sources import source_kind
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 Named = TypeVar("Named", CameraDocument, Playfield)

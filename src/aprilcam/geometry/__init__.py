@@ -1,1 +1,1 @@
-"""Lenses, calibration and the top-down view. Lengths are centimetres."""
+"""Lenses, cameras and the top-down view. Lengths are centimetres."""

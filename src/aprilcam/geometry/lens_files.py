@@ -8,11 +8,11 @@ import numpy as np
 import yaml
 from pydantic import ValidationError
 
-from aprilcam.documents.base import first_problem
-from aprilcam.documents.files import read_document
 from aprilcam.errors import MalformedDocument, listing
 from aprilcam.geometry.lens import COEFFICIENT_COUNTS, DistortionModel, Lens
-from aprilcam.storage import write_atomically
+from aprilcam.model.documents.base import first_problem
+from aprilcam.model.documents.files import read_document
+from aprilcam.model.storage import write_atomically
 
 _FISHEYE_NAMES = ("equidistant", "fisheye", "kannala_brandt")
 _POLYNOMIAL_NAMES = ("", "plumb_bob", "rational_polynomial", "radtan")

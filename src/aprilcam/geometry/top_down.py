@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from aprilcam.documents import Playfield
 from aprilcam.errors import InvalidArgument
 from aprilcam.geometry.plane import ImageSize, Reals
+from aprilcam.model.documents import Playfield
 
 LONGEST_SIDE_PX = 4096
 

@@ -38,7 +38,7 @@ from aprilcam.journal.records import (
 )
 from aprilcam.journal.search import Filters, Search
 from aprilcam.journal.video_health import diagnose, worst
-from aprilcam.rate_limit import RateLimit
+from aprilcam.model.rate_limit import RateLimit
 
 READS_A_SECOND = 20
 CLIP_EVERY_S = 10.0

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from aprilcam.paths import state_dir
+from aprilcam.model.paths import state_dir
 
 FORMAT_VERSION = 1
 SIDECARS = ("chapters", "buttons", "poses")

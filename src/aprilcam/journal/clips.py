@@ -16,7 +16,7 @@ from aprilcam.journal.encoder import encode
 from aprilcam.journal.layout import Floats
 from aprilcam.journal.records import Clip, DriveGraph, Event
 from aprilcam.journal.ring import RingFrame
-from aprilcam.storage import write_atomically
+from aprilcam.model.storage import write_atomically
 
 _POSE_COLUMNS = ["x_cm", "y_cm", "yaw_rad", "vx_cm_s", "vy_cm_s", "turn_rad_s"]
 

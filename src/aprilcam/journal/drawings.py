@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from aprilcam.annotations.records import Annotation
+from aprilcam.field.annotations.records import Annotation
+from aprilcam.field.places.records import Feature
+from aprilcam.field.places.regions import Disc, Region, region_of
 from aprilcam.journal.entries import one_line
 from aprilcam.journal.layout import REACH_CM, XY, Route, Zone
-from aprilcam.places.records import Feature
-from aprilcam.places.regions import Disc, Region, region_of
 
 
 def _pairs(points: Iterable[Sequence[float]]) -> tuple[XY, ...]:

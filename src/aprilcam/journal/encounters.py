@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aprilcam.journal.layout import Floats
-from aprilcam.robot_states import RobotStates
+from aprilcam.model.robot_states import RobotStates
 
 MIN_CLOSING_CM_S = 3.0
 PARTED_S = 0.3

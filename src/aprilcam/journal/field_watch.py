@@ -6,19 +6,19 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from aprilcam.documents import Playfield
+from aprilcam.field.places.features import features_of
 from aprilcam.journal.debounce import Debounced
 from aprilcam.journal.drawings import surveyed_zones
 from aprilcam.journal.drive import Drive
 from aprilcam.journal.encounters import Encounter, Encounters
 from aprilcam.journal.entries import Entry
-from aprilcam.journal.layout import XY, Floats, Layout, Route, Zone
+from aprilcam.journal.layout import XY, CourseLayout, Floats, Route, Zone
 from aprilcam.journal.records import RobotSituation
 from aprilcam.journal.ring import RING_S
 from aprilcam.journal.robot_watch import LOSE_S, Outlet, RobotWatch
-from aprilcam.places.features import features_of
-from aprilcam.records import Point
-from aprilcam.robot_states import RobotStates
+from aprilcam.model.documents import Playfield
+from aprilcam.model.records import Point
+from aprilcam.model.robot_states import RobotStates
 
 DEFAULT_TAG_SIZE_CM = 5.0
 PERSONAL_SPACE_IN_TAG_SIZES = 1.5
@@ -36,7 +36,7 @@ class FieldWatch:
         self.tag_sizes_cm: Mapping[str, float] = {}
         self.history: deque[tuple[float, list[str], Floats]] = deque()  # rows: x, y, yaw, vx, vy, turn rate
         self._outlet = outlet
-        self._layout = Layout()
+        self._layout = CourseLayout()
         self._surveyed: list[Zone] = []
         self._drawn: Sequence[Zone] = []
         self._features: dict[str, XY] = {}
@@ -55,7 +55,7 @@ class FieldWatch:
     def draw(self, zones: Sequence[Zone], routes: Sequence[Route]) -> None:
         self._drawn = zones
         if [*self._surveyed, *zones] != self._layout.zones or list(routes) != self._layout.routes:
-            self._layout = Layout([*self._surveyed, *zones], routes)
+            self._layout = CourseLayout([*self._surveyed, *zones], routes)
 
     def stamp_at(self, received: float) -> float:
         """From this host's clock to that of the poses, which may be simulated or another host's."""

@@ -60,7 +60,7 @@ def segment_distances(point: Floats, starts: Floats, ends: Floats) -> Floats:
     return distances
 
 
-class Layout:
+class CourseLayout:
     def __init__(self, zones: Sequence[Zone] = (), routes: Sequence[Route] = ()) -> None:
         self.zones = list(zones)
         self.zone_keys = {zone.key for zone in zones}

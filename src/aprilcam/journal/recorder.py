@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from aprilcam.annotations.records import AnnotationSet
 from aprilcam.errors import StorageFailed
+from aprilcam.field.annotations.records import AnnotationSet
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.journal.clips import Input
 from aprilcam.journal.commands import Command
@@ -26,7 +26,7 @@ from aprilcam.journal.records import Event
 from aprilcam.journal.ring import RING_S, Ring, RingFrame
 from aprilcam.journal.robot_watch import Outlet
 from aprilcam.journal.video_health import VideoHealth
-from aprilcam.robot_states import RobotStates
+from aprilcam.model.robot_states import RobotStates
 
 MAX_UNWRITTEN_EVENTS = 10_000
 MAX_UNWRITTEN_DRIVES = 200

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import PlainSerializer
 
-from aprilcam.records import CameraState, Centimetres, Point, Radians, Record, Seconds
+from aprilcam.model.records import CameraState, Centimetres, Point, Radians, Record, Seconds
 
 Rounded = Annotated[float, PlainSerializer(lambda value: round(value, 3), float, when_used="json")]
 Motion = Literal["resting", "moving", "stalled", "lost"]

@@ -8,7 +8,7 @@ from aprilcam.journal.commands import LEVER_CM, MIN_COMMAND_CM_S, Commands
 from aprilcam.journal.debounce import Debounced
 from aprilcam.journal.drive import Drive, Sample
 from aprilcam.journal.entries import Entry
-from aprilcam.journal.layout import Layout
+from aprilcam.journal.layout import CourseLayout
 from aprilcam.journal.records import Motion
 from aprilcam.journal.reporter import Reporter
 from aprilcam.journal.route_watch import RouteWatch
@@ -70,7 +70,7 @@ class RobotWatch:
             return None
         return drive.coupling.overall if drive.phase == "ended" else drive.coupling.recent
 
-    def seen(self, layout: Layout, stamp: float, state: Sequence[float]) -> None:
+    def seen(self, layout: CourseLayout, stamp: float, state: Sequence[float]) -> None:
         x, y, yaw, vx, vy, turn = state
         cos, sin = math.cos(yaw), math.sin(yaw)
         command, reporter = self.commands.in_force(stamp), self.reporter

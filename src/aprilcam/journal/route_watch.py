@@ -6,7 +6,7 @@ from collections.abc import Container
 import numpy as np
 
 from aprilcam.journal.debounce import Debounced
-from aprilcam.journal.layout import REACH_CM, XY, Layout, Route, segment_distances
+from aprilcam.journal.layout import REACH_CM, XY, CourseLayout, Route, segment_distances
 from aprilcam.journal.reporter import Reporter
 
 CORRIDOR_CM = 10.0
@@ -100,13 +100,13 @@ class RouteWatch:
     def __init__(self, reporter: Reporter, robots: Container[str]) -> None:
         self._reporter = reporter
         self._robots = robots
-        self._layout = Layout()
+        self._layout = CourseLayout()
         self._followers: list[_Follower] = []
         self._at_start: list[Route] = []
         self._looked_from = (0.0, 0.0)
         self._clear_cm = 0.0
 
-    def update(self, layout: Layout, stamp: float, x: float, y: float) -> None:
+    def update(self, layout: CourseLayout, stamp: float, x: float, y: float) -> None:
         if layout is not self._layout or math.dist((x, y), self._looked_from) >= self._clear_cm:
             self._look_for_starts(layout, x, y)
         if self._followers and self._reporter.drive:
@@ -119,7 +119,7 @@ class RouteWatch:
             follower.rest(stamp, at)
         self._followers = [follower for follower in self._followers if not follower.astray.state]
 
-    def _look_for_starts(self, layout: Layout, x: float, y: float) -> None:
+    def _look_for_starts(self, layout: CourseLayout, x: float, y: float) -> None:
         if layout is not self._layout:
             for follower in [each for each in self._followers if each.route not in layout.routes]:
                 self._followers.remove(follower)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from aprilcam.journal.records import CameraHealth, Diagnosis, Verdict
-from aprilcam.records import Camera
+from aprilcam.model.records import Camera
 
 FROZEN_S = 5.0
 STATUS_OVERDUE_S = 2.0

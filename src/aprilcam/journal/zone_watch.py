@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aprilcam.journal.layout import Layout, Zone
+from aprilcam.journal.layout import CourseLayout, Zone
 from aprilcam.journal.reporter import Reporter
 
 ENTER_S = 0.06
@@ -27,7 +27,7 @@ class _Visit:
 class ZoneWatch:
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
-        self._layout = Layout()
+        self._layout = CourseLayout()
         self._visits: dict[Hashable, _Visit] = {}
         self._looked_from = (0.0, 0.0)
         self._nearest_edge_cm = 0.0
@@ -39,7 +39,7 @@ class ZoneWatch:
         inside = (visit.zone for visit in reversed(self._visits.values()) if visit.entered)
         return next((zone.name for zone in inside if not zone.is_waypoint), None)
 
-    def update(self, layout: Layout, stamp: float, x: float, y: float, vx: float, vy: float) -> None:
+    def update(self, layout: CourseLayout, stamp: float, x: float, y: float, vx: float, vy: float) -> None:
         # No edge can have been crossed until the robot has gone as far as the nearest one was.
         clear_cm = self._nearest_edge_cm - math.dist((x, y), self._looked_from)
         if clear_cm <= 0 or layout is not self._layout:
@@ -53,7 +53,7 @@ class ZoneWatch:
                     deed = f"was heading for {zone.name}"
                     self._reporter.expect(zone.key, "predicted_zone_entry", stamp, deed, 3 * FORESIGHT_S)
 
-    def _look(self, layout: Layout, stamp: float, x: float, y: float) -> None:
+    def _look(self, layout: CourseLayout, stamp: float, x: float, y: float) -> None:
         distances = layout.distances(x, y)
         near = [(layout.zones[index], distances[index]) for index in np.flatnonzero(distances < LEAVE_CM)]
         around = [zone for zone, distance in near if distance < 0]
@@ -67,7 +67,7 @@ class ZoneWatch:
         self._looked_from = (x, y)
         self._nearest_edge_cm = float(np.abs(distances).min(initial=math.inf)) if settled else 0.0
 
-    def _adopt(self, layout: Layout, stamp: float, around: list[Zone]) -> None:
+    def _adopt(self, layout: CourseLayout, stamp: float, around: list[Zone]) -> None:
         """A zone that is drawn round a robot, or rubbed out, is not the robot's doing."""
         before, now = self._layout.zone_keys, layout.zone_keys
         for key in before - now:

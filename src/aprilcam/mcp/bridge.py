@@ -12,11 +12,11 @@ from pydantic_core import to_json
 from aprilcam.client import Client
 from aprilcam.client.base import Effect
 from aprilcam.errors import AprilCamError, InternalError, InvalidArgument, ReadOnly
+from aprilcam.field.views.records import EncodedImage
 from aprilcam.mcp.connections import Connections
-from aprilcam.mcp.frugal import fitted
 from aprilcam.mcp.pictures import MAX_INLINE_BYTES, PictureFolder, inline
 from aprilcam.mcp.tools import GUIDE_TOOL, Tool, all_tools
-from aprilcam.views.records import Picture
+from aprilcam.mcp.truncation import fitted
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class Bridge:
             raise ReadOnly(f"{name} changes things, and this server may only read")
         arguments = tool.parse(given)
         with self._connections.use(arguments.pop("daemon", None)) as client:
-            if tool.result_type is Picture:
+            if tool.result_type is EncodedImage:
                 return types.CallToolResult(content=self._picture(tool, client, arguments))
             result = tool.method(client, **arguments)
         value = tool.results.dump_python(result, mode="json")

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from aprilcam.bringup.network import Target
 from aprilcam.client import Client
 from aprilcam.errors import InvalidArgument
-from aprilcam.network import Target
 
 MAX_IDLE_CLIENTS = 8  # each holds threads and shared memory
 

@@ -10,13 +10,13 @@ from pathlib import Path
 from mcp import types
 
 from aprilcam.errors import StorageFailed
-from aprilcam.views.records import Picture
+from aprilcam.field.views.records import EncodedImage
 
 MAX_INLINE_BYTES = 720_000  # under 1 MB as base64, which is the most that some clients take
 MAX_SAVED_PICTURES = 1000
 
 
-def inline(picture: Picture) -> list[types.ContentBlock]:
+def inline(picture: EncodedImage) -> list[types.ContentBlock]:
     data = base64.b64encode(picture.data).decode()
     blocks: list[types.ContentBlock] = [types.ImageContent(data=data, mime_type=f"image/{picture.encoding}")]
     if picture.note:
@@ -33,7 +33,7 @@ class PictureFolder:
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
 
-    def save(self, picture: Picture) -> Path:
+    def save(self, picture: EncodedImage) -> Path:
         suffix = "jpg" if picture.encoding == "jpeg" else picture.encoding
         try:
             with self._lock:

@@ -13,10 +13,10 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 
 from aprilcam.client import Client
 from aprilcam.client.base import Effect, tools_of
-from aprilcam.documents.base import first_problem
 from aprilcam.errors import InvalidArgument, MalformedDocument
+from aprilcam.field.views.records import EncodedImage
 from aprilcam.mcp.schemas import LeanSchema, flattened
-from aprilcam.views.records import Picture
+from aprilcam.model.documents.base import first_problem
 
 GUIDE_TOOL = "get_guide"
 _DAEMON = Annotated[str | None, Field(description="HOST[:DOMAIN_ID]; leave out for the usual one.")]
@@ -49,7 +49,7 @@ class Tool:
             name=self.name,
             description=" ".join((self.method.__doc__ or "").split()),
             input_schema=self._input_schema,
-            output_schema=None if self.result_type is Picture else self._output_schema(),
+            output_schema=None if self.result_type is EncodedImage else self._output_schema(),
             annotations=types.ToolAnnotations(
                 read_only_hint=self.effect is Effect.READS,
                 destructive_hint=self.effect is Effect.REPLACES,
@@ -106,7 +106,7 @@ class Tool:
         for name, parameter in list(inspect.signature(self.method).parameters.items())[1:]:
             default = ... if parameter.default is parameter.empty else parameter.default
             fields[name] = self._hints[name], Field(default, alias=name.removesuffix("_"))
-        if self.result_type is Picture:
+        if self.result_type is EncodedImage:
             del fields["max_bytes"]  # follows from the format
             fields["format"] = _FORMAT, "base64"
         if self.name != GUIDE_TOOL:

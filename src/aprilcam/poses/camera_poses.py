@@ -8,24 +8,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from aprilcam.documents import CameraPosition, Mount, Playfield, Robots
+from aprilcam.calibration.auto_calibrator import CalibrationChange, Keeper
+from aprilcam.calibration.calibration import Calibration
+from aprilcam.calibration.calibration_samples import Casebook
+from aprilcam.calibration.checks import spoken
+from aprilcam.calibration.evidence import KnownPlace
+from aprilcam.calibration.jobs import Job, Outcome
 from aprilcam.errors import InvalidArgument, NotCalibrated, listing
-from aprilcam.geometry.calibration import Calibration
-from aprilcam.geometry.evidence import KnownPlace
-from aprilcam.geometry.gates import spoken
 from aprilcam.geometry.lens import Lens
 from aprilcam.geometry.plane import ImageSize, Indices, Points, as_points
+from aprilcam.model.documents import CameraPosition, Mount, Playfield, Robots
+from aprilcam.model.records import Calibrated, ReferenceTag
+from aprilcam.model.tags import Detections
 from aprilcam.poses import mounts
-from aprilcam.poses.casebook import Casebook
 from aprilcam.poses.frames import PlacedFrame, pixel_centres
 from aprilcam.poses.identities import Identities
-from aprilcam.poses.jobs import Job, Outcome
-from aprilcam.poses.keeper import Change, Keeper
 from aprilcam.poses.motion import Motion
 from aprilcam.poses.placing import Placer
-from aprilcam.poses.roster import SPARE_SLOT, Lineup, Roster
-from aprilcam.records import Calibrated, ReferenceTag
-from aprilcam.tags import Detections
+from aprilcam.poses.tag_table import SPARE_SLOT, Lineup, TagTable
 
 NOTABLE_SKEW_S = 0.25
 _SKEW_FRAMES = 30
@@ -40,7 +40,7 @@ class CameraPoses:
     def __init__(
         self,
         executor: Executor | None = None,
-        on_change: Callable[[Change], None] | None = None,
+        on_change: Callable[[CalibrationChange], None] | None = None,
         clock: Callable[[], float] = time.time,
         refine: bool = True,
     ) -> None:
@@ -61,7 +61,7 @@ class CameraPoses:
         casebook.set_position(position)
         casebook.lens = lens
         if _survey(playfield) != _survey(roster.playfield) or robots != roster.robots:
-            casebook.set_roster(Roster(playfield, robots, roster))
+            casebook.set_roster(TagTable(playfield, robots, roster))
             self._motion.loosen()
             if self._keeper.placer:
                 self._keeper.placer.forget_sizes()

@@ -11,12 +11,12 @@ import numpy as np
 from pydantic_core import to_json
 
 from aprilcam.geometry.plane import ImageSize, Indices, Points, as_pairs
+from aprilcam.model.records import TagFrame, TagRecord
+from aprilcam.model.robot_states import RobotStates
+from aprilcam.model.tags import Detections, TagId
 from aprilcam.poses.motion import Rates
 from aprilcam.poses.placing import Placed
-from aprilcam.poses.roster import SPARE_SLOT, Lineup
-from aprilcam.records import TagFrame, TagRecord
-from aprilcam.robot_states import RobotStates
-from aprilcam.tags import Detections, TagId
+from aprilcam.poses.tag_table import SPARE_SLOT, Lineup
 
 Fields = dict[str, Any]
 Lister = Callable[[Any], list[Any]]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from aprilcam.geometry.plane import Flags, Indices, Points, Reals, as_pairs
+from aprilcam.model.robot_states import RobotStates
 from aprilcam.poses.camera_poses import NOTABLE_SKEW_S
 from aprilcam.poses.frames import PlacedFrame
-from aprilcam.robot_states import RobotStates
 
 # A camera's say fades out over this share of its picture, so that a handover makes no step.
 _FADING_BORDER = 0.15

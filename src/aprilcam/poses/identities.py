@@ -3,9 +3,9 @@
 import numpy as np
 
 from aprilcam.geometry.plane import Indices, Points
+from aprilcam.model.tags import TagId
 from aprilcam.poses.copies import Copies
-from aprilcam.poses.roster import SPARE_SLOT, Lineup
-from aprilcam.tags import TagId
+from aprilcam.poses.tag_table import SPARE_SLOT, Lineup
 
 
 class Identities:

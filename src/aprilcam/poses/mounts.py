@@ -3,15 +3,15 @@
 import math
 from collections.abc import Sequence
 
-from aprilcam.documents import Mount, Robots
+from aprilcam.calibration.calibration import Calibration
+from aprilcam.calibration.checks import spoken
+from aprilcam.calibration.evidence import KnownPlace, Sighting
 from aprilcam.errors import InvalidArgument, listing
-from aprilcam.geometry.calibration import Calibration
-from aprilcam.geometry.evidence import KnownPlace, Sighting
-from aprilcam.geometry.gates import spoken
+from aprilcam.model.documents import Mount, Robots
+from aprilcam.model.records import ReferenceTag
+from aprilcam.model.tags import TagId
 from aprilcam.poses.frames import PlacedFrame
 from aprilcam.poses.placing import HIGHEST_LIFT
-from aprilcam.records import ReferenceTag
-from aprilcam.tags import TagId
 
 
 def above_camera(

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aprilcam.geometry import uncertainty as part
-from aprilcam.geometry.calibration import Calibration
+from aprilcam.calibration import uncertainty as part
+from aprilcam.calibration.calibration import Calibration
+from aprilcam.calibration.uncertainty import UncertaintyMap
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Flags, Indices, Points, Reals
-from aprilcam.geometry.uncertainty import UncertaintyMap
-from aprilcam.poses.roster import Lineup
+from aprilcam.poses.tag_table import Lineup
 
 HIGHEST_LIFT = 0.95  # of the camera's height
 # Whoever surveyed the markers measured mount_z too, and a short length somewhat better than long ones.

@@ -5,15 +5,15 @@ from itertools import combinations, compress
 import numpy as np
 
 from aprilcam.geometry.plane import Indices, Reals, as_points, rms
+from aprilcam.model.robot_states import RobotStates
+from aprilcam.model.tags import TagId
 from aprilcam.poses.camera_poses import NOTABLE_SKEW_S
 from aprilcam.poses.copies import Copies
 from aprilcam.poses.frames import FusedFrame, PlacedFrame
 from aprilcam.poses.fusion import Estimates, common_stamp, say_and_age
 from aprilcam.poses.handover import Handover
-from aprilcam.poses.roster import SPARE_SLOT
-from aprilcam.poses.rounds import Round, Rounds
-from aprilcam.robot_states import RobotStates
-from aprilcam.tags import TagId
+from aprilcam.poses.synchronizer import Round, Rounds
+from aprilcam.poses.tag_table import SPARE_SLOT
 
 # Sightings further apart than this, beyond their own uncertainty, are of two different things.
 _SAME_ROBOT_CM = 10.0

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from aprilcam.documents import CameraPosition, Playfield, Robots
+from aprilcam.calibration.auto_calibrator import CalibrationChange
+from aprilcam.calibration.calibration import Calibration
 from aprilcam.errors import NotCalibrated
-from aprilcam.geometry.calibration import Calibration
 from aprilcam.geometry.lens import Lens
 from aprilcam.geometry.plane import ImageSize
+from aprilcam.model.documents import CameraPosition, Playfield, Robots
+from aprilcam.model.tags import Detections
 from aprilcam.poses.camera_poses import CameraPoses
 from aprilcam.poses.frames import PlacedFrame
-from aprilcam.poses.keeper import Change
-from aprilcam.tags import Detections
 
 # Frames read before the first is reported, so that it already benefits from robots that have moved about.
 _LOOK_AHEAD_FRAMES = 120
@@ -33,7 +33,7 @@ class Setup(NamedTuple):
 
 
 def replay(frames: Iterable[Seen], setup: Setup, tell: Callable[[str], None]) -> Iterator[PlacedFrame]:
-    def report(change: Change) -> None:
+    def report(change: CalibrationChange) -> None:
         if change.kind in ("stale", "calibrated", "detail"):
             tell(change.reason)
 

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from aprilcam.artwork import tag_cells
+from aprilcam.model.artwork import tag_cells
+from aprilcam.model.tags import DEFAULT_DICTIONARIES, TagId
 from aprilcam.printing.pages import Boxes, Line, Shape, Text, arrow_up, outline
-from aprilcam.tags import DEFAULT_DICTIONARIES, TagId
 
 FAMILY_NAMES = {"apriltag": "AprilTag", "aruco": "ArUco"}
 BAND_MM = 6.5  # above and below the white margin, for the arrow and the label

@@ -5,9 +5,11 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from aprilcam.artwork import dictionary_cells, dictionary_names
-from aprilcam.documents import Playfield
 from aprilcam.errors import InvalidArgument
+from aprilcam.model.artwork import dictionary_cells, dictionary_names
+from aprilcam.model.documents import Playfield
+from aprilcam.model.storage import write_atomically
+from aprilcam.model.tags import DEFAULT_DICTIONARIES, Family, TagId
 from aprilcam.printing.cards import Card
 from aprilcam.printing.ids import parse_ids
 from aprilcam.printing.layout import plain_playfield
@@ -16,8 +18,6 @@ from aprilcam.printing.pdf import pdf_of
 from aprilcam.printing.placement import placement_page
 from aprilcam.printing.png import png_of
 from aprilcam.printing.sheets import tag_pages
-from aprilcam.storage import write_atomically
-from aprilcam.tags import DEFAULT_DICTIONARIES, Family, TagId
 
 _SMALLEST_FIELD_CM = 15.0
 _LARGEST_FIELD_CM = 5000.0

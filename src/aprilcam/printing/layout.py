@@ -1,6 +1,6 @@
 """The standard layout of a playfield's markers."""
 
-from aprilcam.documents import Playfield
+from aprilcam.model.documents import Playfield
 
 
 def compass_word(x: float, y: float) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from aprilcam.documents import Playfield
+from aprilcam.model.documents import Playfield
 from aprilcam.printing.pages import GREY, WHITE, Boxes, Line, Page, Paper, Shape, Text, arrow_up, outline
 
 _LEFT_MM, _TOP_MM, _TALLEST_MM = 24.0, 36.0, 130.0

@@ -1,6 +1,6 @@
 """Annotations as messages."""
 
-from aprilcam.annotations.records import AnnotationSet
+from aprilcam.field.annotations.records import AnnotationSet
 from aprilcam.msg import AnnotationArray
 from aprilcam.ros.convert import from_message
 from aprilcam.ros.graph import topic

@@ -2,7 +2,7 @@
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from aprilcam.names import ros_name
+from aprilcam.model.names import ros_name
 
 NAMESPACE = "/aprilcam"
 

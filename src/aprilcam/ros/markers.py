@@ -6,12 +6,12 @@ from geometry_msgs.msg import Point, Vector3
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from aprilcam.annotations.colors import Rgba
-from aprilcam.annotations.outlines import caption, in_ascii, outline, paint, rectangle_outline
-from aprilcam.annotations.records import DEFAULT_LINE_WIDTH, Annotation
-from aprilcam.documents.playfield import Playfield
-from aprilcam.places.features import features_of
-from aprilcam.places.regions import UNDECLARED_SIZE_CM
+from aprilcam.field.annotations.colors import Rgba
+from aprilcam.field.annotations.outlines import caption, in_ascii, outline, paint, rectangle_outline
+from aprilcam.field.annotations.records import DEFAULT_LINE_WIDTH, Annotation
+from aprilcam.field.places.features import features_of
+from aprilcam.field.places.regions import UNDECLARED_SIZE_CM
+from aprilcam.model.documents.playfield import Playfield
 from aprilcam.ros.convert import CM_PER_M
 from aprilcam.ros.graph import robot_frame
 

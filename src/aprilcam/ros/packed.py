@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aprilcam import msg
-from aprilcam.robot_states import RobotStates
+from aprilcam.model.robot_states import RobotStates
+from aprilcam.model.tags import FAMILIES, Detections
 from aprilcam.ros.convert import CM_PER_M, to_seconds, to_time
-from aprilcam.tags import FAMILIES, Detections
 
 _POSE_UNITS = np.array([CM_PER_M, CM_PER_M, 1.0])
 _COVARIANCE_UNITS = np.outer(_POSE_UNITS, _POSE_UNITS)

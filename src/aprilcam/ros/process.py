@@ -17,9 +17,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
+from aprilcam.bringup.network import refuse_open_sockets
+from aprilcam.bringup.options import DaemonOptions
 from aprilcam.errors import AprilCamError
-from aprilcam.network import refuse_open_sockets
-from aprilcam.options import DaemonOptions
 from aprilcam.ros.graph import NAMESPACE
 
 # Python's default lets a busy thread hold up a pose for 5 ms.

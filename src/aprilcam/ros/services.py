@@ -12,7 +12,6 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 
-from aprilcam.documents.base import first_problem
 from aprilcam.errors import (
     AprilCamError,
     ConnectionFailed,
@@ -21,6 +20,7 @@ from aprilcam.errors import (
     RateLimited,
     error_of_kind,
 )
+from aprilcam.model.documents.base import first_problem
 from aprilcam.ros.convert import from_message, to_message
 from aprilcam.ros.graph import CALLS, topic
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from aprilcam.documents import Playfield, Robots
+from aprilcam.model.documents import Playfield, Robots
 from aprilcam.printing.layout import compass_word, plain_playfield
 
 CAMERA_HEIGHT_CM = 127.0

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ImageColor
 
-from aprilcam.artwork import tag_cells
+from aprilcam.model.artwork import tag_cells
 from aprilcam.sim import kernels
 from aprilcam.sim.camera import Floats
 from aprilcam.sim.imaging import Imaging

@@ -2,13 +2,13 @@
 
 from itertools import cycle
 
-from aprilcam.documents import Playfield, Robots
 from aprilcam.errors import InvalidArgument
+from aprilcam.model.documents import Playfield, Robots
+from aprilcam.model.tags import Family
 from aprilcam.sim.camera import SimCamera, camera_over
 from aprilcam.sim.documents import CAMERA_HEIGHT_CM, default_playfield, shown_robots
 from aprilcam.sim.things import SimRobot, SimTag, tagged_robot
 from aprilcam.sim.world import World
-from aprilcam.tags import Family
 
 _COLOURS = ("#1f5fa8", "#a83226", "#2c7a44", "#5b3f94", "#30343c", "#16767d")
 _ROOM_FOR_A_ROBOT_CM2 = 1200

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from aprilcam.tags import Family, TagId
+from aprilcam.model.tags import Family, TagId
 
 _SMALLEST_SIDE_CELLS = 6
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from aprilcam.model.tags import Detections, TagId
 from aprilcam.sim.camera import Floats, SimCamera
 from aprilcam.sim.world import World
-from aprilcam.tags import Detections, TagId
 
 # Places on a tag as forward + left * 1j, in sides: the corners in their usual order, then the centre.
 _LANDMARKS = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j, 0]) / 2

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from aprilcam.documents import Playfield, Robots
 from aprilcam.errors import InvalidArgument, UnknownRobot, listing
+from aprilcam.model.documents import Playfield, Robots
 from aprilcam.sim.camera import Floats
 from aprilcam.sim.things import Occluder, PlacedTag, Pose, RobotState, Script, SimRobot, SimTag, wrapped
 from aprilcam.sim.traffic import STEP_S, Arena, Traffic

@@ -1,7 +1,7 @@
 """Thresholds a region against its local black and white, and joins the dark pixels into blobs."""
 
 from aprilcam.vision.compiling import kernel
-from aprilcam.vision.lanes import (
+from aprilcam.vision.simd import (
     BYTE_LANES,
     bits_below,
     greater,

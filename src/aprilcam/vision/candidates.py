@@ -18,9 +18,9 @@ from aprilcam.vision.blobs import (
 )
 from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.homography import axes, is_plausible, set_from_corners
-from aprilcam.vision.lanes import LANES, Lanes, greater, highest, is_below, load, total
 from aprilcam.vision.outlines import convex_hull, fit_quad
 from aprilcam.vision.sampling import halve, interpolate
+from aprilcam.vision.simd import LANES, Lanes, greater, highest, is_below, load, total
 from aprilcam.vision.state import Bytes, Doubles, Integers, Record, Records
 
 REGION = np.dtype(

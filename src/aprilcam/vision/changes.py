@@ -1,7 +1,7 @@
 """Notices which tiles of the picture have changed, from one row in four."""
 
 from aprilcam.vision.compiling import kernel
-from aprilcam.vision.lanes import (
+from aprilcam.vision.simd import (
     LANES,
     copy_pixels,
     greater,

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aprilcam.artwork import dictionary_cells
+from aprilcam.model.artwork import dictionary_cells
 from aprilcam.vision.compiling import kernel
-from aprilcam.vision.lanes import LANES, greater, highest, is_below, load, load_one, ramp, zeros
+from aprilcam.vision.simd import LANES, greater, highest, is_below, load, load_one, ramp, zeros
 from aprilcam.vision.state import Floats, Record, Records
 
 BOOK = np.dtype(

@@ -7,7 +7,7 @@ derivatives come out of the same sums, so they are exact.
 import math
 
 from aprilcam.vision.compiling import kernel
-from aprilcam.vision.lanes import LANES, Lanes, greater, lesser, load, load_one, ramp, store, zeros
+from aprilcam.vision.simd import LANES, Lanes, greater, lesser, load, load_one, ramp, store, zeros
 from aprilcam.vision.state import MAX_GRID, MAX_SIDE, Record
 
 # `drawing` holds these seven vectors for each vector of the grid: darkness, its derivatives by place and by

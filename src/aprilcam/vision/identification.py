@@ -7,9 +7,9 @@ from aprilcam.vision.candidates import read_points
 from aprilcam.vision.codebook import best_code, set_pattern
 from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.homography import axes, compose, half_widths, move, to_tag
-from aprilcam.vision.lanes import LANES, ramp, store, zeros
 from aprilcam.vision.lens import observe_bend
 from aprilcam.vision.occlusion import note_clean
+from aprilcam.vision.simd import LANES, ramp, store, zeros
 from aprilcam.vision.state import Bytes, Doubles, Floats, Record, Records
 from aprilcam.vision.verification import STRONG_CODE_BITS, confirm, is_convincing, is_in_view
 

@@ -5,8 +5,8 @@ import math
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.drawing import draw
 from aprilcam.vision.homography import half_widths, is_plausible, move
-from aprilcam.vision.lanes import LANES, greater, highest, is_below, load, load_one, ramp, zeros
 from aprilcam.vision.sampling import sample, set_grid
+from aprilcam.vision.simd import LANES, greater, highest, is_below, load, load_one, ramp, zeros
 from aprilcam.vision.state import Bytes, Record
 
 SHIFTS = 2 * LANES  # half a cell apart, along each axis

@@ -4,7 +4,7 @@ import math
 
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.homography import axes, bounds, half_widths
-from aprilcam.vision.lanes import (
+from aprilcam.vision.simd import (
     LANES,
     Lanes,
     greater,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aprilcam.vision.lanes import LANES
+from aprilcam.vision.simd import LANES
 
 # Inside a kernel a record's fields are attributes, which no static type describes.
 Record = Any

@@ -4,19 +4,19 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from aprilcam.artwork import tag_cells
 from aprilcam.errors import InvalidArgument, listing
-from aprilcam.tags import DEFAULT_DICTIONARIES, FAMILIES, Detections, Family
+from aprilcam.model.artwork import tag_cells
+from aprilcam.model.tags import DEFAULT_DICTIONARIES, FAMILIES, Detections, Family
 from aprilcam.vision.blobs import APRON
 from aprilcam.vision.cadence import Cadence
 from aprilcam.vision.candidates import CANDIDATE, REGION, SearchScratch, find_candidates
 from aprilcam.vision.changes import SAMPLES, TILE
 from aprilcam.vision.codebook import build_codebook
 from aprilcam.vision.following import follow, merge, report
-from aprilcam.vision.hunting import hunt
 from aprilcam.vision.identification import SPARE_TRACKS, identify
-from aprilcam.vision.lanes import BYTE_LANES
 from aprilcam.vision.planning import plan_search
+from aprilcam.vision.reacquisition import hunt
+from aprilcam.vision.simd import BYTE_LANES
 from aprilcam.vision.state import TRACK, WORK, Bytes, aligned_record
 from aprilcam.vision.tiles import TILE_STATE
 

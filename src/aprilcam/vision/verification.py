@@ -6,8 +6,8 @@ from aprilcam.vision.alignment import sample_variance
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.drawing import CELL, V_AXIS, blur_axes, draw_profiles
 from aprilcam.vision.homography import bounds, half_widths
-from aprilcam.vision.lanes import LANES, load, load_one, store, total, zeros
 from aprilcam.vision.occlusion import CLEAR, COVERED, UNSURE, second_opinion
+from aprilcam.vision.simd import LANES, load, load_one, store, total, zeros
 from aprilcam.vision.state import MAX_GRID, MAX_SIDE, Bytes, Record, Records
 
 STRONG_CODE_BITS = 16.0

@@ -4,8 +4,8 @@ import logging
 import select
 import signal
 
+from aprilcam.bringup.network import domain_id
 from aprilcam.errors import AprilCamError
-from aprilcam.network import domain_id
 from aprilcam.web.access import Access
 from aprilcam.web.address import address_of, announce, listen
 from aprilcam.web.stopping import exit_on_signals
@@ -15,7 +15,7 @@ log = logging.getLogger("aprilcam.web")
 
 def main() -> None:
     exit_on_signals()
-    from aprilcam.options import DaemonOptions
+    from aprilcam.bringup.options import DaemonOptions
 
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)

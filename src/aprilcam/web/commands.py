@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from aprilcam.client.base import Effect
-from aprilcam.documents.base import first_problem
 from aprilcam.errors import InvalidArgument, ReadOnly
+from aprilcam.model.documents.base import first_problem
 from aprilcam.web.threads import in_thread
 
 MAX_BODY_BYTES = 256 * 1024

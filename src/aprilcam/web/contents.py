@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from aprilcam.annotations.colors import DEFAULT_COLOR
-from aprilcam.annotations.records import AnnotationSet
-from aprilcam.documents import Playfield
+from aprilcam.calibration.calibration import Calibration
+from aprilcam.field.annotations.colors import DEFAULT_COLOR
+from aprilcam.field.annotations.records import AnnotationSet
 from aprilcam.field.snapshot import FieldSnapshot
-from aprilcam.geometry.calibration import Calibration
-from aprilcam.robot_states import RobotStates
-from aprilcam.views.extent import Extent, extent_of
+from aprilcam.field.views.extent import Extent, extent_of
+from aprilcam.model.documents import Playfield
+from aprilcam.model.robot_states import RobotStates
 
 _MESH_NODES = 33
 

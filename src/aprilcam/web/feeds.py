@@ -39,7 +39,7 @@ class Update:
         return json.dumps(self.content, separators=(",", ":"))
 
 
-class Newest(Generic[T]):
+class Mailbox(Generic[T]):
     def __init__(self) -> None:
         self._value: T | None = None
         self._changed = asyncio.Event()
@@ -65,7 +65,7 @@ class Newest(Generic[T]):
 
 @dataclass
 class _Feed:
-    newest: Newest[Update]
+    newest: Mailbox[Update]
     task: "asyncio.Task[None]"
     followers: int = 0
 
@@ -75,9 +75,9 @@ class Feeds:
         self._feeds: dict[Hashable, _Feed] = {}
 
     @contextlib.contextmanager
-    def following(self, key: Hashable, source: Source) -> Iterator[Newest[Update]]:
+    def following(self, key: Hashable, source: Source) -> Iterator[Mailbox[Update]]:
         if key not in self._feeds:
-            newest = Newest[Update]()
+            newest = Mailbox[Update]()
             self._feeds[key] = _Feed(newest, asyncio.create_task(_pump(source, newest)))
         feed = self._feeds[key]
         feed.followers += 1
@@ -89,7 +89,7 @@ class Feeds:
                 self._feeds.pop(key).task.cancel()
 
 
-async def _pump(source: Source, newest: Newest[Update]) -> None:
+async def _pump(source: Source, newest: Mailbox[Update]) -> None:
     while True:
         try:
             async with contextlib.aclosing(source()) as contents:

@@ -7,8 +7,8 @@ from collections.abc import AsyncGenerator
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from aprilcam.errors import InvalidArgument, RateLimited
-from aprilcam.names import ros_name
-from aprilcam.web.feeds import Content, Newest, Update, error_content
+from aprilcam.model.names import ros_name
+from aprilcam.web.feeds import Content, Mailbox, Update, error_content
 from aprilcam.web.link import Link
 
 SUBPROTOCOL = "aprilcam"
@@ -73,7 +73,7 @@ class FeedSockets:
 
 
 async def _send(
-    socket: WebSocket, updates: Newest[Update], asked: asyncio.Event | None, robot: str | None
+    socket: WebSocket, updates: Mailbox[Update], asked: asyncio.Event | None, robot: str | None
 ) -> None:
     """A paced reader gets one message, and the newest again each time it sends anything. Network buffers
     then never hold old values, however slowly it reads."""

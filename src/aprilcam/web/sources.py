@@ -16,7 +16,7 @@ from aprilcam.ros.convert import from_message, to_seconds
 from aprilcam.ros.graph import IMAGES_IN, LATCHED, STREAM, topic
 from aprilcam.ros.packed import unpack_states
 from aprilcam.web.contents import annotations_content, field_content, picture_content, poses_content
-from aprilcam.web.feeds import Content, Newest
+from aprilcam.web.feeds import Content, Mailbox
 from aprilcam.web.threads import in_thread
 
 Contents = AsyncGenerator[Content, None]
@@ -116,8 +116,8 @@ class Sources:
     @contextlib.contextmanager
     def _subscribed(
         self, message_type: Any, name: str, qos: Any, wanted: Callable[[Any], bool] = lambda _: True
-    ) -> Iterator[Newest[Any]]:
-        loop, messages = asyncio.get_running_loop(), Newest[Any]()
+    ) -> Iterator[Mailbox[Any]]:
+        loop, messages = asyncio.get_running_loop(), Mailbox[Any]()
 
         def hand_over(message: Any) -> None:
             if wanted(message) and not loop.is_closed():

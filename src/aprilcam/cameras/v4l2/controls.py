@@ -6,7 +6,7 @@ from typing import IO
 from linuxpy.video import device as v4l2
 from linuxpy.video.device import ControlID
 
-from aprilcam.documents.camera import CameraSettings
+from aprilcam.model.documents.camera import CameraSettings
 
 MANUAL_EXPOSURE = 1
 # Automatic modes come first: while one is on, a camera refuses the value that it governs.

@@ -8,7 +8,7 @@ from pathlib import Path
 from linuxpy.io import fopen
 from linuxpy.video import device as v4l2
 
-from aprilcam.records import SkippedBackend
+from aprilcam.model.records import SkippedBackend
 
 _MEDIA_CONTROLLER = 0x20000000  # V4L2_CAP_IO_MC
 

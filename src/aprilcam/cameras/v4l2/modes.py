@@ -8,15 +8,15 @@ from linuxpy.video.device import BufferType, PixelFormat
 
 from aprilcam.cameras import layouts
 from aprilcam.cameras.health import CameraFault
-from aprilcam.documents.camera import CameraSettings
 from aprilcam.errors import listing
+from aprilcam.model.documents.camera import CameraSettings
 
 DEFAULT_FPS = 30.0
 DEFAULT_MAX_PIXELS = 1920 * 1080
 _SIZE_OF_ANY_SIZE_DEVICE = (1280, 720)
 
 # In order of preference; None is JPEG. Planar formats start with a whole grey picture.
-LAYOUTS: dict[int, layouts.Layout | None] = {
+LAYOUTS: dict[int, layouts.PixelLayout | None] = {
     PixelFormat.MJPEG: None,
     PixelFormat.JPEG: None,
     PixelFormat.YUYV: layouts.YUYV,

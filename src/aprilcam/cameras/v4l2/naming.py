@@ -11,12 +11,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from aprilcam.cameras.health import CameraFault
-from aprilcam.cameras.source_names import source_kind
 from aprilcam.cameras.v4l2.discovery import Attached, Discovery, Hardware
 from aprilcam.errors import StorageFailed, listing
-from aprilcam.names import ros_name
-from aprilcam.options import DEFAULT_CAMERA, CameraOption
-from aprilcam.storage import restore, store
+from aprilcam.model.names import ros_name
+from aprilcam.model.options import DEFAULT_CAMERA, CameraOption
+from aprilcam.model.sources import source_kind
+from aprilcam.model.storage import restore, store
 
 _log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def matched(names: dict[str, Hardware], cameras: list[Attached]) -> dict[str, At
     return found
 
 
-class Roster:
+class DeviceNames:
     """The table of names is a file that all of this host's camera processes share."""
 
     def __init__(self, path: Path, discovery: Discovery, others: Sequence[CameraOption] = ()) -> None:

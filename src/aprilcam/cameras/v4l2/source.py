@@ -19,9 +19,9 @@ from aprilcam.cameras.v4l2 import modes
 from aprilcam.cameras.v4l2.access import explained
 from aprilcam.cameras.v4l2.controls import Controls
 from aprilcam.cameras.v4l2.discovery import Hardware
-from aprilcam.cameras.v4l2.naming import Roster
-from aprilcam.documents.camera import CameraSettings
+from aprilcam.cameras.v4l2.naming import DeviceNames
 from aprilcam.errors import UnreadableSource
+from aprilcam.model.documents.camera import CameraSettings
 
 CONTROL_CHECK_S = 1.0
 _BUFFERS = 4
@@ -35,7 +35,7 @@ class NamedDevice:
 
     name: str
     node: Path | None
-    roster: Roster
+    roster: DeviceNames
     settings: Callable[[], CameraSettings]
     notes: Notes
     _originals: dict[Hardware, dict[str, int]] = field(default_factory=dict)

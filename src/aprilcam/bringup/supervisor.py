@@ -1,0 +1,124 @@
+"""Keeps a plan's processes running. It imports next to nothing, as it stays in memory."""
+
+import contextlib
+import ctypes
+import logging
+import math
+import os
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, replace
+
+from aprilcam.bringup.claim import RunningDaemon, claim
+from aprilcam.bringup.plan import PLAN_VARIABLE, RESPAWN_DELAY_S, Plan, Process
+from aprilcam.bringup.shared_memory import remove_abandoned_segments
+from aprilcam.errors import AprilCamError
+
+GRACE_S = 5.0
+MAX_RESPAWN_DELAY_S = 10.0
+_PR_SET_PDEATHSIG = 1
+_ENDINGS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+_prctl = ctypes.CDLL(None).prctl
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class _Child:
+    process: Process
+    running: subprocess.Popen[bytes] | None = None
+    start_at: float = 0.0
+    restarts: int = 0
+    quick_failures: int = 0
+
+    def start(self) -> None:
+        self.start_at = time.monotonic()
+        self.running = subprocess.Popen(
+            self.process.command,
+            env=os.environ | self.process.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=sys.stderr,
+            start_new_session=True,
+            preexec_fn=tie_to_parent,
+        )
+
+    def notice_exit(self) -> None:
+        code = self.running.poll() if self.running else None
+        if code is None:
+            return
+        self.kill()
+        if not self.process.respawn:
+            self.start_at = math.inf
+            return
+        # One that fails as soon as it starts would burn a core; one that was killed is not to blame.
+        failed_quickly = code > 0 and time.monotonic() - self.start_at < MAX_RESPAWN_DELAY_S
+        self.quick_failures = self.quick_failures + 1 if failed_quickly else 0
+        delay = min(RESPAWN_DELAY_S * 2 ** min(self.quick_failures, 10), MAX_RESPAWN_DELAY_S)
+        logger.warning("%s ended with code %d; restarting it in %.1f s", self.process.name, code, delay)
+        self.start_at = time.monotonic() + delay
+        self.restarts += 1
+        remove_abandoned_segments()
+
+    def kill(self) -> None:
+        """With whatever it started itself."""
+        if self.running:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.running.pid, signal.SIGKILL)
+            self.running.wait()
+            self.running = None
+
+
+def tie_to_parent() -> None:
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def supervise(plan: Plan, log: str | None = None) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    children = [_Child(process) for process in plan.processes]
+    this = plan.started_here(log)
+
+    def describe() -> RunningDaemon:
+        pids = {child.process.name: getattr(child.running, "pid", None) for child in children}
+        return replace(
+            this, processes=pids, restarts={child.process.name: child.restarts for child in children}
+        )
+
+    signals = {signal.SIGCHLD, *_ENDINGS}
+    signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    # A shell starts background jobs with SIGINT ignored, which would make `daemon stop` do nothing.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    claim(describe)
+    try:
+        while True:
+            for child in children:
+                child.notice_exit()
+                if not child.running and child.start_at <= time.monotonic():
+                    child.start()
+            waits = [child.start_at - time.monotonic() for child in children if not child.running]
+            received = signal.sigtimedwait(signals, max(0, min([*waits, 3600])))
+            if received and received.si_signo in _ENDINGS:
+                return
+    finally:
+        _stop(children)
+
+
+def _stop(children: list[_Child]) -> None:
+    running = [child.running for child in children if child.running]
+    for process in running:
+        process.terminate()
+    deadline = time.monotonic() + GRACE_S
+    for process in running:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(max(0, deadline - time.monotonic()))
+    for child in children:
+        child.kill()
+    remove_abandoned_segments(patient=True)
+
+
+if __name__ == "__main__":
+    try:
+        supervise(Plan.from_json(os.environ.pop(PLAN_VARIABLE)), *sys.argv[1:])
+    except AprilCamError as error:
+        sys.exit(f"aprilcam: {error}")

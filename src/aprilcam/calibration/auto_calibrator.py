@@ -1,0 +1,185 @@
+"""Keeps one camera calibrated: first when its markers are in view, and again after every bump."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from aprilcam.calibration.calibration import Calibration
+from aprilcam.calibration.calibration_samples import Casebook
+from aprilcam.calibration.checks import check_view
+from aprilcam.calibration.evidence import Evidence
+from aprilcam.calibration.jobs import Job, Outcome
+from aprilcam.calibration.marker_watch import STEADY_FRAMES, Verdict
+from aprilcam.errors import NotCalibrated
+from aprilcam.poses.placing import Placer
+
+ChangeKind = Literal["calibrated", "refined", "stale", "fresh", "detail"]
+_BUMPED = "the camera or the table has moved"
+_FRAMES_BACK_IN_PLACE = 3
+_FRAMES_BETWEEN_REVIEWS = 16
+
+
+@dataclass(frozen=True)
+class CalibrationChange:
+    kind: ChangeKind
+    reason: str
+
+
+class Keeper:
+    def __init__(
+        self,
+        casebook: Casebook,
+        executor: Executor | None,
+        tell: Callable[[CalibrationChange], None],
+        clock: Callable[[], float],
+        refine: bool,
+    ) -> None:
+        self.placer: Placer | None = None
+        self.stale_cause: str | None = None
+        self.failure: str | None = None
+        self._casebook, self._executor, self._tell, self._clock = casebook, executor, tell, clock
+        self._refine = refine
+        self._running: Future[Outcome] | None = None
+        self._jobs_made = 0
+        self._newest_adopted = 0
+        self._tried: object = None
+        self._frames_in_place = 0
+        self._review_due = False
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self.placer.calibration if self.placer else None
+
+    @property
+    def holding(self) -> Calibration | None:
+        return None if self.stale_cause else self.calibration
+
+    def take(self, placer: Placer | None) -> None:
+        self.placer, self.stale_cause, self.failure = placer, None, None
+        self.recheck()
+
+    def recheck(self) -> None:
+        """After a change of documents, picture size or calibration."""
+        self._tried, self._review_due = None, True
+        cause = self._mismatch()
+        self._casebook.watch.expect(None if cause else self.calibration)
+        if cause:
+            self._go_stale(cause)
+        elif self.stale_cause:
+            # Only the markers can say that it holds again.
+            self.stale_cause = _BUMPED
+
+    def _mismatch(self) -> str | None:
+        calibration, playfield = self.calibration, self._casebook.roster.playfield
+        if calibration is None:
+            return None
+        if playfield is None:
+            return "the camera is linked to no playfield"
+        if (playfield.name, playfield.survey_fingerprint) != (
+            calibration.playfield,
+            calibration.survey_fingerprint,
+        ):
+            return "the playfield has been replaced"
+        if (size := self._casebook.image_size) != calibration.image_size:
+            width, height = calibration.image_size
+            return f"the picture has changed from {width}x{height} to {size[0]}x{size[1]}"
+        return None
+
+    def _go_stale(self, cause: str) -> None:
+        was_stale, self.stale_cause = self.stale_cause, cause
+        if not was_stale:
+            self.failure = None
+            self._tell(CalibrationChange("stale", cause))
+
+    def collect(self) -> None:
+        if self._running and self._running.done():
+            running, self._running = self._running, None
+            self.adopt(running.result())
+
+    def step(self, verdict: Verdict) -> None:
+        watch = self._casebook.watch
+        if verdict.camera_moved:
+            self._frames_in_place = 0
+            if not self.stale_cause:
+                watch.forget()
+                self._casebook.forget_others()
+                self._go_stale(_BUMPED)
+        elif self.stale_cause == _BUMPED and verdict.compared - verdict.displaced >= 2:
+            self._frames_in_place += 1
+            if self._frames_in_place >= _FRAMES_BACK_IN_PLACE:
+                self.stale_cause = self.failure = None
+                self._tell(CalibrationChange("fresh", "the markers are back where the calibration has them"))
+        if self._running or self._casebook.roster.playfield is None:
+            return
+        steady_for = watch.frame - watch.steady_since
+        if calibration := self.holding:
+            if self._review_due or watch.frame % _FRAMES_BETWEEN_REVIEWS == 0:
+                self._review_due = False
+                self._review(calibration)
+        elif steady_for and steady_for % STEADY_FRAMES == 0 and self._untried(watch.state()):
+            self._start(self.job(self._casebook.evidence(self.estimate_intrinsics)))
+
+    def _review(self, calibration: Calibration) -> None:
+        casebook = self._casebook
+        changed = casebook.settings_changed(calibration)
+        if (changed or (self._refine and casebook.can_improve(calibration))) and self._untried(
+            (casebook.watch.state(), len(casebook.others.sightings).bit_length())
+        ):
+            job = self.job(casebook.evidence(self.estimate_intrinsics, calibration))
+            self._start(
+                job if changed else replace(job, refines=True, calibrated_at=calibration.calibrated_at)
+            )
+
+    def _untried(self, state: object) -> bool:
+        """The same evidence would only fail again."""
+        tried, self._tried = self._tried, state
+        return tried != state
+
+    @property
+    def estimate_intrinsics(self) -> bool | None:
+        calibration = self.calibration
+        same_lens = calibration and calibration.given_lens == self._casebook.lens
+        return calibration.estimate_intrinsics if calibration and same_lens else None
+
+    def job(self, evidence: Evidence) -> Job:
+        self._jobs_made += 1
+        located = self._casebook.located_place(self.calibration, evidence)
+        return Job(self._jobs_made, evidence, self._clock(), self._casebook.place, located)
+
+    def _start(self, job: Job) -> None:
+        try:
+            check_view(job.evidence)
+        except NotCalibrated as refusal:
+            self._fail(str(refusal))
+            return
+        if self._executor:
+            self._running = self._executor.submit(job)
+        else:
+            self.adopt(job())
+
+    def _fail(self, reason: str) -> None:
+        if reason != self.failure:
+            self.failure = reason
+            self._tell(CalibrationChange("detail", reason))
+
+    def adopt(self, outcome: Outcome, asked_for: bool = False) -> None:
+        job, before, was_stale = outcome.job, self.calibration, self.stale_cause
+        # What a person asked for outranks whatever was started meanwhile; a refinement outranks nothing.
+        if not asked_for and (job.number <= self._newest_adopted or (job.refines and was_stale)):
+            return
+        if outcome.placer is None:
+            if not (asked_for and self.holding):
+                self._fail(outcome.reason or "")
+            return
+        self._newest_adopted = self._jobs_made
+        calibration = outcome.placer.calibration
+        self.placer, self.stale_cause, self.failure = outcome.placer, None, None
+        if job.refines and before and before.located == calibration.located:
+            self._tell(CalibrationChange("refined", "more evidence has come in"))
+        else:
+            cause = f" again, because {was_stale}" if was_stale else ""
+            place = f"located by {calibration.located_by}" if calibration.located else "not located"
+            quality = f"{len(calibration.markers)} markers, {calibration.error_mm:.1f} mm error, {place}"
+            self._tell(CalibrationChange("calibrated", f"calibrated{cause}: {quality}"))
+        self.recheck()

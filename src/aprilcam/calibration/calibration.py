@@ -1,0 +1,139 @@
+"""What is known of one camera over one playfield, as it is stored."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import ConfigDict, model_validator
+
+from aprilcam.calibration import parameters as term
+from aprilcam.calibration.evidence import KnownPlace, Sighting
+from aprilcam.calibration.parameters import Optics
+from aprilcam.geometry.camera_model import CameraModel
+from aprilcam.geometry.lens import Lens
+from aprilcam.geometry.plane import ImageSize, Reals, as_pairs, as_points
+from aprilcam.model.records import Record
+
+
+class MarkerFit(Sighting):
+    error_mm: float
+    leave_one_out_error_mm: float
+    measured_size_mm: float
+
+    @property
+    def declared_size_mm(self) -> float | None:
+        return self.size_cm and self.size_cm * 10
+
+
+class Calibration(Record):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    playfield: str
+    survey_fingerprint: str
+    calibrated_at: float
+    lens: Lens
+    intrinsics_estimated: bool
+    located_by: str | None
+    height_sigma_cm: float
+    error_mm: float
+    leave_one_out_error_mm: float
+    reprojection_error_px: float
+    markers: tuple[MarkerFit, ...]
+    warnings: tuple[str, ...]
+
+    parameters: tuple[float, ...]
+    covariance: tuple[tuple[float, ...], ...]
+    corner_sigma_px: float
+    marker_lift_cm: float  # how far off the table the markers may be, going by their slopes
+    size_gain: float  # how much larger than its declared size a tag measures
+
+    # What it was made from, so that it can be made again when one input changes.
+    others: tuple[Sighting, ...]
+    estimate_intrinsics: bool | None
+    given_place: KnownPlace | None = None
+    given_lens: Lens | None = None
+    located_place: KnownPlace | None = None  # from `camera locate`, which outranks the camera's document
+
+    @model_validator(mode="after")
+    def _whole(self) -> "Calibration":
+        if {len(self.parameters), len(self.covariance), *map(len, self.covariance)} != {term.COUNT}:
+            raise ValueError(f"a calibration has {term.COUNT} parameters")
+        return self
+
+    @property
+    def located(self) -> bool:
+        return self.located_by is not None
+
+    @property
+    def image_size(self) -> ImageSize:
+        return self.lens.width, self.lens.height
+
+    @property
+    def optics(self) -> Optics:
+        if self.intrinsics_estimated:
+            return Optics(self.image_size, fisheye=self.lens.distortion_model == "equidistant")
+        return Optics(self.image_size, self.lens)
+
+    @cached_property
+    def camera(self) -> CameraModel:
+        return self.optics.camera(np.array(self.parameters))
+
+    @property
+    def position(self) -> tuple[float, float, float]:
+        return self.camera.nadir.real, self.camera.nadir.imag, self.camera.height
+
+    @property
+    def rotation(self) -> Reals:
+        return self.camera.rotation
+
+    @property
+    def quaternion(self) -> tuple[float, float, float, float]:
+        """The optical frame in the world, as x, y, z, w."""
+        turn = self.rotation.T
+        trace = np.trace(turn)
+        axis = np.array([turn[2, 1] - turn[1, 2], turn[0, 2] - turn[2, 0], turn[1, 0] - turn[0, 1]])
+        # This is 4 q q', and its largest row is the best-conditioned multiple of q.
+        outer = np.block([[turn + turn.T + (1 - trace) * np.eye(3), axis[:, None]], [axis, 1 + trace]])
+        row = outer[np.diag(outer).argmax()]
+        x, y, z, w = (row / np.linalg.norm(row)).tolist()
+        return x, y, z, w
+
+    def to_pixels(self, points: ArrayLike) -> Reals:
+        world = np.asarray(points, float)
+        heights = world[..., 2] if world.shape[-1] == 3 else 0.0
+        return as_pairs(self.camera.to_pixels(as_points(world[..., :2]), heights))
+
+    def to_world(self, pixels: ArrayLike, z: ArrayLike = 0.0) -> Reals:
+        return as_pairs(self.camera.to_world(as_points(pixels), z))
+
+    def summary(self) -> dict[str, Any]:
+        nadir_x, nadir_y, height = self.position
+        position = {
+            "height_cm": round(height, 2),
+            "height_sigma_cm": round(self.height_sigma_cm, 2),
+            "nadir_x_cm": round(nadir_x, 2),
+            "nadir_y_cm": round(nadir_y, 2),
+            "tilt_rad": round(self.camera.tilt_rad, 4),
+        }
+        markers = [
+            {
+                "family": marker.family,
+                "number": marker.number,
+                "error_mm": marker.error_mm,
+                "leave_one_out_error_mm": marker.leave_one_out_error_mm,
+                "measured_size_mm": marker.measured_size_mm,
+                "declared_size_mm": marker.declared_size_mm,
+            }
+            for marker in self.markers
+        ]
+        plain = {
+            "playfield", "calibrated_at", "lens", "intrinsics_estimated", "located_by",
+            "error_mm", "leave_one_out_error_mm", "reprojection_error_px", "warnings",
+        }  # fmt: skip
+        return self.model_dump(mode="json", include=plain) | {
+            "image_size": list(self.image_size),
+            "located": self.located,
+            "camera_position": position if self.located else None,
+            "markers": markers,
+        }

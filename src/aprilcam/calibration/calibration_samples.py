@@ -1,0 +1,113 @@
+"""Gathers the evidence for one camera's calibrations, and knows when there is enough for a better one."""
+
+import numpy as np
+
+from aprilcam.calibration.calibration import Calibration
+from aprilcam.calibration.evidence import Evidence, KnownPlace, corners_of
+from aprilcam.calibration.marker_watch import MarkerWatch
+from aprilcam.calibration.other_tags import OtherTags
+from aprilcam.errors import NoPlayfieldLinked
+from aprilcam.geometry.lens import Lens
+from aprilcam.geometry.plane import ImageSize, similarity
+from aprilcam.model.documents import CameraPosition, Robots
+from aprilcam.poses.tag_table import TagTable
+
+# With fewer markers than this the lens between them is known best from the tags that cross it.
+_ENOUGH_MARKERS = 6
+_SAME_HEIGHT = 0.02
+
+
+class Casebook:
+    def __init__(self) -> None:
+        self.roster = TagTable(None, Robots())
+        self.image_size: ImageSize = (1, 1)
+        self.place: KnownPlace | None = None
+        self.lens: Lens | None = None
+        self.watch = MarkerWatch((), self.image_size)
+        self.others = OtherTags(self.roster.robots, self.image_size)
+
+    def set_position(self, position: CameraPosition) -> None:
+        x, y = position.nadir_x_cm, position.nadir_y_cm
+        place = KnownPlace(height_cm=position.height_cm, nadir=None if x is None or y is None else (x, y))
+        self.place = place if place.height_cm or place.nadir else None
+
+    def set_roster(self, roster: TagTable) -> None:
+        if roster.markers != self.roster.markers:
+            self.watch = MarkerWatch(roster.markers.values(), self.image_size)
+        self.roster = roster
+        kept = (sighting for sighting in self.others.sightings if sighting.tag not in roster.markers)
+        self.others = OtherTags(roster.robots, self.image_size, kept)
+
+    def set_image_size(self, image_size: ImageSize) -> None:
+        self.image_size = image_size
+        self.watch = MarkerWatch(self.roster.markers.values(), image_size)
+        self.forget_others()
+
+    def forget_others(self) -> None:
+        self.others = OtherTags(self.roster.robots, self.image_size)
+
+    def recall(self, calibration: Calibration) -> None:
+        self.others = OtherTags(self.roster.robots, self.image_size, calibration.others)
+
+    def evidence(self, estimate_intrinsics: bool | None, building_on: Calibration | None = None) -> Evidence:
+        """A calibration that still holds supplies the markers that are hidden, or were nudged, since."""
+        playfield = self.roster.playfield
+        if playfield is None:
+            raise NoPlayfieldLinked("the camera is linked to no playfield; name one in its config")
+        markers = self.watch.sightings()
+        if building_on:
+            for tag in self.watch.nudged():
+                markers.pop(tag, None)
+            markers = {marker.tag: marker for marker in building_on.markers} | markers
+        return Evidence(
+            playfield,
+            self.image_size,
+            tuple(markers.values()),
+            tuple(self.others.sightings),
+            lens=self.lens,
+            estimate_intrinsics=estimate_intrinsics,
+            excused=frozenset(self.roster.robots.by_tag),
+        )
+
+    def settings_changed(self, calibration: Calibration) -> bool:
+        if (calibration.given_place, calibration.given_lens) != (self.place, self.lens):
+            return True
+        mounts = self.roster.robots.by_tag
+        return any(
+            (mount := mounts.get(tag.tag)) is not None
+            and (mount.mount_z, mount.size_cm) != (tag.z, tag.size_cm)
+            for tag in calibration.others
+            if tag.shows_height and calibration.located_by == "raised tags"
+        )
+
+    @staticmethod
+    def wants_other_tags(calibration: Calibration) -> bool:
+        few_markers = len(calibration.markers) < _ENOUGH_MARKERS and calibration.intrinsics_estimated
+        return few_markers or calibration.located_by in (None, "tilt", "raised tags")
+
+    def can_improve(self, calibration: Calibration) -> bool:
+        """Evidence has to double to count, so that a calibration is refined a few times and then left."""
+        if self.watch.has_drifted() or self.watch.has_newcomers():
+            return True
+        if not self.wants_other_tags(calibration):
+            return False
+        raised = [
+            sum(tag.shows_height for tag in tags) for tags in (calibration.others, self.others.sightings)
+        ]
+        if raised[1] > 2 * raised[0]:
+            return True
+        few_markers = len(calibration.markers) < _ENOUGH_MARKERS
+        return few_markers and len(self.others.sightings) > 2 * len(calibration.others)
+
+    def located_place(self, calibration: Calibration | None, evidence: Evidence) -> KnownPlace | None:
+        """What `camera locate` found holds until the config changes or the camera moves up or down."""
+        if calibration is None or calibration.located_place is None or calibration.given_place != self.place:
+            return None
+        before = {marker.tag: marker for marker in calibration.markers}
+        now = tuple(marker for marker in evidence.markers if marker.tag in before)
+        if len(now) > 1 and calibration.image_size == self.image_size:
+            then = tuple(before[marker.tag] for marker in now)
+            gain, _ = similarity(corners_of(then).ravel(), corners_of(now).ravel())
+            if abs(np.log(abs(gain))) > _SAME_HEIGHT:
+                return None
+        return calibration.located_place

@@ -1,0 +1,67 @@
+"""A calibration to be worked out. It holds copies of all it needs, so that it can run on any thread."""
+
+from dataclasses import dataclass, replace
+
+from aprilcam.calibration.calibration import Calibration
+from aprilcam.calibration.checks import missing_markers
+from aprilcam.calibration.evidence import Evidence, KnownPlace, Sighting
+from aprilcam.calibration.solving import calibrate, place_from_references
+from aprilcam.errors import NotCalibrated
+from aprilcam.model.records import Calibrated
+from aprilcam.poses.placing import Placer
+
+
+@dataclass(frozen=True)
+class Job:
+    number: int
+    evidence: Evidence
+    calibrated_at: float
+    given_place: KnownPlace | None
+    located_place: KnownPlace | None
+    references: tuple[Sighting, ...] = ()
+    must_locate: bool = False
+    refines: bool = False  # the same view and settings, with more evidence
+
+    def __call__(self) -> "Outcome":
+        try:
+            return Outcome(self, Placer(self._calibration()), None)
+        except NotCalibrated as refusal:
+            return Outcome(self, None, str(refusal))
+
+    def _calibration(self) -> Calibration:
+        located = self.located_place
+        if self.references:
+            located = place_from_references(replace(self.evidence, others=self.references))
+        calibration = calibrate(replace(self.evidence, place=located or self.given_place), self.calibrated_at)
+        if self.must_locate and located and calibration.located_by != located.measured_by:
+            raise NotCalibrated("; ".join(calibration.warnings))
+        inputs = {"given_place": self.given_place, "given_lens": self.evidence.lens, "located_place": located}
+        return calibration.model_copy(update=inputs)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    placer: Placer | None
+    reason: str | None
+
+    def to_record(self) -> Calibrated:
+        evidence = self.job.evidence
+        record = Calibrated(
+            succeeded=self.placer is not None,
+            matched_ids=sorted({marker.number for marker in evidence.markers}),
+            missing_ids=sorted({tag.number for tag in missing_markers(evidence)}),
+            reason=self.reason,
+        )
+        if self.placer is None:
+            return record
+        calibration = self.placer.calibration
+        return record.model_copy(
+            update={
+                "reason": "; ".join(calibration.warnings) or None,
+                "reprojection_error_cm": round(calibration.error_mm / 10, 3),
+                "leave_one_out_error_cm": round(calibration.leave_one_out_error_mm / 10, 3),
+                "intrinsics_estimated": calibration.intrinsics_estimated,
+                "located": calibration.located,
+            }
+        )

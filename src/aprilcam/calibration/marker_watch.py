@@ -1,0 +1,128 @@
+"""Averages the field's markers over frames, and notices when they are not where a calibration has them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from aprilcam.calibration.calibration import Calibration
+from aprilcam.calibration.evidence import Sighting, corners_of
+from aprilcam.geometry.plane import Flags, ImageSize, Indices, Points, Reals, as_pairs
+from aprilcam.model.documents import Marker
+from aprilcam.model.tags import TagId
+
+STEADY_FRAMES = 8
+_AVERAGED_FRAMES = 60
+_REMEMBERED_FRAMES = 300
+# A marker that the calibration did not use is expected where the survey puts it, to within this.
+_SURVEY_SLACK_CM = 3.0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    compared: int
+    displaced: int
+
+    @property
+    def camera_moved(self) -> bool:
+        """One marker out of place among others has been nudged; half of them have not."""
+        return self.displaced >= max(self.compared / 2, min(2, self.compared), 1)
+
+
+class MarkerWatch:
+    def __init__(self, markers: Iterable[Marker], image_size: ImageSize) -> None:
+        self.markers = list(markers)
+        self.indices = {marker.tag: index for index, marker in enumerate(self.markers)}
+        self.frame = 0
+        self.steady_since = 0
+        self._tolerance_px = max(1.0, float(np.hypot(*image_size)) / 1500)
+        count = len(self.markers)
+        self._corners: Points = np.full((count, 4), np.nan, np.complex128)
+        self._counts = np.zeros(count)
+        self._seen_at = np.zeros(count, int)
+        self._moved_at = np.full(count, -STEADY_FRAMES)
+        self.expect(None)
+
+    def expect(self, calibration: Calibration | None) -> None:
+        self._expected: Points = np.full(len(self.markers), np.nan, np.complex128)
+        self._slack_px = np.full(len(self.markers), self._tolerance_px)
+        self._fitted = np.zeros(len(self.markers), bool)
+        if calibration is None:
+            return
+        survey = np.array([complex(marker.x, marker.y) for marker in self.markers], np.complex128)
+        self._expected = calibration.camera.to_pixels(survey)
+        self._slack_px = np.abs(calibration.camera.to_pixels(survey + _SURVEY_SLACK_CM) - self._expected)
+        for marker, centre in zip(
+            calibration.markers, corners_of(calibration.markers).mean(axis=1), strict=True
+        ):
+            if (index := self.indices.get(marker.tag)) is not None:
+                self._expected[index], self._slack_px[index] = centre, self._tolerance_px
+                self._fitted[index] = True
+
+    def observe(self, indices: Indices, corners: Points, centres: Points, sigmas: Reals) -> Verdict:
+        self.frame += 1
+        means = self._corners.take(indices, axis=0)
+        changes = corners - means
+        counts = np.minimum(self._counts[indices] + 1, _AVERAGED_FRAMES)
+        noise = 4 * sigmas
+        steady = np.abs(changes).max(axis=1) < self._tolerance_px + 2 * noise
+        means += changes / counts[:, None]
+        if not steady.all():
+            self._note_moves(indices, ~steady & (counts > 1), int((counts > 1).sum()))
+            means[~steady], counts[~steady] = corners[~steady], 1
+        self._corners[indices], self._counts[indices], self._seen_at[indices] = means, counts, self.frame
+        displaced = np.abs(centres - self._expected[indices]) > self._slack_px[indices] + noise
+        return Verdict(len(indices), int(np.count_nonzero(displaced)))
+
+    def _note_moves(self, indices: Indices, moved: Flags, known: int) -> None:
+        self._moved_at[indices[moved]] = self.frame
+        if Verdict(known, int(moved.sum())).camera_moved:
+            self.forget()
+
+    def forget(self) -> None:
+        """Hidden markers are no longer where they were last seen either."""
+        self._corners[:], self._counts[:], self.steady_since = np.nan, 0, self.frame
+        self._moved_at[:] = -STEADY_FRAMES
+
+    def _usable(self) -> Flags:
+        recent = self.frame - self._seen_at < _REMEMBERED_FRAMES
+        usable: Flags = (self._counts > 0) & recent & (self.frame - self._moved_at >= STEADY_FRAMES)
+        return usable
+
+    def sightings(self) -> dict[TagId, Sighting]:
+        usable = self._usable().nonzero()[0].tolist()
+        return {self.markers[index].tag: self._sighting(index) for index in usable}
+
+    def _sighting(self, index: int) -> Sighting:
+        marker = self.markers[index]
+        return Sighting(
+            family=marker.tag.family,
+            number=marker.tag.number,
+            pixel_corners=as_pairs(self._corners[index]).tolist(),
+            x=marker.x,
+            y=marker.y,
+            size_cm=marker.size_cm,
+        )
+
+    def state(self) -> tuple[int, bytes]:
+        """Equal for as long as `sightings` would say the same."""
+        return self.steady_since, np.where(self._usable(), self._moved_at, -2 * STEADY_FRAMES).tobytes()
+
+    def _offsets(self) -> Reals:
+        """In tolerances; NaN for a marker that is not in view."""
+        offsets = np.abs(self._corners.mean(axis=1) - self._expected) / self._slack_px
+        return np.where(self._usable(), offsets, np.nan)
+
+    def nudged(self) -> list[TagId]:
+        return [self.markers[index].tag for index in (self._offsets() > 2).nonzero()[0].tolist()]
+
+    def has_drifted(self) -> bool:
+        """By too little to be a bump, as when a mount warms up."""
+        offsets = self._offsets()[self._fitted & (self._counts >= _AVERAGED_FRAMES / 2)]
+        return Verdict(int(np.isfinite(offsets).sum()), int((offsets > 0.35).sum())).camera_moved
+
+    def has_newcomers(self) -> bool:
+        return bool((self._usable() & ~self._fitted).any())
+
+    def is_blind(self) -> bool:
+        return self.frame - int(self._seen_at.max(initial=0)) > _AVERAGED_FRAMES

@@ -1,0 +1,129 @@
+"""From evidence to a calibration, or to the reason why there is none."""
+
+import numpy as np
+
+from aprilcam.calibration import parameters as term
+from aprilcam.calibration.adjustment import Fit
+from aprilcam.calibration.calibration import Calibration, MarkerFit
+from aprilcam.calibration.checks import check_view, checked_fit, spoken
+from aprilcam.calibration.evidence import Evidence, KnownPlace, Sighting, survey_of
+from aprilcam.calibration.locating import Locating
+from aprilcam.calibration.survey_units import check_units
+from aprilcam.errors import NotCalibrated, listing
+from aprilcam.geometry.plane import rms
+
+_NOTABLE_ERROR_MM = 8.0
+_NOTABLE_SIZE_ERROR = 0.03
+# A marker that slopes rests on its lower edge, so its middle is half the rise up; a curled one is higher.
+_LIFT_PER_RISE = 0.7
+_WORST_REFERENCE_ERROR_CM = 0.6
+_WORST_REFERENCE_SIZE_ERROR = 0.012
+
+
+def calibrate(evidence: Evidence, now: float) -> Calibration:
+    """Raises NotCalibrated with the cause."""
+    return _calibration(_located(evidence), now)
+
+
+def place_from_references(evidence: Evidence) -> KnownPlace:
+    """The camera's position from raised tags, which are `evidence.others`; they must all agree."""
+    located = _located(evidence)
+    fit, count = located.fit, len(evidence.markers)
+    used = {square.sighting.tag for square in fit.bundle.squares[count:]}
+    problems = [warning for warning in located.warnings if "size_cm" in warning]
+    problems += [f"{spoken(tag.tag)} does not lie level" for tag in evidence.others if tag.tag not in used]
+    gain = np.exp(fit.vector[term.PRINT_SCALE])
+    for square, place, size in list(zip(fit.bundle.squares, fit.places, fit.sizes, strict=True))[count:]:
+        name = spoken(square.sighting.tag)
+        if square.place is not None and abs(place - square.place) > _WORST_REFERENCE_ERROR_CM:
+            problems.append(f"{name} is seen {abs(place - square.place):.1f} cm from its stated place")
+        elif square.size_cm and abs(size / gain / square.size_cm - 1) > _WORST_REFERENCE_SIZE_ERROR:
+            problems.append(f"{name} measures {size / gain:.2f} cm, not {square.size_cm:g}")
+    if problems:
+        raise NotCalibrated(f"the reference tags are inconsistent: {'; '.join(problems)}")
+    if located.located_by is None:
+        raise NotCalibrated(
+            "the reference tags do not settle the height: raise them further, and away from under the camera"
+        )
+    camera = fit.camera
+    return KnownPlace(
+        height_cm=camera.height,
+        height_sigma_cm=camera.height * fit.height_sigma,
+        nadir=(camera.nadir.real, camera.nadir.imag),
+        measured_by="reference tags",
+    )
+
+
+def _located(evidence: Evidence) -> Locating:
+    check_view(evidence)
+    fit = checked_fit(evidence)
+    locating = Locating(evidence, fit, check_units(evidence, fit))
+    locating.run()
+    return locating
+
+
+def _calibration(located: Locating, now: float) -> Calibration:
+    evidence, fit = located.evidence, located.fit
+    camera, count = fit.camera, len(evidence.markers)
+    errors = np.abs(camera.to_world(fit.bundle.corners[:count]).mean(axis=1) - survey_of(evidence.markers))
+    if np.isnan(errors).any():
+        raise NotCalibrated("the lens bends more than the markers can describe; give the camera a lens file")
+    left_out = np.maximum(np.abs(fit.left_out[:count]), errors)
+    markers = tuple(
+        MarkerFit(
+            **marker.model_dump(include=set(Sighting.model_fields)),
+            error_mm=round(error * 10, 2),
+            leave_one_out_error_mm=round(alone * 10, 2),
+            measured_size_mm=round(size * 10, 2),
+        )
+        for marker, error, alone, size in zip(evidence.markers, errors, left_out, fit.sizes, strict=False)
+    )
+    return Calibration(
+        playfield=evidence.playfield.name,
+        survey_fingerprint=evidence.playfield.survey_fingerprint,
+        calibrated_at=now,
+        lens=camera.lens,
+        intrinsics_estimated=fit.bundle.optics.known_lens is None and fit.bundle.camera.fit_distortion,
+        located_by=located.located_by,
+        height_sigma_cm=camera.height * fit.height_sigma,
+        error_mm=round(rms(errors) * 10, 2),
+        leave_one_out_error_mm=round(rms(left_out) * 10, 2),
+        reprojection_error_px=round(fit.corner_error_px, 3),
+        markers=markers,
+        warnings=(*_survey_warnings(markers), *_size_warnings(markers), *located.warnings),
+        parameters=tuple(fit.vector.tolist()),
+        covariance=tuple(map(tuple, fit.covariance.tolist())),
+        corner_sigma_px=fit.corner_sigma_px,
+        marker_lift_cm=_LIFT_PER_RISE * rms((fit.slopes * fit.sizes)[:count]),
+        size_gain=_size_gain(fit),
+        others=evidence.others,
+        estimate_intrinsics=evidence.estimate_intrinsics,
+    )
+
+
+def _size_gain(fit: Fit) -> float:
+    corners = fit.bundle.corners
+    side_px = np.median(np.abs(corners - np.roll(corners, 1, axis=1)))
+    return float(np.exp(fit.vector[term.PRINT_SCALE]) + 2 * fit.vector[term.EDGE_BIAS] / side_px)
+
+
+def _survey_warnings(markers: tuple[MarkerFit, ...]) -> list[str]:
+    worst = max(markers, key=lambda marker: marker.error_mm)
+    if worst.error_mm < _NOTABLE_ERROR_MM:
+        return []
+    return [f"{spoken(worst.tag)} is seen {worst.error_mm:.0f} mm from its surveyed place"]
+
+
+def _size_warnings(markers: tuple[MarkerFit, ...]) -> list[str]:
+    wrong: dict[float, list[MarkerFit]] = {}
+    for marker in markers:
+        declared = marker.declared_size_mm
+        if declared and abs(marker.measured_size_mm / declared - 1) > _NOTABLE_SIZE_ERROR:
+            wrong.setdefault(declared, []).append(marker)
+    return [
+        f"markers declared as {declared:g} mm measure "
+        f"{np.median([marker.measured_size_mm for marker in group]):.1f} mm "
+        f"(the size is the black square's, without its margin): "
+        f"{listing(spoken(marker.tag) for marker in group):.120}"
+        for declared, group in wrong.items()
+    ]

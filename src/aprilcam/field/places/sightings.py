@@ -1,0 +1,71 @@
+"""Where each robot was last seen. Frames arrive on the pose thread, so taking one in does almost nothing."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from aprilcam.field.places.records import Robot
+from aprilcam.model.records import Point
+from aprilcam.model.robot_states import RobotStates
+
+LOST_AFTER_S = 0.3  # of frames without the robot
+SILENT_AFTER_S = 1.5  # without any frame
+
+
+@dataclass(frozen=True)
+class _Frame:
+    states: RobotStates
+    received: float
+
+
+class Sightings:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self.clock = clock
+        self._latest: dict[str, _Frame] = {}
+        self._departed: dict[str, dict[str, _Frame]] = {}
+        self._arrival = threading.Condition()
+
+    def add(self, playfield: str, states: RobotStates) -> None:
+        with self._arrival:
+            before = self._latest.get(playfield)
+            if before and before.states.names != states.names:
+                gone = set(before.states.names).difference(states.names)
+                self._departed.setdefault(playfield, {}).update(dict.fromkeys(gone, before))
+            self._latest[playfield] = _Frame(states, self.clock())
+            self._arrival.notify_all()
+
+    def wait_for_frame(self, timeout_s: float) -> None:
+        with self._arrival:
+            self._arrival.wait(timeout_s)
+
+    def names(self, playfield: str) -> set[str]:
+        with self._arrival:
+            latest = self._latest.get(playfield)
+            return {*self._departed.get(playfield, ()), *(latest.states.names if latest else ())}
+
+    def robot(self, playfield: str, name: str) -> Robot:
+        with self._arrival:
+            latest = self._latest.get(playfield)
+            in_view = latest is not None and name in latest.states.names
+            frame = latest if in_view else self._departed.get(playfield, {}).get(name)
+        if frame is None or latest is None:
+            return Robot(name=name, playfield=playfield, seen=False, status="lost")
+        age_s = self.clock() - frame.received
+        seen = age_s < (SILENT_AFTER_S if in_view else LOST_AFTER_S)
+        states, row = frame.states, frame.states.names.index(name)
+        (x, y), (east, north) = states.positions[row].tolist(), states.velocities[row].tolist()
+        return Robot(
+            name=name,
+            playfield=playfield,
+            seen=seen,
+            status="seen" if seen else "lost",
+            world=Point(x=x, y=y),
+            yaw_rad=float(states.yaws[row]),
+            heading_rad=math.atan2(north, east) if seen and (east or north) else None,
+            speed=math.hypot(east, north) if seen else None,
+            turn_rate_rad_s=float(states.turn_rates[row]) if seen else None,
+            timestamp=states.stamp,
+            age_s=age_s,
+        )

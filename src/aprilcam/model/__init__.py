@@ -1,0 +1,1 @@
+"""What everything shares: tags, records, names, documents and stored files."""

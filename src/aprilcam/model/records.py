@@ -1,0 +1,123 @@
+"""What callers get back about tags, cameras and calibrations. Lengths are centimetres."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, PlainSerializer
+
+from aprilcam.model.tags import Family
+
+# JSON keeps a digit more than can be measured, so that rounding never adds to the error.
+Centimetres = Annotated[float, PlainSerializer(lambda value: round(value, 3), float, when_used="json")]
+Radians = Annotated[float, PlainSerializer(lambda value: round(value, 5), float, when_used="json")]
+Seconds = Annotated[float, PlainSerializer(lambda value: round(value, 6), float, when_used="json")]
+
+CameraState = Literal["ok", "starting", "absent", "no_permission", "busy", "silent", "frozen", "failed"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Point(Record):
+    """Centimetres in the world, pixels in a picture."""
+
+    x: Centimetres
+    y: Centimetres
+
+
+class Tag(Record):
+    family: Family
+    number: int
+
+
+class TagRecord(Record):
+    tag: Tag
+    robot: str | None = None
+    calibrated: bool = False
+    world: Point | None = None
+    yaw_rad: Radians | None = None
+    heading_rad: Radians | None = None
+    world_velocity: Point | None = None
+    speed: Centimetres | None = None
+    turn_rate_rad_s: Radians | None = None
+    pixel: Point
+    pixel_corners: list[Point]
+    world_corners: list[Point] | None = None
+    sigma_cm: Centimetres | None = None
+    measured_size_cm: Centimetres | None = None
+    mount_z_applied: bool = False
+    duplicate: bool = False
+    timestamp: Seconds
+    age_s: Seconds = 0.0
+
+
+class TagFrame(Record):
+    tags: list[TagRecord]
+    timestamp: Seconds
+    frame_index: int
+    calibration_stale: bool = False
+
+
+class PastTagFrame(TagFrame):
+    earlier_frames_cut: int = 0
+
+
+class Camera(Record):
+    name: str
+    number: int
+    present: bool
+    usable: bool
+    playfield: str | None = None
+    calibrated: bool = False
+    calibration_stale: bool = False
+    located: bool = False
+    state: CameraState = "absent"
+    detail: str | None = None
+    calibration_detail: str | None = None
+
+
+class SkippedBackend(Record):
+    backend: str
+    reason: str
+
+
+class Probe(Record):
+    cameras: list[Camera]
+    skipped: list[SkippedBackend]
+
+
+class Calibrated(Record):
+    succeeded: bool
+    matched_ids: list[int]
+    missing_ids: list[int]
+    reason: str | None = None
+    reprojection_error_cm: Centimetres | None = None
+    leave_one_out_error_cm: Centimetres | None = None
+    intrinsics_estimated: bool = False
+    located: bool = False
+
+
+class ReferenceTag(Record):
+    """A tag held at a measured height, and if known a measured place, to locate a camera by."""
+
+    family: Family
+    number: int
+    z: float
+    x: float | None = None
+    y: float | None = None
+    size_cm: float | None = None
+
+
+class MountParameters(Record):
+    name: str | None = None
+    mount_x: float = 0.0
+    mount_y: float = 0.0
+    mount_z: float | None = None
+    mount_yaw_rad: float = 0.0
+    size_cm: float | None = None
+
+
+class TagParameters(Record):
+    tag: Tag
+    params: MountParameters
+    mount_z_applied: bool

@@ -1,0 +1,1 @@
+"""A camera's process: a driver node and a tracker node."""

@@ -1,0 +1,79 @@
+"""The simulator as a camera source: `cmd_vel` drives its robots, and the truth goes out with each frame."""
+
+import math
+from functools import partial
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped, Twist
+from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
+
+from aprilcam.bringup.options import DaemonOptions
+from aprilcam.cameras.frames import Frame
+from aprilcam.errors import InvalidArgument
+from aprilcam.field.snapshot import FieldSnapshot
+from aprilcam.model.documents import Playfield, Robots
+from aprilcam.ros.convert import CM_PER_M, to_time
+from aprilcam.ros.field_state import follow_field_state
+from aprilcam.ros.graph import STREAM, topic
+from aprilcam.sim.live import LiveScene
+from aprilcam.sim.scene import scene_of
+from aprilcam.sim.things import RobotState
+
+
+class SimSource:
+    def __init__(self, node: Node, options: DaemonOptions) -> None:
+        playfield = Playfield.load(options.playfield) if options.playfield else None
+        robots = Robots.load(options.robots) if options.robots else None
+        self._scene = LiveScene(*scene_of(playfield, robots, options.camera_height_cm))
+        self._node = node
+        self._frame_id = options.world_frame
+        self._bodies: dict[str, str] = {}  # every name that a robot has had, to its name in the scene
+        self._truths: dict[str, Any] = {}
+        self._subscriptions: list[Any] = []
+        for robot in self._scene.world.robots:
+            self._answer_to(robot.name, robot.name)
+        self._subscriptions.append(follow_field_state(node, self._follow_renaming))
+
+    def read(self) -> Frame:
+        shot = self._scene.next_shot()
+        for name, publisher in list(self._truths.items()):
+            if publisher.get_subscription_count():
+                publisher.publish(self._pose(shot.stamp, shot.robots[self._bodies[name]]))
+        return Frame.of_jpeg(shot.stamp, shot.jpeg, shot.missed)
+
+    def close(self) -> None:
+        for subscription in self._subscriptions:
+            self._node.destroy_subscription(subscription)
+        for publisher in self._truths.values():
+            self._node.destroy_publisher(publisher)
+
+    def _follow_renaming(self, field: FieldSnapshot) -> None:
+        for robot in self._scene.world.robots:
+            self._answer_to(field.robots.name_of(robot.tags[0].id), robot.name)
+
+    def _answer_to(self, name: str, body: str) -> None:
+        self._bodies[name] = body
+        if name not in self._truths:
+            self._truths[name] = self._node.create_publisher(PoseStamped, topic("sim", "truth", name), STREAM)
+            # Best effort hears both reliable and best-effort publishers.
+            commands = topic("robots", name, "cmd_vel")
+            self._subscriptions.append(
+                self._node.create_subscription(
+                    Twist, commands, partial(self._drive, name), qos_profile_sensor_data
+                )
+            )
+
+    def _drive(self, name: str, twist: Twist) -> None:
+        try:
+            self._scene.command(self._bodies[name], twist.linear.x * CM_PER_M, twist.angular.z)
+        except InvalidArgument as error:
+            self._node.get_logger().warning(str(error), throttle_duration_sec=10)
+
+    def _pose(self, stamp: float, state: RobotState) -> PoseStamped:
+        message = PoseStamped()
+        message.header.stamp, message.header.frame_id = to_time(stamp), self._frame_id
+        message.pose.position.x, message.pose.position.y = state.x / CM_PER_M, state.y / CM_PER_M
+        message.pose.orientation.z = math.sin(state.yaw_rad / 2)
+        message.pose.orientation.w = math.cos(state.yaw_rad / 2)
+        return message

@@ -1,0 +1,1 @@
+"""The process that owns the stored state and publishes poses."""

@@ -1,0 +1,69 @@
+"""The pose path: detections in, poses out. It has a thread of its own, and one thing to wait for."""
+
+from typing import Any
+
+from aprilcam.bringup.options import DaemonOptions
+from aprilcam.field import Field
+from aprilcam.field.snapshot import FieldSnapshot
+from aprilcam.msg import PackedDetections, RobotStates, TagArray
+from aprilcam.poses import FusedFrame, PlacedFrame
+from aprilcam.ros.convert import to_message, to_seconds
+from aprilcam.ros.graph import STREAM, optical_frame, topic
+from aprilcam.ros.nodes.field.robot_topics import RobotTopics
+from aprilcam.ros.packed import pack_states, unpack_detections
+from aprilcam.ros.process import make_node
+from aprilcam.ros.pump import pump
+
+MAX_ADVERTISED_ROBOTS = 200
+
+
+class FieldPoses:
+    def __init__(self, field: Field) -> None:
+        self._field = field
+        self._node = make_node("field", DaemonOptions())
+        self.robots = RobotTopics(self._node)
+        self._states = self._node.create_publisher(RobotStates, topic("robot_states"), STREAM)
+        self._tag_topics: dict[tuple[str, str], Any] = {}
+        self._frames: dict[str, str] = {}
+        self._advertise(field.snapshot())
+        field.on_change(self._advertise)
+        detections = topic("packed_detections")
+        self.step = pump(
+            self._node, self._node.create_subscription(PackedDetections, detections, self._observe, STREAM)
+        )
+
+    def _advertise(self, snapshot: FieldSnapshot) -> None:
+        self._frames = {name: snapshot.frame_of(name) for name in snapshot.playfields}
+        owners = [("playfields", name) for name in snapshot.playfields]
+        for owner in owners + [("cameras", camera.name) for camera in snapshot.cameras]:
+            if owner not in self._tag_topics:
+                self._tag_topics[owner] = self._node.create_publisher(TagArray, topic(*owner, "tags"), STREAM)
+        for mount in snapshot.robots.robots[:MAX_ADVERTISED_ROBOTS]:
+            self.robots.expect(mount.robot)
+
+    def _observe(self, message: PackedDetections) -> None:
+        size = (message.width, message.height)
+        observed = self._field.observe(
+            message.camera, unpack_detections(message), to_seconds(message.stamp), size
+        )
+        if observed is None:
+            return
+        frame = self._frames.get(observed.playfield or "")
+        if observed.playfield and frame:
+            for fused in observed.fused:
+                for states in fused.captured:
+                    self.robots.publish(states, frame)
+                if self._states.get_subscription_count():
+                    self._states.publish(pack_states(observed.playfield, fused.states))
+                self._publish_tags(("playfields", observed.playfield), fused, frame)
+        self._field.share(observed)
+        self._publish_tags(
+            ("cameras", message.camera), observed.placed, frame or optical_frame(message.camera)
+        )
+
+    def _publish_tags(self, owner: tuple[str, str], seen: PlacedFrame | FusedFrame, frame: str) -> None:
+        publisher = self._tag_topics.get(owner)
+        if publisher and publisher.get_subscription_count():
+            message = to_message(TagArray, seen.to_record(self._field.clock()))
+            message.header.frame_id = frame
+            publisher.publish(message)

@@ -1,0 +1,92 @@
+"""Each robot's pose, odometry and transform."""
+
+import math
+import threading
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped, TransformStamped
+from nav_msgs.msg import Odometry
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+from tf2_msgs.msg import TFMessage
+
+from aprilcam.model.names import ros_name
+from aprilcam.model.robot_states import RobotStates
+from aprilcam.ros.convert import CM_PER_M, to_time
+from aprilcam.ros.graph import POSES, robot_frame, topic
+
+_PLANAR = np.ix_([0, 1, 5], [0, 1, 5])
+_TO_METRES = np.outer([1 / CM_PER_M, 1 / CM_PER_M, 1], [1 / CM_PER_M, 1 / CM_PER_M, 1])
+# Height, roll and pitch are not measured: the robot is taken to stand on the table.
+_ON_THE_TABLE = np.eye(6) * 1e-6
+
+
+class _Robot:
+    """Its messages are reused, as building one costs more than sending it."""
+
+    def __init__(self, node: Node, name: str) -> None:
+        self.pose_out = node.create_publisher(PoseStamped, topic("robots", name, "pose"), POSES)
+        self.odometry_out = node.create_publisher(Odometry, topic("robots", name, "odom"), POSES)
+        self.pose = PoseStamped()
+        self.odometry = Odometry(header=self.pose.header, child_frame_id=robot_frame(name))
+        self.odometry.pose.pose = self.pose.pose
+        self.transform = TransformStamped(header=self.pose.header, child_frame_id=robot_frame(name))
+        self.transform.transform.rotation = self.pose.pose.orientation
+
+
+class RobotTopics:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._robots: dict[str, _Robot] = {}
+        self._adding = threading.Lock()
+        self.tf = node.create_publisher(TFMessage, "/tf", QoSProfile(depth=100))
+
+    def expect(self, name: str) -> _Robot:
+        """Readers are matched by the time that a known robot is first seen."""
+        key = ros_name(name)
+        if key not in self._robots:
+            with self._adding:
+                self._robots[key] = self._robots.get(key) or _Robot(self._node, name)
+        return self._robots[key]
+
+    def publish(self, states: RobotStates, frame: str) -> None:
+        stamp = to_time(states.stamp)
+        robots = [self.expect(name) for name in states.names]
+        positions, yaws = (states.positions / CM_PER_M).tolist(), states.yaws.tolist()
+
+        def placed(index: int) -> _Robot:
+            pose = robots[index].pose
+            pose.header.stamp, pose.header.frame_id = stamp, frame
+            position, orientation = pose.pose.position, pose.pose.orientation
+            position.x, position.y = positions[index]
+            orientation.z, orientation.w = math.sin(yaws[index] / 2), math.cos(yaws[index] / 2)
+            return robots[index]
+
+        for index, robot in enumerate(robots):
+            if robot.pose_out.get_subscription_count():
+                robot.pose_out.publish(placed(index).pose)
+        for index, robot in enumerate(robots):
+            if robot.odometry_out.get_subscription_count():
+                robot.odometry_out.publish(_with_motion(placed(index).odometry, states, index))
+        if robots and self.tf.get_subscription_count():
+            for index in range(len(robots)):
+                translation = placed(index).transform.transform.translation
+                translation.x, translation.y = positions[index]
+            self.tf.publish(TFMessage(transforms=[robot.transform for robot in robots]))
+
+
+def _with_motion(odometry: Odometry, states: RobotStates, index: int) -> Odometry:
+    cos, sin = math.cos(states.yaws[index]), math.sin(states.yaws[index])
+    east, north = (states.velocities[index] / CM_PER_M).tolist()
+    twist = odometry.twist.twist
+    twist.linear.x, twist.linear.y = cos * east + sin * north, cos * north - sin * east
+    twist.angular.z = float(states.turn_rates[index])
+    of_velocity, of_turn = states.rate_variances[index]
+    for part, planar in (
+        (odometry.pose, states.covariances[index]),
+        (odometry.twist, np.diag([of_velocity, of_velocity, of_turn])),
+    ):
+        covariance = _ON_THE_TABLE.copy()
+        covariance[_PLANAR] = planar * _TO_METRES
+        part.covariance = covariance.ravel()
+    return odometry

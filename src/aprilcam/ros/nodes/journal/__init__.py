@@ -1,0 +1,1 @@
+"""The process that keeps events, drives and clips."""
