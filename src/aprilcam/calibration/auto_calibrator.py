@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from aprilcam.calibration.calibration import Calibration
-from aprilcam.calibration.calibration_samples import Casebook
+from aprilcam.calibration.calibration_samples import CalibrationSamples
 from aprilcam.calibration.checks import check_view
 from aprilcam.calibration.evidence import Evidence
 from aprilcam.calibration.jobs import Job, Outcome
 from aprilcam.calibration.marker_watch import STEADY_FRAMES, Verdict
 from aprilcam.errors import NotCalibrated
-from aprilcam.poses.placing import Placer
 
 ChangeKind = Literal["calibrated", "refined", "stale", "fresh", "detail"]
 _BUMPED = "the camera or the table has moved"
@@ -26,19 +25,19 @@ class CalibrationChange:
     reason: str
 
 
-class Keeper:
+class AutoCalibrator:
     def __init__(
         self,
-        casebook: Casebook,
+        samples: CalibrationSamples,
         executor: Executor | None,
         tell: Callable[[CalibrationChange], None],
         clock: Callable[[], float],
         refine: bool,
     ) -> None:
-        self.placer: Placer | None = None
+        self.calibration: Calibration | None = None
         self.stale_cause: str | None = None
         self.failure: str | None = None
-        self._casebook, self._executor, self._tell, self._clock = casebook, executor, tell, clock
+        self._samples, self._executor, self._tell, self._clock = samples, executor, tell, clock
         self._refine = refine
         self._running: Future[Outcome] | None = None
         self._jobs_made = 0
@@ -48,22 +47,19 @@ class Keeper:
         self._review_due = False
 
     @property
-    def calibration(self) -> Calibration | None:
-        return self.placer.calibration if self.placer else None
-
-    @property
-    def holding(self) -> Calibration | None:
+    def valid(self) -> Calibration | None:
+        """The calibration, unless it is stale."""
         return None if self.stale_cause else self.calibration
 
-    def take(self, placer: Placer | None) -> None:
-        self.placer, self.stale_cause, self.failure = placer, None, None
+    def restore(self, calibration: Calibration | None) -> None:
+        self.calibration, self.stale_cause, self.failure = calibration, None, None
         self.recheck()
 
     def recheck(self) -> None:
         """After a change of documents, picture size or calibration."""
         self._tried, self._review_due = None, True
         cause = self._mismatch()
-        self._casebook.watch.expect(None if cause else self.calibration)
+        self._samples.watch.expect(None if cause else self.calibration)
         if cause:
             self._go_stale(cause)
         elif self.stale_cause:
@@ -71,7 +67,7 @@ class Keeper:
             self.stale_cause = _BUMPED
 
     def _mismatch(self) -> str | None:
-        calibration, playfield = self.calibration, self._casebook.roster.playfield
+        calibration, playfield = self.calibration, self._samples.playfield
         if calibration is None:
             return None
         if playfield is None:
@@ -81,7 +77,7 @@ class Keeper:
             calibration.survey_fingerprint,
         ):
             return "the playfield has been replaced"
-        if (size := self._casebook.image_size) != calibration.image_size:
+        if (size := self._samples.image_size) != calibration.image_size:
             width, height = calibration.image_size
             return f"the picture has changed from {width}x{height} to {size[0]}x{size[1]}"
         return None
@@ -98,35 +94,35 @@ class Keeper:
             self.adopt(running.result())
 
     def step(self, verdict: Verdict) -> None:
-        watch = self._casebook.watch
+        watch = self._samples.watch
         if verdict.camera_moved:
             self._frames_in_place = 0
             if not self.stale_cause:
                 watch.forget()
-                self._casebook.forget_others()
+                self._samples.forget_others()
                 self._go_stale(_BUMPED)
         elif self.stale_cause == _BUMPED and verdict.compared - verdict.displaced >= 2:
             self._frames_in_place += 1
             if self._frames_in_place >= _FRAMES_BACK_IN_PLACE:
                 self.stale_cause = self.failure = None
                 self._tell(CalibrationChange("fresh", "the markers are back where the calibration has them"))
-        if self._running or self._casebook.roster.playfield is None:
+        if self._running or self._samples.playfield is None:
             return
         steady_for = watch.frame - watch.steady_since
-        if calibration := self.holding:
+        if calibration := self.valid:
             if self._review_due or watch.frame % _FRAMES_BETWEEN_REVIEWS == 0:
                 self._review_due = False
                 self._review(calibration)
         elif steady_for and steady_for % STEADY_FRAMES == 0 and self._untried(watch.state()):
-            self._start(self.job(self._casebook.evidence(self.estimate_intrinsics)))
+            self._start(self.job(self._samples.evidence(self.estimate_intrinsics)))
 
     def _review(self, calibration: Calibration) -> None:
-        casebook = self._casebook
-        changed = casebook.settings_changed(calibration)
-        if (changed or (self._refine and casebook.can_improve(calibration))) and self._untried(
-            (casebook.watch.state(), len(casebook.others.sightings).bit_length())
+        samples = self._samples
+        changed = samples.settings_changed(calibration)
+        if (changed or (self._refine and samples.can_improve(calibration))) and self._untried(
+            (samples.watch.state(), len(samples.others.sightings).bit_length())
         ):
-            job = self.job(casebook.evidence(self.estimate_intrinsics, calibration))
+            job = self.job(samples.evidence(self.estimate_intrinsics, calibration))
             self._start(
                 job if changed else replace(job, refines=True, calibrated_at=calibration.calibrated_at)
             )
@@ -139,13 +135,13 @@ class Keeper:
     @property
     def estimate_intrinsics(self) -> bool | None:
         calibration = self.calibration
-        same_lens = calibration and calibration.given_lens == self._casebook.lens
+        same_lens = calibration and calibration.given_lens == self._samples.lens
         return calibration.estimate_intrinsics if calibration and same_lens else None
 
     def job(self, evidence: Evidence) -> Job:
         self._jobs_made += 1
-        located = self._casebook.located_place(self.calibration, evidence)
-        return Job(self._jobs_made, evidence, self._clock(), self._casebook.place, located)
+        located = self._samples.located_place(self.calibration, evidence)
+        return Job(self._jobs_made, evidence, self._clock(), self._samples.place, located)
 
     def _start(self, job: Job) -> None:
         try:
@@ -168,13 +164,13 @@ class Keeper:
         # What a person asked for outranks whatever was started meanwhile; a refinement outranks nothing.
         if not asked_for and (job.number <= self._newest_adopted or (job.refines and was_stale)):
             return
-        if outcome.placer is None:
-            if not (asked_for and self.holding):
+        calibration = outcome.calibration
+        if calibration is None:
+            if not (asked_for and self.valid):
                 self._fail(outcome.reason or "")
             return
         self._newest_adopted = self._jobs_made
-        calibration = outcome.placer.calibration
-        self.placer, self.stale_cause, self.failure = outcome.placer, None, None
+        self.calibration, self.stale_cause, self.failure = calibration, None, None
         if job.refines and before and before.located == calibration.located:
             self._tell(CalibrationChange("refined", "more evidence has come in"))
         else:

@@ -10,6 +10,7 @@ from pydantic import ConfigDict, model_validator
 from aprilcam.calibration import parameters as term
 from aprilcam.calibration.evidence import KnownPlace, Sighting
 from aprilcam.calibration.parameters import Optics
+from aprilcam.calibration.uncertainty import UncertaintyMap
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.lens import Lens
 from aprilcam.geometry.plane import ImageSize, Reals, as_pairs, as_points
@@ -78,6 +79,10 @@ class Calibration(Record):
     @cached_property
     def camera(self) -> CameraModel:
         return self.optics.camera(np.array(self.parameters))
+
+    @cached_property
+    def uncertainty(self) -> UncertaintyMap:
+        return UncertaintyMap(self.optics, np.array(self.parameters), np.array(self.covariance))
 
     @property
     def position(self) -> tuple[float, float, float]:

@@ -9,49 +9,57 @@ from aprilcam.calibration.other_tags import OtherTags
 from aprilcam.errors import NoPlayfieldLinked
 from aprilcam.geometry.lens import Lens
 from aprilcam.geometry.plane import ImageSize, similarity
-from aprilcam.model.documents import CameraPosition, Robots
-from aprilcam.poses.tag_table import TagTable
+from aprilcam.model.documents import CameraPosition, Marker, Playfield, Robots
+from aprilcam.model.tags import TagId
 
 # With fewer markers than this the lens between them is known best from the tags that cross it.
 _ENOUGH_MARKERS = 6
 _SAME_HEIGHT = 0.02
 
 
-class Casebook:
+def fixed_markers(playfield: Playfield | None, robots: Robots) -> dict[TagId, Marker]:
+    """The playfield's markers, less any that is mounted on a robot and so moves about."""
+    listed = playfield.markers if playfield else {}
+    return {tag: marker for tag, marker in listed.items() if tag not in robots.by_tag}
+
+
+class CalibrationSamples:
     def __init__(self) -> None:
-        self.roster = TagTable(None, Robots())
+        self.playfield: Playfield | None = None
+        self.robots = Robots()
         self.image_size: ImageSize = (1, 1)
         self.place: KnownPlace | None = None
         self.lens: Lens | None = None
         self.watch = MarkerWatch((), self.image_size)
-        self.others = OtherTags(self.roster.robots, self.image_size)
+        self.others = OtherTags(self.robots, self.image_size)
 
     def set_position(self, position: CameraPosition) -> None:
         x, y = position.nadir_x_cm, position.nadir_y_cm
         place = KnownPlace(height_cm=position.height_cm, nadir=None if x is None or y is None else (x, y))
         self.place = place if place.height_cm or place.nadir else None
 
-    def set_roster(self, roster: TagTable) -> None:
-        if roster.markers != self.roster.markers:
-            self.watch = MarkerWatch(roster.markers.values(), self.image_size)
-        self.roster = roster
-        kept = (sighting for sighting in self.others.sightings if sighting.tag not in roster.markers)
-        self.others = OtherTags(roster.robots, self.image_size, kept)
+    def set_documents(self, playfield: Playfield | None, robots: Robots) -> None:
+        markers = fixed_markers(playfield, robots)
+        if markers != fixed_markers(self.playfield, self.robots):
+            self.watch = MarkerWatch(markers.values(), self.image_size)
+        self.playfield, self.robots = playfield, robots
+        kept = (sighting for sighting in self.others.sightings if sighting.tag not in markers)
+        self.others = OtherTags(robots, self.image_size, kept)
 
     def set_image_size(self, image_size: ImageSize) -> None:
         self.image_size = image_size
-        self.watch = MarkerWatch(self.roster.markers.values(), image_size)
+        self.watch = MarkerWatch(self.watch.markers, image_size)
         self.forget_others()
 
     def forget_others(self) -> None:
-        self.others = OtherTags(self.roster.robots, self.image_size)
+        self.others = OtherTags(self.robots, self.image_size)
 
     def recall(self, calibration: Calibration) -> None:
-        self.others = OtherTags(self.roster.robots, self.image_size, calibration.others)
+        self.others = OtherTags(self.robots, self.image_size, calibration.others)
 
     def evidence(self, estimate_intrinsics: bool | None, building_on: Calibration | None = None) -> Evidence:
         """A calibration that still holds supplies the markers that are hidden, or were nudged, since."""
-        playfield = self.roster.playfield
+        playfield = self.playfield
         if playfield is None:
             raise NoPlayfieldLinked("the camera is linked to no playfield; name one in its config")
         markers = self.watch.sightings()
@@ -66,13 +74,13 @@ class Casebook:
             tuple(self.others.sightings),
             lens=self.lens,
             estimate_intrinsics=estimate_intrinsics,
-            excused=frozenset(self.roster.robots.by_tag),
+            excused=frozenset(self.robots.by_tag),
         )
 
     def settings_changed(self, calibration: Calibration) -> bool:
         if (calibration.given_place, calibration.given_lens) != (self.place, self.lens):
             return True
-        mounts = self.roster.robots.by_tag
+        mounts = self.robots.by_tag
         return any(
             (mount := mounts.get(tag.tag)) is not None
             and (mount.mount_z, mount.size_cm) != (tag.z, tag.size_cm)

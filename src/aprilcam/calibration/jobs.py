@@ -8,7 +8,6 @@ from aprilcam.calibration.evidence import Evidence, KnownPlace, Sighting
 from aprilcam.calibration.solving import calibrate, place_from_references
 from aprilcam.errors import NotCalibrated
 from aprilcam.model.records import Calibrated
-from aprilcam.poses.placing import Placer
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,11 @@ class Job:
 
     def __call__(self) -> "Outcome":
         try:
-            return Outcome(self, Placer(self._calibration()), None)
+            calibration = self._calibration()
         except NotCalibrated as refusal:
             return Outcome(self, None, str(refusal))
+        _ = calibration.uncertainty  # tabulated on this thread, so that no frame waits for it
+        return Outcome(self, calibration, None)
 
     def _calibration(self) -> Calibration:
         located = self.located_place
@@ -42,20 +43,19 @@ class Job:
 @dataclass(frozen=True)
 class Outcome:
     job: Job
-    placer: Placer | None
+    calibration: Calibration | None
     reason: str | None
 
     def to_record(self) -> Calibrated:
-        evidence = self.job.evidence
+        evidence, calibration = self.job.evidence, self.calibration
         record = Calibrated(
-            succeeded=self.placer is not None,
+            succeeded=calibration is not None,
             matched_ids=sorted({marker.number for marker in evidence.markers}),
             missing_ids=sorted({tag.number for tag in missing_markers(evidence)}),
             reason=self.reason,
         )
-        if self.placer is None:
+        if calibration is None:
             return record
-        calibration = self.placer.calibration
         return record.model_copy(
             update={
                 "reason": "; ".join(calibration.warnings) or None,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aprilcam.calibration import parameters as term
-from aprilcam.calibration.calibration import Calibration
+from aprilcam.calibration.parameters import Optics
 from aprilcam.geometry.plane import Points, Reals, as_pairs
 
 _CELLS = 40
@@ -20,13 +20,14 @@ _CELLS = 40
 
 
 class UncertaintyMap:
-    def __init__(self, calibration: Calibration) -> None:
-        width, height = calibration.image_size
+    def __init__(self, optics: Optics, vector: Reals, covariance: Reals) -> None:
+        """`vector` holds the camera's terms, and `covariance` theirs."""
+        width, height = optics.image_size
         self._cells_per_pixel = np.array([_CELLS / width, _CELLS / height])
         middles = (np.arange(_CELLS) + 0.5) / _CELLS
         pixels = (middles * width + 1j * middles[:, None] * height).ravel()
         with np.errstate(all="ignore"):
-            table = _tabulate(calibration, pixels)
+            table = _tabulate(optics, vector, covariance, pixels)
         # A cell that the lens only partly reaches takes the worst figures of those that it does.
         known = np.isfinite(table).all(axis=(1, 2))
         table[~known] = table[known][table[known, ON_FLOOR, 0].argmax()]
@@ -39,9 +40,8 @@ class UncertaintyMap:
         return parts
 
 
-def _tabulate(calibration: Calibration, pixels: Points) -> Reals:
-    camera, optics = calibration.camera, calibration.optics
-    vectors, covariance = term.nudged(np.array(calibration.parameters)), np.array(calibration.covariance)
+def _tabulate(optics: Optics, vector: Reals, covariance: Reals, pixels: Points) -> Reals:
+    camera, vectors = optics.camera(vector), term.nudged(vector)
 
     def errors(at: Points, lift: float) -> tuple[Reals, Reals]:
         """The world's movement for each camera term, and for each pixel coordinate."""

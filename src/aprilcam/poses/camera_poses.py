@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from aprilcam.calibration.auto_calibrator import CalibrationChange, Keeper
+from aprilcam.calibration.auto_calibrator import AutoCalibrator, CalibrationChange
 from aprilcam.calibration.calibration import Calibration
-from aprilcam.calibration.calibration_samples import Casebook
+from aprilcam.calibration.calibration_samples import CalibrationSamples
 from aprilcam.calibration.checks import spoken
 from aprilcam.calibration.evidence import KnownPlace
 from aprilcam.calibration.jobs import Job, Outcome
@@ -45,8 +45,11 @@ class CameraPoses:
         refine: bool = True,
     ) -> None:
         self.frames_seen = 0
-        self._casebook = Casebook()
-        self._keeper = Keeper(self._casebook, executor, on_change or (lambda _: None), clock, refine)
+        self._samples = CalibrationSamples()
+        self._calibrator = AutoCalibrator(
+            self._samples, executor, on_change or (lambda _: None), clock, refine
+        )
+        self._tag_table = TagTable(None, Robots())
         self._identities, self._motion = Identities(), Motion()
         self._placer: Placer | None = None
         self._marker_indices: tuple[Lineup, Indices] | None = None
@@ -56,52 +59,59 @@ class CameraPoses:
     def configure(
         self, playfield: Playfield | None, robots: Robots, position: CameraPosition, lens: Lens | None
     ) -> None:
-        casebook = self._casebook
-        roster, settings = casebook.roster, (casebook.place, casebook.lens)
-        casebook.set_position(position)
-        casebook.lens = lens
-        if _survey(playfield) != _survey(roster.playfield) or robots != roster.robots:
-            casebook.set_roster(TagTable(playfield, robots, roster))
+        samples = self._samples
+        settings = samples.place, samples.lens
+        samples.set_position(position)
+        samples.lens = lens
+        documents_changed = _survey(playfield) != _survey(samples.playfield) or robots != samples.robots
+        if documents_changed:
+            samples.set_documents(playfield, robots)
+            self._tag_table = TagTable(playfield, robots, self._tag_table)
             self._motion.loosen()
-            if self._keeper.placer:
-                self._keeper.placer.forget_sizes()
-        if roster is not casebook.roster or settings != (casebook.place, casebook.lens):
-            self._keeper.recheck()
+            if self._placer:
+                self._placer.forget_sizes()
+        if documents_changed or settings != (samples.place, samples.lens):
+            self._calibrator.recheck()
 
     def restore(self, calibration: Calibration | None) -> None:
         if calibration and not self.frames_seen:
-            self._casebook.set_image_size(calibration.image_size)
-            self._casebook.recall(calibration)
-        self._keeper.take(Placer(calibration) if calibration else None)
+            self._samples.set_image_size(calibration.image_size)
+            self._samples.recall(calibration)
+        if calibration:
+            self._use(calibration)
+        self._calibrator.restore(calibration)
+
+    def _use(self, calibration: Calibration) -> Placer:
+        if self._placer is None or self._placer.calibration is not calibration:
+            self._placer = Placer(calibration)
+            self._motion.loosen()
+        return self._placer
 
     def update(
         self, detections: Detections, stamp: float, image_size: ImageSize, received: float | None = None
     ) -> PlacedFrame:
-        casebook, keeper = self._casebook, self._keeper
-        if image_size != casebook.image_size:
-            casebook.set_image_size(image_size)
+        samples, calibrator = self._samples, self._calibrator
+        if image_size != samples.image_size:
+            samples.set_image_size(image_size)
             self._identities = Identities()
-            keeper.recheck()
-        keeper.collect()
+            calibrator.recheck()
+        calibrator.collect()
         received = stamp if received is None else received
         self._lags.append(received - stamp)
         with np.errstate(all="ignore"):
             detections = _sound(detections)
-            lineup, slot_count = casebook.roster.lineup(detections), casebook.roster.slot_count
+            lineup, slot_count = self._tag_table.lineup(detections), self._tag_table.slot_count
             corners, sigmas = as_points(detections.corners), np.fmax(detections.sigmas, _LEAST_SIGMA_PX)
             centres = pixel_centres(corners)
             slots = self._identities.slots(lineup, centres, stamp, slot_count)
             rivals = frozenset(() if slots is lineup.slots else (slots == SPARE_SLOT).nonzero()[0].tolist())
             rows, indices = self._markers(lineup, slots)
-            verdict = casebook.watch.observe(indices, corners[rows], centres[rows], sigmas[rows])
+            verdict = samples.watch.observe(indices, corners[rows], centres[rows], sigmas[rows])
             self._gather_other_tags(lineup, slots, corners)
-            keeper.step(verdict)
+            calibrator.step(verdict)
             placed = rates = None
-            if keeper.placer and not keeper.stale_cause:
-                if keeper.placer is not self._placer:
-                    self._placer = keeper.placer
-                    self._motion.loosen()
-                placed = keeper.placer.place(lineup, slots, corners, centres, sigmas)
+            if calibration := calibrator.valid:
+                placed = self._use(calibration).place(lineup, slots, corners, centres, sigmas)
                 if not np.isfinite(placed.covariances.sum()):
                     slots = np.where(np.isfinite(placed.covariances[:, 0, 0]), slots, SPARE_SLOT)
                 rates = self._motion.update(slots, placed.poses, placed.noise, stamp, slot_count)
@@ -115,7 +125,7 @@ class CameraPoses:
     def _markers(self, lineup: Lineup, slots: Indices) -> tuple[Indices, Indices]:
         rows = lineup.marker_rows
         if self._marker_indices is None or self._marker_indices[0] is not lineup:
-            known = self._casebook.watch.indices
+            known = self._samples.watch.indices
             indices = np.array([known[lineup.tags[row]] for row in rows.tolist()], np.intp)
             self._marker_indices = lineup, indices
         indices = self._marker_indices[1]
@@ -125,22 +135,22 @@ class CameraPoses:
         return rows[followed], indices[followed]
 
     def _gather_other_tags(self, lineup: Lineup, slots: Indices, corners: Points) -> None:
-        casebook, calibration = self._casebook, self._keeper.holding
-        if casebook.watch.steady_since == casebook.watch.frame:
-            casebook.forget_others()
+        samples, calibration = self._samples, self._calibrator.valid
+        if samples.watch.steady_since == samples.watch.frame:
+            samples.forget_others()
         elif self.frames_seen % _FRAMES_BETWEEN_OFFERS == 0 and (
-            calibration is None or casebook.wants_other_tags(calibration)
+            calibration is None or samples.wants_other_tags(calibration)
         ):
             rows = lineup.robot_rows[slots[lineup.robot_rows] != SPARE_SLOT]
-            casebook.others.offer([lineup.tags[row] for row in rows.tolist()], corners[rows])
+            samples.others.offer([lineup.tags[row] for row in rows.tolist()], corners[rows])
 
     @property
     def calibration(self) -> Calibration | None:
-        return self._keeper.calibration
+        return self._calibrator.calibration
 
     @property
     def stale(self) -> bool:
-        return self._keeper.stale_cause is not None
+        return self._calibrator.stale_cause is not None
 
     @property
     def located(self) -> bool:
@@ -148,7 +158,7 @@ class CameraPoses:
 
     @property
     def can_improve(self) -> bool:
-        return self.calibration is not None and self._casebook.can_improve(self.calibration)
+        return self.calibration is not None and self._samples.can_improve(self.calibration)
 
     @property
     def skew_s(self) -> float:
@@ -157,18 +167,21 @@ class CameraPoses:
         return skew if abs(skew) > NOTABLE_SKEW_S else 0.0
 
     def detail(self) -> str | None:
-        keeper, watch = self._keeper, self._casebook.watch
-        if self._casebook.roster.playfield is None:
+        calibrator, watch = self._calibrator, self._samples.watch
+        if self._samples.playfield is None:
             return "the camera is linked to no playfield"
-        notes = [keeper.stale_cause and f"the calibration is stale: {keeper.stale_cause}", keeper.failure]
-        if calibration := keeper.holding:
+        notes = [
+            calibrator.stale_cause and f"the calibration is stale: {calibrator.stale_cause}",
+            calibrator.failure,
+        ]
+        if calibration := calibrator.valid:
             notes += calibration.warnings
             if nudged := watch.nudged():
                 notes.append(f"no longer where the calibration has it: {listing(map(spoken, nudged)):.200}")
             if watch.is_blind():
                 notes.append("no marker is in view, so a bump would go unnoticed")
-            roster = self._casebook.roster
-            notes += filter(None, (mounts.above_camera(mount, calibration) for mount in roster.robots.robots))
+            robots = self._samples.robots.robots
+            notes += filter(None, (mounts.above_camera(mount, calibration) for mount in robots))
         elif not any(notes):
             notes.append("waiting for steady frames of the markers")
         if self._latest and (copies := self._latest.lineup.copies):
@@ -180,35 +193,35 @@ class CameraPoses:
         return "; ".join(filter(None, notes)) or None
 
     def check_mount(self, mount: Mount) -> None:
-        if problem := mounts.above_camera(mount, self.calibration, self._casebook.place):
+        if problem := mounts.above_camera(mount, self.calibration, self._samples.place):
             raise InvalidArgument(problem)
 
     def mount_z_applies(self, mount: Mount) -> bool:
-        return mounts.height_applies(mount, self._keeper.holding)
+        return mounts.height_applies(mount, self._calibrator.valid)
 
     def mount_warning(self, mount: Mount) -> str | None:
-        return mounts.warning(mount, self._keeper.holding, self._casebook.place)
+        return mounts.warning(mount, self._calibrator.valid, self._samples.place)
 
     def calibration_job(self, estimate_intrinsics: bool | None = None) -> Job:
-        return self._keeper.job(self._casebook.evidence(estimate_intrinsics))
+        return self._calibrator.job(self._samples.evidence(estimate_intrinsics))
 
     def locating_job(self, height_cm: float | None = None, references: Sequence[ReferenceTag] = ()) -> Job:
         if (height_cm is None) == (not references):
             raise InvalidArgument("give either the camera's height or reference tags")
         if height_cm is not None and not 0 < height_cm < np.inf:
             raise InvalidArgument(f"the camera's height should be above 0 cm, not {height_cm:g}")
-        keeper = self._keeper
-        job = keeper.job(self._casebook.evidence(keeper.estimate_intrinsics, keeper.holding))
+        calibrator = self._calibrator
+        job = calibrator.job(self._samples.evidence(calibrator.estimate_intrinsics, calibrator.valid))
         if height_cm is not None:
             nadir = job.given_place.nadir if job.given_place else None
             return replace(job, located_place=KnownPlace(height_cm=height_cm, nadir=nadir), must_locate=True)
         if self._latest is None:
             raise NotCalibrated("the camera has given no frame yet")
-        robots = self._casebook.roster.robots
+        robots = self._samples.robots
         return replace(job, references=mounts.sighted(references, robots, self._latest), must_locate=True)
 
     def adopt(self, outcome: Outcome) -> Calibrated:
-        self._keeper.adopt(outcome, asked_for=True)
+        self._calibrator.adopt(outcome, asked_for=True)
         return outcome.to_record()
 
 

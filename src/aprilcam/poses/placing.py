@@ -6,7 +6,6 @@ import numpy as np
 
 from aprilcam.calibration import uncertainty as part
 from aprilcam.calibration.calibration import Calibration
-from aprilcam.calibration.uncertainty import UncertaintyMap
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Flags, Indices, Points, Reals
 from aprilcam.poses.tag_table import Lineup
 
@@ -49,7 +48,7 @@ class Placer:
     def __init__(self, calibration: Calibration) -> None:
         self.calibration = calibration
         self._camera = calibration.camera
-        self._uncertainty = UncertaintyMap(calibration)
+        self._uncertainty = calibration.uncertainty
         self._heights: _Heights | None = None
         self._size_memory = np.zeros((2, 0))
 

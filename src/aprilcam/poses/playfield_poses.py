@@ -12,7 +12,7 @@ from aprilcam.poses.copies import Copies
 from aprilcam.poses.frames import FusedFrame, PlacedFrame
 from aprilcam.poses.fusion import Estimates, common_stamp, say_and_age
 from aprilcam.poses.handover import Handover
-from aprilcam.poses.synchronizer import Round, Rounds
+from aprilcam.poses.synchronizer import Round, Synchronizer
 from aprilcam.poses.tag_table import SPARE_SLOT
 
 # Sightings further apart than this, beyond their own uncertainty, are of two different things.
@@ -23,7 +23,7 @@ _COMPARISONS_REMEMBERED = 10
 
 class PlayfieldPoses:
     def __init__(self) -> None:
-        self._rounds = Rounds()
+        self._synchronizer = Synchronizer()
         self._copies: Copies[str] = Copies()
         self._handover = Handover()
         self._count = 0
@@ -32,10 +32,10 @@ class PlayfieldPoses:
 
     def update(self, camera: str, placed: PlacedFrame) -> list[FusedFrame]:
         """With one camera, always one frame; with several, one when the last camera due has reported."""
-        return [self._fuse(frames) for frames in self._rounds.add(camera, placed)]
+        return [self._fuse(frames) for frames in self._synchronizer.add(camera, placed)]
 
     def forget(self, camera: str) -> None:
-        self._rounds.forget(camera)
+        self._synchronizer.forget(camera)
         self._disagreements = {pair: gap for pair, gap in self._disagreements.items() if camera not in pair}
 
     def disagreements(self) -> dict[tuple[str, str], float]:

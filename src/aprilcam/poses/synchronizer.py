@@ -24,7 +24,7 @@ class _Pace:
         self.stamp, self.received, self.gives_poses = frame.stamp, frame.received, frame.placed is not None
 
 
-class Rounds:
+class Synchronizer:
     def __init__(self) -> None:
         self._paces: dict[str, _Pace] = {}
         self._open: Round = {}

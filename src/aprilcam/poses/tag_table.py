@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aprilcam.calibration.calibration_samples import fixed_markers
 from aprilcam.geometry.plane import Indices, Points, Reals
-from aprilcam.model.documents import Marker, Playfield, Robots
+from aprilcam.model.documents import Playfield, Robots
 from aprilcam.model.tags import Detections, Family, TagId
 
 # Per-tag state lives in arrays indexed by slot. Rows that must leave no trace are sent to this one.
@@ -34,12 +35,7 @@ class TagTable:
         self, playfield: Playfield | None, robots: Robots, earlier: "TagTable | None" = None
     ) -> None:
         """Tags keep the slots they had in `earlier`, and with them their motion."""
-        self.playfield, self.robots = playfield, robots
-        listed = playfield.markers if playfield else {}
-        # A tag with a mount moves about, whatever the playfield says.
-        self.markers: dict[TagId, Marker] = {
-            tag: at for tag, at in listed.items() if tag not in robots.by_tag
-        }
+        self.robots, self.markers = robots, fixed_markers(playfield, robots)
         self._slots: dict[tuple[Family, int], int] = {}
         self._tags: list[TagId] = [TagId("apriltag", -1)]
         self._names: list[str | None] = [None]
