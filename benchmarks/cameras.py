@@ -27,8 +27,9 @@ from aprilcam.sim.camera import camera_over
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.scene import DEFAULT_CAMERA, default_world
 from aprilcam.vision import Tracker
+from benchmarks import TESTS
 
-sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/cameras")]
+sys.path.append(str(TESTS / "cameras"))
 import camera_table as table
 from apriltag_node import Library
 from camera_media import write_video

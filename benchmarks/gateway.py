@@ -20,6 +20,9 @@ import numpy as np
 import psutil
 from websockets.asyncio.client import connect
 
+from benchmarks import TESTS
+from harness import Daemon, eventually
+
 PAGE_FEEDS = ["status?", "field?", "journal?", "poses?", "annotations?", "picture?view=top&"]
 VIEWERS = 10
 CALLS = 30
@@ -170,10 +173,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=20)
     seconds = parser.parse_args().seconds
-    tests = Path(__file__).parents[1] / "test"
-    sys.path += [str(tests), str(tests / "web")]
+    sys.path.append(str(TESTS / "web"))
     from aprilcam.web.address import gateway_address
-    from harness import Daemon, eventually
 
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(Daemon(Path(folder))) as daemon:
         daemon.start("--source", "sim")

@@ -26,11 +26,9 @@ from aprilcam.sim.render import Renderer
 from aprilcam.sim.scripts import circling
 from aprilcam.sim.things import tagged_robot
 from aprilcam.sim.world import World
-from benchmarks import journal_script
 from benchmarks.journal_store import hour, million, pages
-
-sys.path.append(str(Path(__file__).parents[1] / "test"))
 from harness import Daemon, eventually
+from support import journal_script
 
 FPS = 30
 PERIOD_S = 40

@@ -9,52 +9,19 @@ pushes its documents back, recalibrates it, saves its camera config and exports 
 import argparse
 import contextlib
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.mcp_agent import Agent
+from harness import Daemon
+from support.mcp_agent import Agent
+from support.tool_calls import sample_calls
 
-LAYER = "benchmark"
-SPARE_TAG = {"family": "apriltag", "number": 586}
 ONCE = {"export_clip", "calibrate", "probe_cameras", "doctor"}
 # Seconds between calls, to stay under the daemon's limits. The rest are spread over the frame period.
 PACE_S = {"get_frame": 0.11, "get_snapshot": 0.06, "get_events": 0.06, "subscribe_events": 0.06}
-
-
-def sample_calls(agent: Agent) -> list[tuple[str, dict[str, Any]]]:
-    """A working call of every tool, in an order that leaves nothing drawn or mounted."""
-    camera = next(each for each in agent.call("list_cameras") if each["calibrated"] and each["usable"])
-    robot = next(tag for tag in agent.call("get_tags", camera=camera["name"])["tags"] if tag["robot"])
-    by_camera, on_field = {"camera": camera["name"]}, {"playfield": camera["playfield"]}
-    drawing = {**on_field, "layer": LAYER}
-    corners = [[0, 0], [20, 0], [20, 15]]
-    arguments: dict[str, dict[str, Any]] = {
-        **dict.fromkeys(("get_tags", "get_camera_config", "reset_camera_config"), by_camera),
-        **dict.fromkeys(("save_camera_config", "calibrate", "get_calibration"), by_camera),
-        **dict.fromkeys(("get_frame", "diagnose_freeze"), by_camera),
-        **dict.fromkeys(("get_tag", "get_tag_history"), by_camera | robot["tag"]),
-        **dict.fromkeys(("register_tag", "unregister_tag"), SPARE_TAG),
-        **dict.fromkeys(("clear_layer", "list_annotations"), drawing),
-        "set_camera_config": {"document": agent.call("get_camera_config", **by_camera)},
-        "get_playfield": {"name": camera["playfield"]},
-        "set_playfield": {"document": agent.call("get_playfield", name=camera["playfield"])},
-        "where": {**on_field, "query": "the north west tag"},
-        "measure": {**on_field, "from": robot["robot"], "to": [10, 10]},
-        "wait_until": {**on_field, "robot": robot["robot"], "condition": "seen"},
-        "draw_marker": {**drawing, "id": "marker", "x": 1, "y": 2, "label": "here"},
-        "draw_path": {**drawing, "id": "path", "points": corners},
-        "draw_polygon": {**drawing, "id": "polygon", "points": corners},
-        "draw_circle": {**drawing, "id": "circle", "center_x": 0, "center_y": 0, "radius_cm": 5},
-        "draw_text": {**drawing, "id": "text", "x": 0, "y": 9, "text": "a note"},
-        "remove_annotation": {**drawing, "id": "marker"},
-        "export_clip": {**by_camera, "seconds": 1},
-        "search_clips": {"query": "robot 7"},
-    }
-    return [(name, arguments.get(name, {})) for name in agent.tools]
 
 
 def _median_ms(agent: Agent, tool: str, arguments: dict[str, Any], repeats: int) -> float:
@@ -107,9 +74,6 @@ def time_refusal(target: str) -> dict[str, float]:
 @contextlib.contextmanager
 def _scratch_daemon() -> Iterator[Any]:
     """Not started. It keeps its ROS domain to itself until the end."""
-    sys.path.append(str(Path(__file__).parents[1] / "test"))
-    from harness import Daemon
-
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(Daemon(Path(folder))) as daemon:
         yield daemon
 

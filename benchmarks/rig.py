@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,10 +14,8 @@ from geometry_msgs.msg import PoseStamped
 from aprilcam.ros.convert import to_seconds
 from aprilcam.sim.imaging import Imaging
 from aprilcam.sim.render import Renderer
-from benchmarks import scenes
-
-sys.path.append(str(Path(__file__).parents[1] / "test"))
 from harness import Daemon, eventually
+from support import scenes
 
 FILMED_FRAMES = 60
 

@@ -28,7 +28,7 @@ from aprilcam.ros.convert import to_seconds
 from aprilcam.sim.documents import default_robots
 from aprilcam.web.address import gateway_address
 from benchmarks import rig
-from benchmarks.mcp_agent import Agent, ToolFailed
+from support.mcp_agent import Agent, ToolFailed
 
 WRONG_M = 0.005
 WRONG_RAD = math.radians(2)

@@ -23,7 +23,7 @@ from aprilcam.web.address import gateway_address
 from benchmarks import rig
 from benchmarks.gateway import time_gateway
 from benchmarks.mcp_calls import time_start, time_tools
-from benchmarks.peers import apriltag3
+from support.peers import apriltag3
 
 # name: robots, picture size, cameras
 SETUPS = {

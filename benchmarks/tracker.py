@@ -17,11 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aprilcam.vision import warm_up
-from benchmarks import peers
-from benchmarks.mayhem import Outcome, episode
-from benchmarks.peers import Detector
-from benchmarks.scenes import FPS, SAMPLES, SCENES, classroom, film, swarm
-from benchmarks.scoring import Score, measure
+from support import peers
+from support.mayhem import Outcome, episode
+from support.peers import Detector
+from support.scenes import FPS, SAMPLES, SCENES, classroom, film, swarm
+from support.scoring import Score, measure
 
 OURS = "AprilCam"
 PEER_FRAMES = 30  # they start afresh on every frame, so an even sample of the frames describes them

@@ -13,9 +13,9 @@ from mcp import MCPError
 from PIL import Image
 
 from aprilcam.client.guides import read_guide
-from benchmarks.mcp_agent import Agent, ToolFailed
-from benchmarks.mcp_calls import sample_calls
 from harness import eventually
+from support.mcp_agent import Agent, ToolFailed
+from support.tool_calls import sample_calls
 
 TABLE = {"playfield": "table-1"}
 SPOT = {**TABLE, "layer": "plan", "id": "spot"}

@@ -17,8 +17,8 @@ from aprilcam.client import Client
 from aprilcam.mcp.connections import MAX_IDLE_CLIENTS, Connections
 from aprilcam.mcp.server import create_server
 from aprilcam.sim.documents import default_playfield
-from benchmarks.mcp_agent import Agent, ToolFailed
 from harness import eventually
+from support.mcp_agent import Agent, ToolFailed
 
 NOISY_SERVER = """
 import os

@@ -1,4 +1,7 @@
-from scripts.write_reference import pages
+import runpy
+from pathlib import Path
+
+pages = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "write_reference.py"))["pages"]
 
 
 def test_the_generated_pages_are_current():

@@ -25,8 +25,8 @@ from aprilcam.errors import AprilCamError, InvalidArgument
 from aprilcam.field.views.extent import extent_of
 from aprilcam.ros.graph import LATCHED
 from aprilcam.sim.documents import default_playfield
-from benchmarks.mcp_agent import Agent
 from harness import eventually
+from support.mcp_agent import Agent
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WEST, EAST, SOUTH, NORTH = extent_of(default_playfield())

@@ -13,7 +13,7 @@ from aprilcam.model.documents.camera import CameraPosition
 from aprilcam.poses import CameraPoses, PlayfieldPoses
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.truth import true_detections
-from benchmarks import journal_script as script
+from support import journal_script as script
 
 FILM = script.camera((320, 200))
 

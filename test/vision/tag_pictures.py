@@ -11,7 +11,7 @@ from aprilcam.sim.camera import SimCamera
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.world import World
 from aprilcam.vision import Tracker
-from benchmarks.scenes import GREY, film
+from support.scenes import GREY, film
 
 CAMERA = SimCamera(width=480, height=320, focal_px=800)  # 6.3 px a cm on the floor, so 76 x 50 cm
 

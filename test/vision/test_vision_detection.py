@@ -15,7 +15,7 @@ from aprilcam.sim.camera import SimCamera
 from aprilcam.sim.scripts import parked
 from aprilcam.sim.things import SimTag, tagged_robot
 from aprilcam.vision import Tracker
-from benchmarks import clutter
+from support import clutter
 
 BOTH = [SimTag("apriltag", 3, x=-15, yaw_rad=0.3), SimTag("aruco", 3, x=15, y=6, yaw_rad=2.0)]
 

@@ -14,10 +14,10 @@ from aprilcam.sim.scripts import circling, during, parked, straight
 from aprilcam.sim.things import Occluder, Pose, SimTag, tagged_robot
 from aprilcam.sim.truth import true_tags
 from aprilcam.vision import Tracker
-from benchmarks import peers
-from benchmarks.mayhem import Outcome, episode
-from benchmarks.scenes import SCENES, film
-from benchmarks.scoring import measure
+from support import peers
+from support.mayhem import Outcome, episode
+from support.scenes import SCENES, film
+from support.scoring import measure
 
 MARKERS = [
     SimTag(FAMILIES[x > 0], 1 + (y > 0), x=x, y=y, yaw_rad=x + y) for x in (-30, 30) for y in (-18, 18)

@@ -23,7 +23,7 @@ from aprilcam.sim.world import World
 
 FPS = 30
 SAMPLES = Path(
-    os.environ.get("APRILCAM_SAMPLES") or Path(__file__).resolve().parents[2] / "shared" / "samples"
+    os.environ.get("APRILCAM_SAMPLES") or Path(__file__).resolve().parents[3] / "shared" / "samples"
 )
 GREY = Imaging(colour=False)
 

@@ -16,9 +16,9 @@ from aprilcam.sim.table import wood
 from aprilcam.sim.things import Occluder, Script, tagged_robot
 from aprilcam.sim.world import World
 from aprilcam.vision import Tracker
-from benchmarks.clutter import littered
-from benchmarks.scenes import Frame
-from benchmarks.scoring import WRONG_PX
+from support.clutter import littered
+from support.scenes import Frame
+from support.scoring import WRONG_PX
 
 
 def episode(seed: int, seconds: float) -> Renderer:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aprilcam.sim.truth import TrueTag
-from benchmarks.peers import Detector, Sighting
-from benchmarks.scenes import Frame
+from support.peers import Detector, Sighting
+from support.scenes import Frame
 
 WRONG_PX = 3.0  # a report this far from every tag of its id is false
 
