@@ -5,7 +5,7 @@ import pytest
 from aprilcam.field.annotations.records import Annotation
 from aprilcam.field.views.extent import extent_of
 from aprilcam.field.views.records import EncodedImage, ViewRequest
-from aprilcam.field.views.render import Setting, render
+from aprilcam.field.views.render import ViewContext, render
 from aprilcam.mcp.pictures import MAX_INLINE_BYTES, inline
 from aprilcam.model.documents import Robots
 from aprilcam.model.documents.camera import CameraPosition
@@ -59,7 +59,7 @@ def source():
 
 @pytest.mark.parametrize("max_width", [None, 500])
 def test_the_deskewed_picture_spans_the_stated_extent_with_north_up(calibration, source, max_width):
-    picture = render(source, ViewRequest(deskewed=True, max_width=max_width), Setting(calibration, FIELD))
+    picture = render(source, ViewRequest(deskewed=True, max_width=max_width), ViewContext(calibration, FIELD))
     column, row = centre_of(pixels_of(picture), (255, 0, 0))
     west, east, south, north = extent_of(FIELD)
     assert west + (column + 0.5) / picture.width * (east - west) == pytest.approx(30, abs=0.2)
@@ -73,7 +73,7 @@ def test_a_drawing_lands_on_the_spot_that_it_circles(calibration, source, deskew
     circle = {"type": "circle", "center_x": 30, "center_y": -25, "radius_cm": 4}
     drawn = [Annotation(layer="a", id="b", shape=circle, style={"color": "red", "line_width": 4})]
     view = ViewRequest(deskewed=deskewed, overlay=True, encoding="png", max_width=max_width)
-    image = pixels_of(render(source, view, Setting(calibration, FIELD, annotations=drawn)))
+    image = pixels_of(render(source, view, ViewContext(calibration, FIELD, annotations=drawn)))
     assert centre_of(image, (0, 0, 255)) == pytest.approx(centre_of(image, (255, 0, 0)), abs=1.5)
 
 
@@ -86,14 +86,16 @@ def test_drawings_far_outside_the_picture_leave_it_alone(calibration, source, de
     ]
     drawn = [Annotation(layer="a", id="b", shape=shape, style={"color": "#f008"}) for shape in shapes]
     view = ViewRequest(deskewed=deskewed, overlay=True)
-    with_them = render(source, view, Setting(calibration, FIELD, annotations=drawn))
-    assert with_them == render(source, view, Setting(calibration, FIELD))
+    with_them = render(source, view, ViewContext(calibration, FIELD, annotations=drawn))
+    assert with_them == render(source, view, ViewContext(calibration, FIELD))
 
 
 def test_the_smallest_picture_takes_the_longest_text(calibration, source):
     drawn = [Annotation(layer="a", id="b", shape={"type": "text", "x": 0, "y": 0, "text": "wide " * 40})]
     assert (
-        render(source, ViewRequest(overlay=True, max_width=16), Setting(calibration, FIELD, (), drawn)).width
+        render(
+            source, ViewRequest(overlay=True, max_width=16), ViewContext(calibration, FIELD, (), drawn)
+        ).width
         == 16
     )
 
@@ -102,7 +104,9 @@ def test_the_smallest_picture_takes_the_longest_text(calibration, source):
 @pytest.mark.parametrize("encoding", ["jpeg", "png"])
 def test_a_noisy_4k_frame_fits_inline_and_says_that_it_was_shrunk(encoding):
     noise = np.random.default_rng(0).integers(100, 160, (2160, 3840, 3), np.uint8)
-    picture = render(picture_of(noise), ViewRequest(encoding=encoding, max_bytes=MAX_INLINE_BYTES), Setting())
+    picture = render(
+        picture_of(noise), ViewRequest(encoding=encoding, max_bytes=MAX_INLINE_BYTES), ViewContext()
+    )
     image, note = inline(picture)
     assert len(image.data) < 1_000_000 and image.mime_type == f"image/{encoding}"
     assert f"from 3840 to {pixels_of(picture).shape[1]} pixels" in note.text

@@ -18,10 +18,10 @@ from aprilcam.errors import (
     UnknownCamera,
     UnknownPlayfield,
 )
-from aprilcam.field import Field
 from aprilcam.field.calibrating import Calibrating
 from aprilcam.field.camera import CameraReport
 from aprilcam.field.configs import Configs
+from aprilcam.field.field import Field
 from aprilcam.field.mounts import Mounts
 from aprilcam.field.store import Store
 from aprilcam.field.tag_queries import TagQueries
@@ -230,7 +230,7 @@ while sys.stdin.readline():
 
 def test_stored_state_is_whole_after_a_kill_at_any_moment(calibrated):
     calibrated.mounts.register_tag("apriltag", 7, mount_z=11.8)
-    calibrated.field.finish_writing()
+    calibrated.field.calibration_writer.flush()
     before, moments = Store(calibrated.state, pytest.fail), random.Random(1)
     command = [sys.executable, "-c", WRITER, calibrated.state]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as writers:
@@ -268,9 +268,11 @@ def test_playfields_run_side_by_side(calibrated):
     rig.play(1, camera="second").configs.set_camera_config({"name": "second", "playfield": "annex"})
     rig.play(10, camera="second")
     assert rig.calibrating.calibrate("second", None).succeeded
+    latest = {}
+    rig.field.on_states(latest.__setitem__)
     first_stamp = rig.play(1).now
     rig.play(1, camera="second")
-    states = [rig.field.latest_states(name) for name in ("table-1", "annex")]
+    states = [latest[name] for name in ("table-1", "annex")]
     assert [each.stamp for each in states] == [first_stamp, rig.now]
     assert all("apriltag_7" in each.names for each in states)
     assert [rig.field.snapshot().frame_of(name) for name in ("table-1", "annex")] == ["map", "map_annex"]

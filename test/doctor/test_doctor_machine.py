@@ -4,7 +4,6 @@ from contextlib import closing
 
 import pytest
 
-from aprilcam.bringup.claim import RunningDaemon
 from aprilcam.bringup.network import Target
 from aprilcam.cameras.v4l2.discovery import Discovery
 from aprilcam.doctor.machine import check_machine
@@ -61,6 +60,5 @@ def test_config_files_are_read(kernel):
     ],
 )
 def test_why_no_daemon_answers(target, domains, code, advice):
-    running = [RunningDaemon(100 + domain, domain, "all", "local", "state", 0.0) for domain in domains]
-    finding = unanswered(target, "no answer", running)
+    finding = unanswered(target.host, target.domain, "no answer", domains)
     assert finding.code == code and advice in finding.fix

@@ -1,12 +1,14 @@
 """Finding out why there are no poses."""
 
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
+from aprilcam.bringup.claim import running_daemons
 from aprilcam.client.base import CameraName, ClientBase, Effect, tool
+from aprilcam.doctor.daemon_reader import DaemonReader
 from aprilcam.doctor.records import Checkup
-
-if TYPE_CHECKING:
-    from aprilcam.client import Client
+from aprilcam.doctor.source_rules import unanswered
+from aprilcam.errors import ConnectionFailed
+from aprilcam.model.paths import config_dir
 
 
 class DoctorTools(ClientBase):
@@ -15,6 +17,17 @@ class DoctorTools(ClientBase):
         """Call this when poses are missing or poor. It checks the daemon, each camera (or the one named),
         light, focus, tag size, markers and calibration, and gives each fault's cause and fix, worst first.
         A healthy field has no findings. With no daemon it still answers, and says why there is none."""
+        # Imported late, so that the MCP server starts without the imaging and device libraries.
+        from aprilcam.cameras.v4l2.discovery import Discovery
         from aprilcam.doctor.examination import Examination
+        from aprilcam.doctor.machine import check_machine
 
-        return Examination(cast("Client", self)).run(camera)
+        try:
+            return Examination(cast(DaemonReader, self)).run(camera)
+        except ConnectionFailed as error:
+            host, running = self.target.host, running_daemons()
+            domains = [daemon.domain for daemon in running if daemon.role != "camera"]
+            finding = unanswered(host, self.target.domain, str(error), domains)
+        # A camera that another daemon holds would look busy.
+        findings, notes = ([], []) if host or running else check_machine(config_dir(), Discovery())
+        return Checkup.of([finding, *findings], notes)

@@ -1,31 +1,23 @@
 """Asks a daemon what it sees, and applies the rules. It changes nothing."""
 
-from __future__ import annotations
-
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from io import BytesIO
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
-from aprilcam.bringup.claim import running_daemons
-from aprilcam.cameras.v4l2.discovery import Discovery
 from aprilcam.doctor.camera_rules import view_findings
-from aprilcam.doctor.machine import check_machine
+from aprilcam.doctor.daemon_reader import DaemonReader
 from aprilcam.doctor.notes import view_notes
 from aprilcam.doctor.observation import Observation
 from aprilcam.doctor.records import Checkup, Finding, Severity
-from aprilcam.doctor.source_rules import no_camera, state_finding, unanswered
+from aprilcam.doctor.source_rules import no_camera, state_finding
 from aprilcam.errors import AprilCamError, CameraNotPresent, ConnectionFailed, FrameThrottled
+from aprilcam.field.views.records import EncodedImage
 from aprilcam.model.documents import CameraDocument, Playfield
-from aprilcam.model.paths import config_dir
 from aprilcam.model.records import Camera
-
-if TYPE_CHECKING:
-    from aprilcam.client import Client
-    from aprilcam.field.views.records import EncodedImage
 
 RECENT_S = 1.5
 _RECENT_FRAMES = 45
@@ -35,27 +27,14 @@ _POLL_S = 0.1
 
 @dataclass
 class Examination:
-    client: Client
+    client: DaemonReader
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def run(self, camera: str | int | None = None) -> Checkup:
-        try:
-            self._check_daemon(camera)
-        except ConnectionFailed as error:
-            self._check_without_daemon(str(error))
-        findings = sorted(self.findings, key=lambda finding: finding.severity != "fault")
-        return Checkup(healthy=not findings, findings=findings, notes=self.notes)
-
-    def _check_without_daemon(self, error: str) -> None:
-        target = self.client.target
-        finding = unanswered(target, error, [] if target.host else running_daemons())
-        self.findings.append(finding)
-        # A camera that another daemon holds would look busy.
-        if not target.host and not running_daemons():
-            findings, notes = check_machine(config_dir(), Discovery())
-            self.findings += findings
-            self.notes += notes
+        """Raises ConnectionFailed if no daemon answers."""
+        self._check_daemon(camera)
+        return Checkup.of(self.findings, self.notes)
 
     def _check_daemon(self, only: str | int | None) -> None:
         cameras = self._settled_cameras()
@@ -79,6 +58,8 @@ class Examination:
             else:
                 self.findings += view_findings(view, list(playfields))
                 self.notes += view_notes(view)
+        if len(playfields) > 1:
+            self._check_shared_tags()
         self._check_storage()
 
     def _settled_cameras(self) -> list[Camera]:
@@ -114,6 +95,23 @@ class Examination:
         except AprilCamError as error:
             self.notes.append(f"{camera}: light and focus were not checked: {error}.")
             return None
+
+    def _check_shared_tags(self) -> None:
+        playfields: dict[str, list[str]] = {}
+        with suppress(AprilCamError):  # no camera gives poses, which the other findings explain
+            for robot in self.client.list_robots():
+                if robot.seen:
+                    playfields.setdefault(robot.name, []).append(robot.playfield)
+        self.findings += [
+            Finding(
+                code="duplicate_tag",
+                severity="warning",
+                cause=f"{robot} is on {' and '.join(names)} at once; its ROS topics follow only one.",
+                fix="Give each robot a tag that no other playfield uses.",
+            )
+            for robot, names in playfields.items()
+            if len(names) > 1
+        ]
 
     def _check_storage(self) -> None:
         fix = "Free disk space if it is full, and see the log that `aprilcam daemon status` names."

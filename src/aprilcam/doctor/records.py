@@ -34,6 +34,11 @@ class Checkup(Record):
     findings: list[Finding]
     notes: list[str]
 
+    @classmethod
+    def of(cls, findings: list[Finding], notes: list[str]) -> "Checkup":
+        faults_first = sorted(findings, key=lambda finding: finding.severity != "fault")
+        return cls(healthy=not findings, findings=faults_first, notes=notes)
+
 
 def spoken(tags: Iterable[TagId]) -> str:
     names = [f"{tag.family} {tag.number}" for tag in sorted(set(tags))]

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from aprilcam.bringup.claim import RunningDaemon
-from aprilcam.bringup.network import Target
 from aprilcam.doctor.records import Code, Finding, Severity
 from aprilcam.model.records import CameraState, SkippedBackend
 
@@ -58,35 +56,33 @@ def no_camera(skipped: Sequence[SkippedBackend]) -> Finding:
     return Finding(code="no_camera", cause=cause, fix=_PLUG_IN)
 
 
-def unanswered(target: Target, error: str, running: Sequence[RunningDaemon]) -> Finding:
-    """`running` are the daemons of this machine."""
-    if target.host:
+def unanswered(host: str | None, domain: int, error: str, local_domains: Sequence[int]) -> Finding:
+    """`local_domains` are those on which this machine runs a field."""
+    if host:
         return Finding(
             code="no_daemon",
-            cause=f"No daemon is reached at {target}: {error}.",
-            fix=f"On {target.host}, run `aprilcam daemon status`: it must show network lan and ROS domain "
-            f"{target.domain}. Name another domain as {target.host}:DOMAIN_ID, "
+            cause=f"No daemon is reached at {host}:{domain}: {error}.",
+            fix=f"On {host}, run `aprilcam daemon status`: it must show network lan and ROS domain "
+            f"{domain}. Name another domain as {host}:DOMAIN_ID, "
             "and let UDP through the firewall.",
         )
-    fields = [daemon for daemon in running if daemon.role != "camera"]
-    if any(daemon.domain == target.domain for daemon in fields):
+    if domain in local_domains:
         return Finding(
             code="daemon_problem",
             cause=f"The daemon does not answer: {error}.",
             fix="Read the log that `aprilcam daemon status` names, then stop the daemon and start it again.",
         )
-    if fields:
-        domains = sorted({daemon.domain for daemon in fields})
+    if domains := sorted(set(local_domains)):
         return Finding(
             code="other_domain",
-            cause=f"No daemon runs on ROS domain {target.domain}, but this machine has one on domain "
+            cause=f"No daemon runs on ROS domain {domain}, but this machine has one on domain "
             f"{' and one on '.join(map(str, domains))}.",
             fix=f"Run `export ROS_DOMAIN_ID={domains[0]}` in this shell and in your robots' shells, or name "
             f"the daemon as `localhost:{domains[0]}`.",
         )
     return Finding(
         code="no_daemon",
-        cause=f"No daemon is running on this machine (ROS domain {target.domain}).",
+        cause=f"No daemon is running on this machine (ROS domain {domain}).",
         fix="Run `aprilcam daemon start --playfield FILE --camera-height-cm H`, "
         "or name a daemon elsewhere with `-d HOST`.",
     )

@@ -28,7 +28,7 @@ class Configs:
 
     def set_camera_config(self, document: Any) -> JsonObject:
         pushed = CameraDocument.parse(document)
-        with self.field.editing:
+        with self.field.edit():
             camera = self.field.camera(pushed.name)
             data = pushed.as_data() | {"name": camera.document.name}
             if pushed.playfield:
@@ -44,14 +44,14 @@ class Configs:
             return self._make_live(camera, CameraDocument.parse(data), "pushed")
 
     def reset_camera_config(self, name: str) -> JsonObject:
-        with self.field.editing:
+        with self.field.edit() as store:
             camera = self.field.camera(name)
-            return self._make_live(camera, self.field.store.cameras[camera.document.name], "reset")
+            return self._make_live(camera, store.cameras[camera.document.name], "reset")
 
     def save_camera_config(self, name: str) -> JsonObject:
-        with self.field.editing:
+        with self.field.edit() as store:
             document = self.field.camera(name).document
-            self.field.store.cameras.put(document.name, document)
+            store.cameras.put(document.name, document)
         self.field.notify("config_changed", camera=document.name, action="saved")
         return document.as_data()
 
@@ -62,20 +62,18 @@ class Configs:
         return [playfield.as_data() for playfield in self.field.snapshot().playfields.values()]
 
     def set_playfield(self, document: Any) -> JsonObject:
-        playfield, shelf = Playfield.parse(document), self.field.store.playfields
-        with self.field.editing:
+        playfield = Playfield.parse(document)
+        with self.field.edit() as store:
+            shelf = store.playfields
             refuse_collision("playfield", playfield.name, shelf)
             if playfield.name not in shelf and len(shelf) >= MAX_PLAYFIELDS:
                 raise InvalidArgument(f"there are {MAX_PLAYFIELDS} playfields already, which is the limit")
             shelf.put(playfield.name, playfield)
-            self.field.reconfigure()
         self.field.notify("playfield_changed", playfield=playfield.name)
         return playfield.as_data()
 
     def _make_live(self, camera: FieldCamera, document: CameraDocument, action: str) -> JsonObject:
         if document != camera.document:
-            with self.field.lock:
-                camera.document = document
-                self.field.reconfigure()
+            self.field.use_document(document)
             self.field.notify("config_changed", camera=document.name, action=action)
         return document.as_data()

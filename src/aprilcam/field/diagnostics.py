@@ -5,6 +5,7 @@ from typing import Literal
 
 from aprilcam.field.camera import FieldCamera
 from aprilcam.field.field import Field
+from aprilcam.field.robot_sources import TagConflict
 from aprilcam.model.records import Camera
 
 MAX_SKEW_S = 0.25
@@ -23,17 +24,16 @@ class Diagnostic:
 
 
 def diagnose(field: Field) -> list[Diagnostic]:
-    snapshot = field.snapshot()
-    with field.lock:
-        findings = [_of_camera(known, field.cameras[known.name]) for known in snapshot.cameras]
-        findings += [_of_overlaps(name, fusion.disagreements()) for name, fusion in field.fusions.items()]
+    snapshot, conflicts = field.snapshot(), field.robot_sources.conflicts()
+    cameras = [_of_camera(known, field.camera(known.name)) for known in snapshot.cameras]
+    playfields = [_of_playfield(name, gaps, conflicts) for name, gaps in field.disagreements().items()]
     stored = "; ".join(snapshot.problems)
-    return [*findings, Diagnostic("stored state", "WARN" if stored else "OK", stored or "ok", {})]
+    return [*cameras, *playfields, Diagnostic("stored state", "WARN" if stored else "OK", stored or "ok", {})]
 
 
 def _of_camera(known: Camera, camera: FieldCamera) -> Diagnostic:
     report, calibration = camera.report, camera.poses.calibration
-    skew_s = max(report.clock_skew_s, camera.poses.skew_s, key=abs)
+    skew_s = camera.clock_skew_s()
     verdict: tuple[Level, str] = ("OK", "ok")
     if not known.usable:
         verdict = ("ERROR", f"{known.state}: {known.detail}")
@@ -60,14 +60,16 @@ def _of_camera(known: Camera, camera: FieldCamera) -> Diagnostic:
     )
 
 
-def _of_overlaps(playfield: str, disagreements: dict[tuple[str, str], float]) -> Diagnostic:
+def _of_playfield(
+    playfield: str, disagreements: dict[tuple[str, str], float], conflicts: list[TagConflict]
+) -> Diagnostic:
     values: dict[str, object] = {
         f"disagreement_mm {first} {second}": round(cm * 10, 2)
         for (first, second), cm in disagreements.items()
     }
-    worst = max(disagreements.values(), default=0.0)
-    if worst > MAX_DISAGREEMENT_CM:
-        return Diagnostic(
-            f"playfield {playfield}", "WARN", f"its cameras disagree by {worst * 10:.0f} mm", values
-        )
-    return Diagnostic(f"playfield {playfield}", "OK", "ok", values)
+    warnings = [str(each) for each in conflicts if playfield in (each.playfield, each.other_playfield)]
+    if (worst := max(disagreements.values(), default=0.0)) > MAX_DISAGREEMENT_CM:
+        warnings.append(f"its cameras disagree by {worst * 10:.0f} mm")
+    return Diagnostic(
+        f"playfield {playfield}", "WARN" if warnings else "OK", "; ".join(warnings) or "ok", values
+    )

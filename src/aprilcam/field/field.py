@@ -4,9 +4,10 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,16 +16,17 @@ from pydantic import ValidationError
 
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.errors import AprilCamError, CameraNotPresent
+from aprilcam.field.calibration_writer import CalibrationWriter
 from aprilcam.field.camera import SILENCE_S, CameraReport, FieldCamera
-from aprilcam.field.importer import Importer
+from aprilcam.field.importer import Defaults, Importer
+from aprilcam.field.robot_sources import RobotSources, TagConflict
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.field.store import Store
+from aprilcam.field.world_frame import WorldFrame
 from aprilcam.geometry.lens import Lens
 from aprilcam.model.documents import CameraDocument
 from aprilcam.model.options import FieldOptions
-from aprilcam.model.records import TagFrame
 from aprilcam.model.robot_states import RobotStates
-from aprilcam.model.storage import write_atomically
 from aprilcam.model.tags import Detections
 from aprilcam.poses import CalibrationChange, CameraPoses, FusedFrame, PlacedFrame, PlayfieldPoses
 
@@ -44,8 +46,8 @@ class Observed:
 
 
 class Field:
-    """`lock` guards what each frame touches, and is never held over a solve or a write to disk.
-    `editing` puts changes to the store in order, and is taken first."""
+    """`_lock` guards what each frame touches, and is never held over a solve or a write to disk.
+    `_editing` puts changes to the store in order, and is taken first."""
 
     def __init__(
         self,
@@ -54,23 +56,27 @@ class Field:
         config: Path,
         clock: Callable[[], float] = time.time,
         monotonic: Callable[[], float] = time.monotonic,
+        defaults: Defaults | None = None,
     ) -> None:
         self.options, self.clock, self.monotonic = options, clock, monotonic
-        self.lock, self.editing = threading.RLock(), threading.RLock()
-        self.cameras: dict[str, FieldCamera] = {}
-        self.fusions: dict[str, PlayfieldPoses] = defaultdict(PlayfieldPoses)
-        self._latest: dict[str, RobotStates] = {}
+        self._lock, self._editing = threading.RLock(), threading.RLock()
+        self._cameras: dict[str, FieldCamera] = {}
+        self._fusions: dict[str, PlayfieldPoses] = defaultdict(PlayfieldPoses)
         self._problems: list[str] = []
         self._change_listeners: list[Callable[[FieldSnapshot], None]] = []
         self._state_listeners: list[Callable[[str, RobotStates], None]] = []
         self._notice_listeners: list[Callable[[str, dict[str, Any]], None]] = []
-        self._solver, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._solver = ThreadPoolExecutor(1)
         self._outdated = False
-        self.store = Store(state, self._report)
-        self._importer = Importer(self.store, options, config, self._report)
-        self._taken_in = {camera.name for camera in options.cameras}
-        for name in self.store.cameras:
+        self._store = Store(state, self._report)
+        self._world = WorldFrame(self._store, self._report)
+        self._importer = Importer(self._store, self._world, options, config, defaults, self._report)
+        self.calibration_writer = CalibrationWriter(self._store, self._report)
+        self.robot_sources = RobotSources(monotonic, self._notify_conflict)
+        self._registered = {camera.name for camera in options.cameras}
+        for name in self._store.cameras:
             self._add_camera(name)
+        self._world.assign_if_free(self._store.cameras.values())
         self._snapshot = self._take_snapshot()
 
     def on_change(self, listener: Callable[[FieldSnapshot], None]) -> None:
@@ -89,11 +95,8 @@ class Field:
     def snapshot(self) -> FieldSnapshot:
         return self._snapshot
 
-    def latest_states(self, playfield: str) -> RobotStates | None:
-        return self._latest.get(playfield)
-
     def camera(self, reference: str | int | None) -> FieldCamera:
-        return self.cameras[self._snapshot.camera(reference).name]
+        return self._cameras[self._snapshot.camera(reference).name]
 
     def live_camera(self, reference: str | int | None) -> FieldCamera:
         known = self._snapshot.camera(reference)
@@ -101,143 +104,156 @@ class Field:
             raise CameraNotPresent(
                 f"camera {known.name!r} is {known.state.replace('_', ' ')}: {known.detail}"
             )
-        return self.cameras[known.name]
+        return self._cameras[known.name]
 
     def calibration(self, camera: str | int | None) -> Calibration | None:
         return self.camera(camera).poses.calibration
 
-    def get_tags(self, camera: str | int | None) -> TagFrame:
-        with self.lock:
-            _, placed = self.live_camera(camera).history[-1]
-        return placed.to_record(self.clock())
+    def disagreements(self) -> dict[str, dict[tuple[str, str], float]]:
+        """For each playfield, how far apart each pair of its cameras places the same tags, in cm."""
+        with self._lock:
+            return {name: fusion.disagreements() for name, fusion in self._fusions.items()}
 
     def observe(
         self, name: str, detections: Detections, stamp: float, image_size: tuple[int, int]
     ) -> Observed | None:
-        """None for a camera that has not introduced itself yet, or whose name is contested."""
-        with self.lock:
-            camera = self.cameras.get(name)
-            if camera is None or name not in self._taken_in or self.monotonic() < camera.contested_until:
+        """None for a camera that has not sent its status yet, or whose name is contested."""
+        with self._lock:
+            camera = self._cameras.get(name)
+            if camera is None or name not in self._registered or self.monotonic() < camera.contested_until:
                 return None
             placed = camera.poses.update(detections, stamp, image_size, self.clock())
-            self._outdated |= not camera.history or camera.history[-1][0] < camera.resumed_at
-            camera.remember(self.monotonic(), placed)
+            self._outdated |= not camera.has_frame
+            camera.add_frame(self.monotonic(), placed)
             playfield = camera.document.playfield
-            if playfield is None or playfield not in self.store.playfields:
+            if playfield is None or playfield not in self._store.playfields:
                 return Observed(placed, None, [])
-            return Observed(placed, playfield, self.fusions[playfield].update(name, placed))
+            fused = self._fusions[playfield].update(name, placed)
+        return Observed(placed, playfield, [self.robot_sources.select(playfield, each) for each in fused])
 
     def share(self, observed: Observed) -> None:
-        """What can wait until the poses have gone out."""
+        """Tells the listeners. Apart from `observe`, so that poses can be published first."""
         if self._outdated:
-            self.announce()
+            self.refresh_snapshot()
         if observed.playfield:
             for fused in observed.fused:
-                self._latest[observed.playfield] = fused.states
                 for listener in self._state_listeners:
                     listener(observed.playfield, fused.states)
 
     def hear(self, report: CameraReport) -> None:
-        if report.name not in self._taken_in and not self._take_in(report.name):
+        if report.name not in self._registered and not self._register(report.name):
             return
-        with self.lock:
-            camera = self.cameras[report.name]
+        with self._lock:
+            camera = self._cameras[report.name]
             before = camera.report
-            camera.hear(self.monotonic(), report)
+            camera.update_report(self.monotonic(), report)
             report = camera.report
             if report.lens != before.lens:
                 self._configure(camera)
             if report.state != before.state:
                 self._camera_changed_state(camera, was_working=before.state == "ok")
         if (report.state, report.detail, report.lens) != (before.state, before.detail, before.lens):
-            self.announce()
+            self.refresh_snapshot()
 
     def notice_silence(self) -> None:
-        for name, camera in list(self.cameras.items()):
-            patience = SILENCE_S if camera.report.host else CAMERA_START_S
-            if camera.report.state != "absent" and self.monotonic() - camera.heard_at > patience:
+        for name, camera in list(self._cameras.items()):
+            timeout_s = SILENCE_S if camera.report.host else CAMERA_START_S
+            if camera.report.state != "absent" and self.monotonic() - camera.heard_at > timeout_s:
                 detail = "its process has stopped reporting; it may be restarting, or its host unreachable"
                 self.hear(
                     camera.report.model_copy(update={"name": name, "state": "absent", "detail": detail})
                 )
 
-    def reconfigure(self) -> None:
-        """Call after changing the store or a camera's document."""
-        with self.lock:
-            for camera in self.cameras.values():
+    @contextmanager
+    def edit(self) -> Iterator[Store]:
+        """The store, for one editor at a time. Cameras and the snapshot follow its changes on exit."""
+        with self._editing:
+            yield self._store
+            self._reconfigure()
+
+    def use_document(self, document: CameraDocument) -> None:
+        """Makes a camera's config live, without storing it."""
+        with self._editing:
+            with self._lock:
+                camera = self._cameras[document.name]
+                camera.document = document
                 self._configure(camera)
-        self.announce()
+            self._reconfigure()
 
     def await_next_frames(self) -> None:
-        """So that whoever changed something and asks at once gets poses that follow the change."""
-        seen = [(c.poses, c.poses.frames_seen) for c in self.cameras.values() if c.report.state == "ok"]
+        """Waits for poses that reflect a change just made."""
+        seen = [(c.poses, c.poses.frames_seen) for c in self._cameras.values() if c.report.state == "ok"]
         deadline = time.monotonic() + NEXT_FRAME_S
         # Two, since the cameras of a playfield are fused a round at a time.
         while any(poses.frames_seen < count + 2 for poses, count in seen) and time.monotonic() < deadline:
             time.sleep(0.005)
 
-    def announce(self) -> None:
+    def refresh_snapshot(self) -> None:
         # Under the lock, so that no listener is left holding an older snapshot than the newest.
-        with self.lock:
+        with self._lock:
             self._outdated = False
             before, self._snapshot = self._snapshot, self._take_snapshot()
             if self._snapshot != before:
                 for listener in self._change_listeners:
                     listener(self._snapshot)
 
-    def finish_writing(self) -> None:
-        self._writer.submit(lambda: None).result()
+    def _reconfigure(self) -> None:
+        self._world.assign_if_free(camera.document for camera in self._cameras.values())
+        with self._lock:
+            for camera in self._cameras.values():
+                self._configure(camera)
+        self.refresh_snapshot()
 
-    def _take_in(self, name: str) -> bool:
-        with self.editing:
-            stored = self.store.cameras.get(name)
+    def _register(self, name: str) -> bool:
+        with self._editing:
+            stored = self._store.cameras.get(name)
             try:
-                if name not in self.cameras and len(self.cameras) >= MAX_CAMERAS:
+                if name not in self._cameras and len(self._cameras) >= MAX_CAMERAS:
                     raise AprilCamError(f"camera {name!r} is ignored: there are {MAX_CAMERAS} already")
-                self._importer.take_camera(name)
+                self._importer.import_camera(name)
             except AprilCamError as error:
                 self._report(str(error))
-                if name not in self.cameras:
+                if name not in self._cameras:
                     return False
-            with self.lock:
+            with self._lock:
                 # A config that was pushed while the camera was away holds, unless arguments have changed it.
-                if self.store.cameras[name] != stored:
+                if self._store.cameras[name] != stored:
                     self._add_camera(name)
-                self._taken_in.add(name)
-        self.announce()
+                self._registered.add(name)
+        self.refresh_snapshot()
         return True
 
     def _add_camera(self, name: str) -> None:
-        document: CameraDocument = self.store.cameras[name]
-        if name not in self.store.numbers:
-            self._importer.take_camera(name, running=False)
+        document: CameraDocument = self._store.cameras[name]
+        if name not in self._store.numbers:
+            self._importer.import_camera(name, running=False)
         report = CameraReport(name=name)
-        if name not in self._taken_in:
+        if name not in self._registered:
             report = CameraReport(name=name, state="absent", detail="no camera process has reported it")
         poses = CameraPoses(self._solver, partial(self._calibration_changed, name), self.clock)
-        camera = FieldCamera(self.store.numbers[name], document, poses, report, self.monotonic())
-        self.cameras[name] = camera
+        camera = FieldCamera(self._store.numbers[name], document, poses, report, self.monotonic(), self._lock)
+        self._cameras[name] = camera
         self._configure(camera)
-        poses.restore(self.store.calibrations.get(name))
+        poses.restore(self._store.calibrations.get(name))
 
     def _configure(self, camera: FieldCamera) -> None:
         document = camera.document
-        lens = self.store.lenses.get(document.name)
+        lens = self._store.lenses.get(document.name)
         if lens is None and camera.report.lens:
             try:
                 lens = Lens.model_validate(camera.report.lens)
             except ValidationError:
                 self._report(f"camera {document.name!r} reported a lens that cannot be read")
-        playfield = self.store.playfields.get(document.playfield or "")
-        camera.poses.configure(playfield, self.store.robots, document.camera_position, lens)
-        for name, fusion in self.fusions.items():
+        playfield = self._store.playfields.get(document.playfield or "")
+        camera.poses.configure(playfield, self._store.robots, document.camera_position, lens)
+        for name, fusion in self._fusions.items():
             if name != document.playfield:
                 fusion.forget(document.name)
 
     def _camera_changed_state(self, camera: FieldCamera, was_working: bool) -> None:
         report = camera.report
         if was_working:
-            for fusion in self.fusions.values():
+            for fusion in self._fusions.values():
                 fusion.forget(report.name)
         if was_working or report.state == "ok":
             notice = _CAMERA_NOTICES.get(report.state, "camera_lost")
@@ -245,47 +261,39 @@ class Field:
 
     def _calibration_changed(self, name: str, change: CalibrationChange) -> None:
         self._outdated = True
-        calibration = self.cameras[name].poses.calibration
+        calibration = self._cameras[name].poses.calibration
         if calibration and change.kind in ("calibrated", "refined"):
-            self._writer.submit(self._store_calibration, name, calibration)
+            self.calibration_writer.write(name, calibration)
         if change.kind in ("calibrated", "fresh", "stale"):
             notice = "calibration_stale" if change.kind == "stale" else "calibration_changed"
             logger.info("%s: %s: %s", name, notice.replace("_", " "), change.reason)
             self.notify(notice, camera=name, reason=change.reason)
 
-    def _store_calibration(self, name: str, calibration: Calibration) -> None:
-        try:
-            self.store.calibrations.put(name, calibration)
-            from aprilcam.calibration.fit_picture import fit_picture_png
-
-            picture = fit_picture_png(calibration, self.store.playfields[calibration.playfield])
-            write_atomically(self.fit_picture_path(name), picture)
-        except AprilCamError as error:
-            self._report(str(error))
-            self._outdated = True
-
-    def fit_picture_path(self, camera: str) -> Path:
-        return self.store.calibrations.folder / f"{camera}.png"
+    def _notify_conflict(self, conflict: TagConflict) -> None:
+        logger.warning("%s", conflict)
+        self.notify("tag_conflict", **asdict(conflict), label=str(conflict))
 
     def _report(self, problem: str) -> None:
         if problem not in self._problems:
             logger.warning("%s", problem)
             self._problems = [*self._problems, problem][-MAX_PROBLEMS:]
+            self._outdated = True
 
     def _take_snapshot(self) -> FieldSnapshot:
-        playfields = dict(self.store.playfields)
-        cameras = sorted(self.cameras.values(), key=lambda camera: camera.number)
+        playfields, world = dict(self._store.playfields), self._world.playfield
+        cameras = sorted(self._cameras.values(), key=lambda camera: camera.number)
         return FieldSnapshot.model_construct(
             cameras=[camera.record(camera.document.playfield in playfields) for camera in cameras],
             camera_documents={camera.document.name: camera.document for camera in cameras},
             playfields=playfields,
-            robots=self.store.robots,
+            robots=self._store.robots,
             calibrations={
                 camera.document.name: camera.poses.calibration.model_dump(mode="json")
                 for camera in cameras
                 if camera.poses.calibration
             },
             world_frame=self.options.world_frame,
+            world_playfield=world if world in playfields else min(playfields, default=""),
             allow_frame=self.options.allow_frame,
             allow_clip=self.options.allow_clip and self.options.allow_frame,
             problems=self._problems,

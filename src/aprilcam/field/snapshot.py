@@ -15,6 +15,7 @@ class FieldSnapshot(Record):
     robots: Robots
     calibrations: dict[str, dict[str, Any]]
     world_frame: str = "map"
+    world_playfield: str = ""  # the one whose frame is `world_frame`
     allow_frame: bool = True
     allow_clip: bool = True
     problems: list[str] = []
@@ -47,9 +48,9 @@ class FieldSnapshot(Record):
         return self.playfields[found[0]]
 
     def frame_of(self, playfield: str) -> str:
-        """Each playfield has its own origin, so only that of the lowest-numbered camera is the world's."""
-        first = next(iter(self._watched() or sorted(self.playfields)), playfield)
-        return self.world_frame if playfield == first else f"{self.world_frame}_{ros_name(playfield)}"
+        """Each playfield has its own origin, and so its own frame."""
+        is_world = playfield == self.world_playfield
+        return self.world_frame if is_world else f"{self.world_frame}_{ros_name(playfield)}"
 
     def _watched(self) -> list[str]:
         links = (camera.playfield for camera in self.cameras)

@@ -66,6 +66,7 @@ class Store:
         self.calibrations = Shelf(folder / "calibrations", Calibration, report, whole=True)
         self.lenses = Shelf(folder / "lenses", Lens, report, whole=True)
         self.mounts = Shelf(folder / "mounts", Robots, report)
+        self.frames = Shelf(folder / "frames", str, report)
         self._no_robots = Robots(robots=[])
 
     @property

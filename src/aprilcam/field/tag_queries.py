@@ -28,11 +28,10 @@ class TagQueries:
     field: Field
 
     def get_tags(self, camera: str) -> TagFrame:
-        return self.field.get_tags(camera)
+        return self.field.live_camera(camera).latest_frame().to_record(self.field.clock())
 
     def get_tag(self, camera: str, family: AnyCaseFamily, number: TagNumber) -> TagRecord | None:
-        with self.field.lock:
-            _, placed = self.field.live_camera(camera).history[-1]
+        placed = self.field.live_camera(camera).latest_frame()
         return next(iter(placed.to_record(self.field.clock(), only=TagId(family, number)).tags), None)
 
     def get_tag_history(
@@ -45,9 +44,7 @@ class TagQueries:
         if (family is None) != (number is None):
             raise InvalidArgument("give family and number together, or neither")
         only = None if family is None or number is None else TagId(family, number)
-        since = self.field.monotonic() - HISTORY_S
-        with self.field.lock:
-            recent = [placed for at, placed in self.field.live_camera(camera).history if at >= since]
+        recent = self.field.live_camera(camera).frames_since(self.field.monotonic() - HISTORY_S)
         wanted = recent[-frames:] if frames else recent
         now, records, kept = self.field.clock(), 0, []
         for placed in reversed(wanted):

@@ -30,6 +30,7 @@ NOTICE_TYPES = {
     "config_changed",
     "playfield_changed",
     "mount_changed",
+    "tag_conflict",
     "annotation_changed",
 }
 EVENT_TYPES = OBSERVED_TYPES | NOTICE_TYPES | {"clip_exported", "journal_started", "events_lost"}

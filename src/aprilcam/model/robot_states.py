@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -22,3 +23,9 @@ class RobotStates:
     rate_variances: NDArray[np.float64]  # N x 2: of the velocity along any axis, and of the turn rate
     markers_seen: list[str]  # field markers in view, as `aruco_1`
     calibration_stale: bool = False
+
+    def without(self, robots: Container[str]) -> RobotStates:
+        rows = [row for row, name in enumerate(self.names) if name not in robots]
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: value[rows] for name, value in values.items() if getattr(value, "ndim", 0)}
+        return replace(self, names=[self.names[row] for row in rows], **arrays)

@@ -14,7 +14,7 @@ def lack_of_calibration(camera: Camera) -> NotCalibrated:
     return NotCalibrated(f"{camera.name} {problem}: {camera.calibration_detail or 'call calibrate'}")
 
 
-def blindness(snapshot: FieldSnapshot, playfield: str) -> AprilCamError | None:
+def coverage_error(snapshot: FieldSnapshot, playfield: str) -> AprilCamError | None:
     linked = [camera for camera in snapshot.cameras if camera.playfield == playfield]
     usable = [camera for camera in linked if camera.usable]
     if any(camera.calibrated and not camera.calibration_stale for camera in usable):

@@ -31,7 +31,7 @@ class ViewRequest(Record):
     max_width: MaxWidth | None = None
     max_bytes: MaxBytes | None = None
 
-    def takes_as_it_is(self, picture: EncodedImage) -> bool:
+    def is_met_by(self, picture: EncodedImage) -> bool:
         return (
             not (self.deskewed or self.overlay)
             and picture.encoding == self.encoding

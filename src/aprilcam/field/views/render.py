@@ -25,7 +25,7 @@ Mapping = Callable[[Pixels], Pixels]
 
 
 @dataclass(frozen=True)
-class Setting:
+class ViewContext:
     """What is known about the scene of a picture. A deskewed view needs the first two."""
 
     calibration: Calibration | None = None
@@ -34,17 +34,17 @@ class Setting:
     annotations: Sequence[Annotation] = ()
 
 
-def render(source: EncodedImage, view: ViewRequest, setting: Setting) -> EncodedImage:
+def render(source: EncodedImage, view: ViewRequest, context: ViewContext) -> EncodedImage:
     flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
     image: Any = cv2.imdecode(np.frombuffer(source.data, np.uint8), flags)
     if image is None:
         raise CameraNotPresent("the camera's newest frame is damaged; ask again")
-    calibration = setting.calibration
+    calibration = context.calibration
     from_floor: Mapping | None = calibration.to_pixels if calibration else None
     from_camera: Mapping = np.asarray
     if view.deskewed:
-        assert calibration and setting.playfield
-        top_down = deskew(image, calibration, setting.playfield, margin_cm=border_cm(setting.playfield))
+        assert calibration and context.playfield
+        top_down = deskew(image, calibration, context.playfield, margin_cm=border_cm(context.playfield))
         image, from_floor = top_down.image, top_down.to_pixels
 
         def from_camera(pixels: Pixels) -> Pixels:
@@ -60,7 +60,7 @@ def render(source: EncodedImage, view: ViewRequest, setting: Setting) -> Encoded
                 np.divide(shown.shape[1::-1], image.shape[1::-1]),
                 from_floor,
                 from_camera,
-                setting,
+                context,
             )
         options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if view.encoding == "jpeg" else []
         data = cv2.imencode(f".{view.encoding}", shown, options)[1].tobytes()
@@ -87,13 +87,13 @@ def _shrunk(image: NDArray[Any], width: int) -> NDArray[Any]:
 
 
 def _draw(
-    canvas: Canvas, scale: Pixels, from_floor: Mapping | None, from_camera: Mapping, setting: Setting
+    canvas: Canvas, scale: Pixels, from_floor: Mapping | None, from_camera: Mapping, context: ViewContext
 ) -> None:
     def scaled(mapping: Mapping) -> Mapping:
         return lambda points: (mapping(points) + 0.5) * scale - 0.5
 
-    floor = Floor(setting.playfield, scaled(from_floor)) if from_floor and setting.playfield else None
+    floor = Floor(context.playfield, scaled(from_floor)) if from_floor and context.playfield else None
     if floor:
         draw_grid(canvas, floor)
-        draw_annotations(canvas, floor, setting.annotations)
-    draw_tags(canvas, setting.tags, floor, scaled(from_camera))
+        draw_annotations(canvas, floor, context.annotations)
+    draw_tags(canvas, context.tags, floor, scaled(from_camera))

@@ -4,7 +4,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from aprilcam.bringup.options import DaemonOptions
-from aprilcam.field import Field
+from aprilcam.field.field import Field
 from aprilcam.ros.nodes.field.annotations import Annotations
 from aprilcam.ros.nodes.field.markers import Markers
 from aprilcam.ros.nodes.field.places import Places

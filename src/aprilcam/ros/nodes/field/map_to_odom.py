@@ -7,7 +7,7 @@ from rclpy.node import Node
 from rclpy.time import Time
 from tf2_ros import Buffer, TransformBroadcaster, TransformException, TransformListener
 
-from aprilcam.field import Field
+from aprilcam.field.field import Field
 from aprilcam.model.options import OdomLink
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.ros.convert import CM_PER_M, to_time
@@ -34,7 +34,7 @@ class MapToOdom:
 
     def _keep(self, playfield: str, states: RobotStates) -> None:
         for link, waiting in self._waiting.items():
-            if link.robot in states.names:
+            if link.robot in states.names and self._field.robot_sources.playfield_of(link.robot) == playfield:
                 waiting.append((playfield, states))
 
     def _publish(self) -> None:

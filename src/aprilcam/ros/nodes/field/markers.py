@@ -7,9 +7,9 @@ from typing import Any
 from rclpy.node import Node
 from visualization_msgs.msg import Marker, MarkerArray
 
-from aprilcam.field import Field
 from aprilcam.field.annotations.memo import Memo
 from aprilcam.field.annotations.records import Annotation
+from aprilcam.field.field import Field
 from aprilcam.model.documents.playfield import Playfield
 from aprilcam.ros.graph import LATCHED, topic
 from aprilcam.ros.markers import MarkerPainter, whole_picture
@@ -48,9 +48,9 @@ class Markers:
         return self._node.create_publisher(MarkerArray, topic("markers"), LATCHED)
 
     def _look(self) -> Iterator[_Shown]:
-        snapshot = self._field.snapshot()
+        snapshot, playfield_of = self._field.snapshot(), self._field.robot_sources.playfield_of
         for name in snapshot.playfields:
-            scene = self._places.scene(name)
+            scene = self._places.queries.scene(name)
             watched = any(camera.playfield == name for camera in snapshot.cameras)
             if not (watched or scene.annotations or snapshot.frame_of(name) == snapshot.world_frame):
                 continue  # its frame is not in tf, which RViz would show as an error
@@ -62,7 +62,7 @@ class Markers:
                 scene.playfield,
                 snapshot.frame_of(name),
                 list(scene.annotations),
-                [robot.name for robot in scene.robots() if robot.seen],
+                [each.name for each in scene.robots() if each.seen and playfield_of(each.name) == name],
                 {camera: tuple(known.position) for camera, known in calibrations.items() if known},
             )
 

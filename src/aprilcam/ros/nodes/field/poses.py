@@ -3,7 +3,7 @@
 from typing import Any
 
 from aprilcam.bringup.options import DaemonOptions
-from aprilcam.field import Field
+from aprilcam.field.field import Field
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.msg import PackedDetections, RobotStates, TagArray
 from aprilcam.poses import FusedFrame, PlacedFrame

@@ -9,9 +9,9 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
-from aprilcam.field import Field
 from aprilcam.field.camera import CameraReport
 from aprilcam.field.diagnostics import diagnose
+from aprilcam.field.field import Field
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.msg import CameraStatus, FieldState, Notice
 from aprilcam.ros.convert import from_message, to_message, to_time

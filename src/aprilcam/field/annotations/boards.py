@@ -1,0 +1,53 @@
+"""Every playfield's drawings, safe to use from any thread."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+
+from aprilcam.errors import InvalidArgument
+from aprilcam.field.annotations.board import AnnotationBoard, AnnotationChange, refuse_far_outside
+from aprilcam.field.annotations.records import Annotation, AnnotationSet
+from aprilcam.field.field import Field
+
+
+class Boards:
+    def __init__(self, field: Field, clock: Callable[[], float]) -> None:
+        self._field, self._clock = field, clock
+        self._lock = threading.RLock()
+        self._boards: dict[str, AnnotationBoard] = {}
+
+    def draw(self, playfield: str, annotation: Annotation) -> None:
+        refuse_far_outside(annotation, self._field.snapshot().playfield(playfield))
+        with self._lock:
+            self._board(playfield).draw(annotation)
+
+    def erase(self, playfield: str, layer: str | None, id: str | None) -> None:
+        """One annotation, one layer, or with neither everything."""
+        with self._lock:
+            board = self._board(playfield)
+            if id is None:
+                board.clear(layer)
+            elif layer is None:
+                raise InvalidArgument("an id needs its layer")
+            else:
+                board.remove(layer, id)
+
+    def contents(self, playfield: str, layer: str | None = None) -> AnnotationSet:
+        with self._lock:
+            return self._board(playfield).contents(layer)
+
+    @property
+    def has_expiring(self) -> bool:
+        with self._lock:
+            return any(board.has_expiring for board in self._boards.values())
+
+    def _board(self, playfield: str) -> AnnotationBoard:
+        name = self._field.snapshot().playfield(playfield).name
+        if name not in self._boards:
+            self._boards[name] = AnnotationBoard(self._clock, partial(self._notify, name))
+        return self._boards[name]
+
+    def _notify(self, playfield: str, change: AnnotationChange) -> None:
+        details = {key: value for key, value in asdict(change).items() if value is not None}
+        self._field.notify("annotation_changed", playfield=playfield, **details)
