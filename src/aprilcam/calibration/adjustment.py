@@ -29,12 +29,12 @@ _MOST_STEPS = 60
 _LONGEST_STEP = np.full(term.COUNT, np.inf)
 _LONGEST_STEP[[term.SCALE, term.ROLL, term.TILT_X, term.TILT_Y, term.FOCAL]] = 0.25
 _LONGEST_STEP[[term.CENTRE_X, term.CENTRE_Y, term.K1, term.K2, term.K3]] = 0.08
-# A start is far from the answer, so the corners are trusted only step by step.
-_OPENING_CORNER_SIGMAS_PX = (3.0, 1.0, 0.3)
+# The first steps use these large corner deviations, because the start is far from the solution.
+_FIRST_CORNER_SIGMAS_PX = (3.0, 1.0, 0.3)
 # Student's t, so that one curled or misplaced marker, or one lifted robot, does not bend the lens.
 _OUTLIER_FREEDOM = 4.0
-# However far above the residuals a usual deviation lies, it pulls no harder than this many rows do.
-_HARDEST_PULL = 1.0
+# Caps, in rows, the influence of a prior whose deviation is far larger than the residuals show.
+_MOST_PRIOR_ROWS = 1.0
 _POSE_TERMS = 6
 
 
@@ -46,7 +46,7 @@ class Fit:
     squares: Reals
     corner_error_px: float
     corner_sigma_px: float
-    left_out: Points  # for each square, where all else puts it, less its stated place
+    left_out: Points  # leave-one-out error: each square's place fitted without its survey, less that
     log_evidence: float  # comparable between fits to the same sightings
 
     @property
@@ -69,8 +69,8 @@ class Fit:
     @property
     def height_sigma(self) -> float:
         """As a share of the height."""
-        _, positions = self.bundle.optics.pose(term.nudged(self.vector))
-        gradient = term.slopes(np.log(positions[:, 2]))
+        _, positions = self.bundle.optics.pose(term.perturbed(self.vector))
+        gradient = term.derivatives(np.log(positions[:, 2]))
         return float(np.sqrt(gradient @ self.covariance @ gradient))
 
 
@@ -97,46 +97,46 @@ class _Step:
 
         reduced = left[..., :-1]
         self.hat = own @ absorb + reduced @ self.covariance @ reduced.transpose(0, 2, 1)
-        self.spare = 1 - np.einsum("nii->ni", self.hat)
-        self.shared_spare = 1 - (shared[:, :-1] @ self.covariance * shared[:, :-1]).sum(axis=1)
+        self.redundancy = 1 - np.einsum("nii->ni", self.hat)
+        self.shared_redundancy = 1 - (shared[:, :-1] @ self.covariance * shared[:, :-1]).sum(axis=1)
         volume = np.linalg.slogdet(own_normal)[1].sum() - np.linalg.slogdet(self.covariance)[1]
         misfit = (self.residuals**2).sum() + (self.shared_residuals**2).sum()
         self.log_evidence = -(misfit + volume) / 2 - np.log(sigmas).sum() - np.log(shared_sigmas).sum()
 
 
-def adjust(bundle: Bundle, camera: Reals, settled: float = 0.03) -> Fit | None:
-    """None if the fit runs away, as it may when the survey is nothing like the picture."""
+def adjust(bundle: Bundle, camera: Reals, tolerance: float = 0.03) -> Fit | None:
+    """None if the fit diverges, as it may when the survey is nothing like the picture."""
     try:
         with np.errstate(all="ignore"):
-            return _adjust(bundle, camera, settled)
+            return _adjust(bundle, camera, tolerance)
     except np.linalg.LinAlgError:
         return None
 
 
-def _adjust(bundle: Bundle, camera: Reals, settled: float) -> Fit | None:
+def _adjust(bundle: Bundle, camera: Reals, tolerance: float) -> Fit | None:
     shared, own = bundle.start(camera)
     sigmas = bundle.usual_sigmas
-    doubts: Reals = np.ones(bundle.groups.shape)
-    opening = list(_OPENING_CORNER_SIGMAS_PX)
+    outlier_scales: Reals = np.ones(bundle.groups.shape)
+    first_sigmas = list(_FIRST_CORNER_SIGMAS_PX)
     for count in range(_MOST_STEPS):
         rows = bundle.linearise(shared, own)
-        row_sigmas = sigmas[bundle.groups] * doubts
-        if opening:
-            row_sigmas[:, CORNER_ROWS] = opening[0]
+        row_sigmas = sigmas[bundle.groups] * outlier_scales
+        if first_sigmas:
+            row_sigmas[:, CORNER_ROWS] = first_sigmas[0]
         step = _Step(rows, row_sigmas, sigmas[: len(rows.shared_residuals)])
         if not np.isfinite(step.log_evidence):
             return None
         excess = max(1.0, np.abs(step.shared[: term.COUNT] / _LONGEST_STEP).max())
-        # Halving the late steps ends any rocking across the valley between focal length and height.
+        # Late steps are halved, which stops focal length and height from oscillating against each other.
         share = (1.0 if count < _MOST_STEPS // 2 else 0.5) / excess
         shared, own = shared + share * step.shared, own + share * step.own
         if excess > 1:
             continue
-        if opening:
-            opening.pop(0)
+        if first_sigmas:
+            first_sigmas.pop(0)
             continue
-        before, (sigmas, doubts) = sigmas, _reweighed(bundle, step, sigmas, doubts)
-        if step.length < 10 * settled and np.abs(np.log(sigmas / before)).max() < settled:
+        before, (sigmas, outlier_scales) = sigmas, _reweighted(bundle, step, sigmas, outlier_scales)
+        if step.length < 10 * tolerance and np.abs(np.log(sigmas / before)).max() < tolerance:
             break
     rows = bundle.linearise(shared, own)
     error_px = rms(rows.residuals[:, CORNER_ROWS]) * 2**0.5
@@ -146,45 +146,50 @@ def _adjust(bundle: Bundle, camera: Reals, settled: float) -> Fit | None:
     kept = np.eye(2) * (1 + 1e-9) - step.hat[:, PLACE_ROWS, PLACE_ROWS]
     left_out = np.linalg.solve(kept, (step.residuals * row_sigmas)[:, PLACE_ROWS, None])[..., 0]
     ratios = (bundle.expected_sigmas(sigmas) / sigmas) ** 2
-    near = np.minimum(ratios, 1 + _HARDEST_PULL / bundle.firmness)
-    surprises = bundle.firmness * (near - np.log(near) - 1) + _HARDEST_PULL * np.log(ratios / near)
-    wary = _Step(rows, row_sigmas * _allowance_for_luck(bundle, step), sigmas[: len(rows.shared_residuals)])
+    near = np.minimum(ratios, 1 + _MOST_PRIOR_ROWS / bundle.strength)
+    penalties = bundle.strength * (near - np.log(near) - 1) + _MOST_PRIOR_ROWS * np.log(ratios / near)
+    widened = _Step(
+        rows, row_sigmas * _small_sample_scales(bundle, step), sigmas[: len(rows.shared_residuals)]
+    )
     return Fit(
         bundle,
         shared[: term.COUNT],
-        wary.covariance[: term.COUNT, : term.COUNT],
+        widened.covariance[: term.COUNT, : term.COUNT],
         own,
         error_px,
         float(sigmas[bundle.groups[0, 0]]),
         as_points(left_out),
-        float(step.log_evidence - surprises.sum() / 2),
+        float(step.log_evidence - penalties.sum() / 2),
     )
 
 
-def _allowance_for_luck(bundle: Bundle, step: _Step) -> Reals:
+def _small_sample_scales(bundle: Bundle, step: _Step) -> Reals:
     """A survey's deviation is judged from few rows, so its variance is widened to that of Student's t."""
     surveyed = bundle.groups == bundle.groups[0, PLACE_ROWS.start]
     freedom = max(surveyed.sum() - _POSE_TERMS, 2.8)
-    # A survey that is finer than the corners has no rows to spare, and adds no doubt of its own.
-    share = min(step.spare[surveyed].sum() / freedom, 1)
+    # A survey much more precise than the corners has no redundancy, and is not widened.
+    share = min(step.redundancy[surveyed].sum() / freedom, 1)
     return np.where(surveyed, np.sqrt(1 + share * 2 / (freedom - 2)), 1.0)
 
 
-def _reweighed(bundle: Bundle, step: _Step, sigmas: Reals, doubts: Reals) -> tuple[Reals, Reals]:
-    """Variance components: a group's squared residuals over the rows that it has to spare."""
+def _reweighted(bundle: Bundle, step: _Step, sigmas: Reals, outlier_scales: Reals) -> tuple[Reals, Reals]:
+    """Variance components: each group's squared residuals over its redundancy.
+
+    Also returns the N x ROWS factors by which the deviations of outlying rows are widened.
+    """
     groups = np.concatenate([bundle.groups.ravel(), np.arange(len(step.shared_residuals))])
     squared = np.bincount(groups, np.append(step.residuals, step.shared_residuals) ** 2) * sigmas**2
-    spare = np.bincount(groups, np.append(step.spare, step.shared_spare).clip(0))
-    firmness = bundle.firmness
-    believed = np.minimum(
-        firmness * bundle.expected_sigmas(sigmas) ** 2, (firmness + _HARDEST_PULL) * sigmas**2
+    redundancy = np.bincount(groups, np.append(step.redundancy, step.shared_redundancy).clip(0))
+    strength = bundle.strength
+    from_prior = np.minimum(
+        strength * bundle.expected_sigmas(sigmas) ** 2, (strength + _MOST_PRIOR_ROWS) * sigmas**2
     )
-    revised = np.sqrt((squared + believed) / (spare + firmness))
-    misfits = (step.residuals * doubts * (sigmas / revised)[bundle.groups]) ** 2
-    doubts = doubts.copy()
+    revised = np.sqrt((squared + from_prior) / (redundancy + strength))
+    misfits = (step.residuals * outlier_scales * (sigmas / revised)[bundle.groups]) ** 2
+    outlier_scales = outlier_scales.copy()
     for rows in (CORNER_ROWS, PLACE_ROWS, SIZE_ROW):
         excess = (misfits[:, rows].sum(axis=1) + _OUTLIER_FREEDOM) / (
-            step.spare[:, rows].sum(axis=1) + _OUTLIER_FREEDOM
+            step.redundancy[:, rows].sum(axis=1) + _OUTLIER_FREEDOM
         )
-        doubts[:, rows] = np.sqrt(np.maximum(excess / 1.5, 1))[:, None]
-    return revised, doubts
+        outlier_scales[:, rows] = np.sqrt(np.maximum(excess / 1.5, 1))[:, None]
+    return revised, outlier_scales

@@ -8,15 +8,15 @@ from typing import Literal
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.calibration.calibration_samples import CalibrationSamples
 from aprilcam.calibration.checks import check_view
-from aprilcam.calibration.evidence import Evidence
+from aprilcam.calibration.inputs import CalibrationInputs
 from aprilcam.calibration.jobs import Job, Outcome
-from aprilcam.calibration.marker_watch import STEADY_FRAMES, Verdict
+from aprilcam.calibration.marker_watch import STEADY_FRAMES, MarkerCheck
 from aprilcam.errors import NotCalibrated
 
 ChangeKind = Literal["calibrated", "refined", "stale", "fresh", "detail"]
 _BUMPED = "the camera or the table has moved"
 _FRAMES_BACK_IN_PLACE = 3
-_FRAMES_BETWEEN_REVIEWS = 16
+_FRAMES_BETWEEN_CHECKS = 16
 
 
 @dataclass(frozen=True)
@@ -26,25 +26,27 @@ class CalibrationChange:
 
 
 class AutoCalibrator:
+    """Decides when to solve. Call `collect` before each frame's markers are observed, and `step` after."""
+
     def __init__(
         self,
         samples: CalibrationSamples,
         executor: Executor | None,
-        tell: Callable[[CalibrationChange], None],
+        on_change: Callable[[CalibrationChange], None],
         clock: Callable[[], float],
         refine: bool,
     ) -> None:
         self.calibration: Calibration | None = None
         self.stale_cause: str | None = None
         self.failure: str | None = None
-        self._samples, self._executor, self._tell, self._clock = samples, executor, tell, clock
+        self._samples, self._executor, self._on_change, self._clock = samples, executor, on_change, clock
         self._refine = refine
         self._running: Future[Outcome] | None = None
         self._jobs_made = 0
         self._newest_adopted = 0
         self._tried: object = None
         self._frames_in_place = 0
-        self._review_due = False
+        self._check_due = False
 
     @property
     def valid(self) -> Calibration | None:
@@ -57,13 +59,13 @@ class AutoCalibrator:
 
     def recheck(self) -> None:
         """After a change of documents, picture size or calibration."""
-        self._tried, self._review_due = None, True
+        self._tried, self._check_due = None, True
         cause = self._mismatch()
         self._samples.watch.expect(None if cause else self.calibration)
         if cause:
             self._go_stale(cause)
         elif self.stale_cause:
-            # Only the markers can say that it holds again.
+            # Stay stale until `step` has seen the markers where the calibration expects them.
             self.stale_cause = _BUMPED
 
     def _mismatch(self) -> str | None:
@@ -86,49 +88,51 @@ class AutoCalibrator:
         was_stale, self.stale_cause = self.stale_cause, cause
         if not was_stale:
             self.failure = None
-            self._tell(CalibrationChange("stale", cause))
+            self._on_change(CalibrationChange("stale", cause))
 
     def collect(self) -> None:
         if self._running and self._running.done():
             running, self._running = self._running, None
             self.adopt(running.result())
 
-    def step(self, verdict: Verdict) -> None:
+    def step(self, check: MarkerCheck) -> None:
         watch = self._samples.watch
-        if verdict.camera_moved:
+        if check.camera_moved:
             self._frames_in_place = 0
             if not self.stale_cause:
                 watch.forget()
                 self._samples.forget_others()
                 self._go_stale(_BUMPED)
-        elif self.stale_cause == _BUMPED and verdict.compared - verdict.displaced >= 2:
+        elif self.stale_cause == _BUMPED and check.compared - check.displaced >= 2:
             self._frames_in_place += 1
             if self._frames_in_place >= _FRAMES_BACK_IN_PLACE:
                 self.stale_cause = self.failure = None
-                self._tell(CalibrationChange("fresh", "the markers are back where the calibration has them"))
+                self._on_change(
+                    CalibrationChange("fresh", "the markers are back where the calibration has them")
+                )
         if self._running or self._samples.playfield is None:
             return
         steady_for = watch.frame - watch.steady_since
         if calibration := self.valid:
-            if self._review_due or watch.frame % _FRAMES_BETWEEN_REVIEWS == 0:
-                self._review_due = False
-                self._review(calibration)
-        elif steady_for and steady_for % STEADY_FRAMES == 0 and self._untried(watch.state()):
-            self._start(self.job(self._samples.evidence(self.estimate_intrinsics)))
+            if self._check_due or watch.frame % _FRAMES_BETWEEN_CHECKS == 0:
+                self._check_due = False
+                self._recalibrate_if_due(calibration)
+        elif steady_for and steady_for % STEADY_FRAMES == 0 and self._is_new_attempt(watch.state()):
+            self._start(self.job(self._samples.inputs(self.estimate_intrinsics)))
 
-    def _review(self, calibration: Calibration) -> None:
+    def _recalibrate_if_due(self, calibration: Calibration) -> None:
         samples = self._samples
         changed = samples.settings_changed(calibration)
-        if (changed or (self._refine and samples.can_improve(calibration))) and self._untried(
+        if (changed or (self._refine and samples.can_improve(calibration))) and self._is_new_attempt(
             (samples.watch.state(), len(samples.others.sightings).bit_length())
         ):
-            job = self.job(samples.evidence(self.estimate_intrinsics, calibration))
+            job = self.job(samples.inputs(self.estimate_intrinsics, calibration))
             self._start(
                 job if changed else replace(job, refines=True, calibrated_at=calibration.calibrated_at)
             )
 
-    def _untried(self, state: object) -> bool:
-        """The same evidence would only fail again."""
+    def _is_new_attempt(self, state: object) -> bool:
+        """Whether the inputs differ from those of the last attempt, which would only fail again."""
         tried, self._tried = self._tried, state
         return tried != state
 
@@ -138,14 +142,14 @@ class AutoCalibrator:
         same_lens = calibration and calibration.given_lens == self._samples.lens
         return calibration.estimate_intrinsics if calibration and same_lens else None
 
-    def job(self, evidence: Evidence) -> Job:
+    def job(self, inputs: CalibrationInputs) -> Job:
         self._jobs_made += 1
-        located = self._samples.located_place(self.calibration, evidence)
-        return Job(self._jobs_made, evidence, self._clock(), self._samples.place, located)
+        located = self._samples.located_place(self.calibration, inputs)
+        return Job(self._jobs_made, inputs, self._clock(), self._samples.place, located)
 
     def _start(self, job: Job) -> None:
         try:
-            check_view(job.evidence)
+            check_view(job.inputs)
         except NotCalibrated as refusal:
             self._fail(str(refusal))
             return
@@ -157,11 +161,11 @@ class AutoCalibrator:
     def _fail(self, reason: str) -> None:
         if reason != self.failure:
             self.failure = reason
-            self._tell(CalibrationChange("detail", reason))
+            self._on_change(CalibrationChange("detail", reason))
 
     def adopt(self, outcome: Outcome, asked_for: bool = False) -> None:
         job, before, was_stale = outcome.job, self.calibration, self.stale_cause
-        # What a person asked for outranks whatever was started meanwhile; a refinement outranks nothing.
+        # An automatic result is dropped if a newer one was adopted, or if it refines a stale calibration.
         if not asked_for and (job.number <= self._newest_adopted or (job.refines and was_stale)):
             return
         calibration = outcome.calibration
@@ -172,10 +176,10 @@ class AutoCalibrator:
         self._newest_adopted = self._jobs_made
         self.calibration, self.stale_cause, self.failure = calibration, None, None
         if job.refines and before and before.located == calibration.located:
-            self._tell(CalibrationChange("refined", "more evidence has come in"))
+            self._on_change(CalibrationChange("refined", "more evidence has come in"))
         else:
             cause = f" again, because {was_stale}" if was_stale else ""
             place = f"located by {calibration.located_by}" if calibration.located else "not located"
             quality = f"{len(calibration.markers)} markers, {calibration.error_mm:.1f} mm error, {place}"
-            self._tell(CalibrationChange("calibrated", f"calibrated{cause}: {quality}"))
+            self._on_change(CalibrationChange("calibrated", f"calibrated{cause}: {quality}"))
         self.recheck()

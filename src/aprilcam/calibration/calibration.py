@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from pydantic import ConfigDict, model_validator
 
 from aprilcam.calibration import parameters as term
-from aprilcam.calibration.evidence import KnownPlace, Sighting
+from aprilcam.calibration.inputs import KnownPlace, Sighting
 from aprilcam.calibration.parameters import Optics
 from aprilcam.calibration.uncertainty import UncertaintyMap
 from aprilcam.geometry.camera_model import CameraModel
@@ -54,7 +54,7 @@ class Calibration(Record):
     estimate_intrinsics: bool | None
     given_place: KnownPlace | None = None
     given_lens: Lens | None = None
-    located_place: KnownPlace | None = None  # from `camera locate`, which outranks the camera's document
+    located_place: KnownPlace | None = None  # from `camera locate`, which overrides the camera's document
 
     @model_validator(mode="after")
     def _whole(self) -> "Calibration":

@@ -1,9 +1,9 @@
-"""Gathers the evidence for one camera's calibrations, and knows when there is enough for a better one."""
+"""One camera's settings and recent sightings, and whether they would give a better calibration."""
 
 import numpy as np
 
 from aprilcam.calibration.calibration import Calibration
-from aprilcam.calibration.evidence import Evidence, KnownPlace, corners_of
+from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace, corners_of
 from aprilcam.calibration.marker_watch import MarkerWatch
 from aprilcam.calibration.other_tags import OtherTags
 from aprilcam.errors import NoPlayfieldLinked
@@ -12,7 +12,7 @@ from aprilcam.geometry.plane import ImageSize, similarity
 from aprilcam.model.documents import CameraPosition, Marker, Playfield, Robots
 from aprilcam.model.tags import TagId
 
-# With fewer markers than this the lens between them is known best from the tags that cross it.
+# With fewer markers than this the robots' tags are needed to fit the distortion between them.
 _ENOUGH_MARKERS = 6
 _SAME_HEIGHT = 0.02
 
@@ -57,8 +57,10 @@ class CalibrationSamples:
     def recall(self, calibration: Calibration) -> None:
         self.others = OtherTags(self.robots, self.image_size, calibration.others)
 
-    def evidence(self, estimate_intrinsics: bool | None, building_on: Calibration | None = None) -> Evidence:
-        """A calibration that still holds supplies the markers that are hidden, or were nudged, since."""
+    def inputs(
+        self, estimate_intrinsics: bool | None, building_on: Calibration | None = None
+    ) -> CalibrationInputs:
+        """A calibration that is still valid supplies the markers that are hidden, or were nudged, since."""
         playfield = self.playfield
         if playfield is None:
             raise NoPlayfieldLinked("the camera is linked to no playfield; name one in its config")
@@ -67,14 +69,14 @@ class CalibrationSamples:
             for tag in self.watch.nudged():
                 markers.pop(tag, None)
             markers = {marker.tag: marker for marker in building_on.markers} | markers
-        return Evidence(
+        return CalibrationInputs(
             playfield,
             self.image_size,
             tuple(markers.values()),
             tuple(self.others.sightings),
             lens=self.lens,
             estimate_intrinsics=estimate_intrinsics,
-            excused=frozenset(self.robots.by_tag),
+            mounted=frozenset(self.robots.by_tag),
         )
 
     def settings_changed(self, calibration: Calibration) -> bool:
@@ -94,8 +96,8 @@ class CalibrationSamples:
         return few_markers or calibration.located_by in (None, "tilt", "raised tags")
 
     def can_improve(self, calibration: Calibration) -> bool:
-        """Evidence has to double to count, so that a calibration is refined a few times and then left."""
-        if self.watch.has_drifted() or self.watch.has_newcomers():
+        """The sightings must have doubled, so that a calibration is refined a few times and then left."""
+        if self.watch.has_drifted() or self.watch.has_unfitted_markers():
             return True
         if not self.wants_other_tags(calibration):
             return False
@@ -107,12 +109,12 @@ class CalibrationSamples:
         few_markers = len(calibration.markers) < _ENOUGH_MARKERS
         return few_markers and len(self.others.sightings) > 2 * len(calibration.others)
 
-    def located_place(self, calibration: Calibration | None, evidence: Evidence) -> KnownPlace | None:
+    def located_place(self, calibration: Calibration | None, inputs: CalibrationInputs) -> KnownPlace | None:
         """What `camera locate` found holds until the config changes or the camera moves up or down."""
         if calibration is None or calibration.located_place is None or calibration.given_place != self.place:
             return None
         before = {marker.tag: marker for marker in calibration.markers}
-        now = tuple(marker for marker in evidence.markers if marker.tag in before)
+        now = tuple(marker for marker in inputs.markers if marker.tag in before)
         if len(now) > 1 and calibration.image_size == self.image_size:
             then = tuple(before[marker.tag] for marker in now)
             gain, _ = similarity(corners_of(then).ravel(), corners_of(now).ravel())

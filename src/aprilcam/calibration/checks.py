@@ -6,10 +6,10 @@ import numpy as np
 
 from aprilcam.calibration.adjustment import DECISIVE_LOG_EVIDENCE, Fit, adjust
 from aprilcam.calibration.bundle import Bundle, Square
-from aprilcam.calibration.evidence import Evidence, Sighting, corners_of, survey_of
+from aprilcam.calibration.inputs import CalibrationInputs, Sighting, corners_of, survey_of
 from aprilcam.calibration.marker_fit import fit_markers, may_be_fisheye
 from aprilcam.calibration.parameters import PRINT_STRETCH, Optics
-from aprilcam.calibration.priors import Belief, CameraBeliefs
+from aprilcam.calibration.priors import CameraPriors, Prior
 from aprilcam.errors import NotCalibrated, listing
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Points, as_pairs, rms, similarity, span
 from aprilcam.model.tags import TagId
@@ -19,65 +19,65 @@ _NARROWEST_LAYOUT = 0.04
 _WORST_CORNER_ERROR_PX = 1.2
 # Markers that come out less square or less level than this show a survey of the wrong proportions.
 _WORST_PRINT_STRETCH, _WORST_SLOPE = 0.015, 0.08
-_SUSPECTS = 4
-_MOST_CULPRITS = 3
+_WORST_TRIED = 4
+_MOST_MISPLACED = 3
 _MIRRORED = "the picture is mirrored (turn off the camera's flip), or the survey is (+x is east, +y north)"
 
 
-def spoken(tag: TagId) -> str:
+def tag_label(tag: TagId) -> str:
     return f"{tag.family} {tag.number}"
 
 
-def missing_markers(evidence: Evidence) -> list[TagId]:
-    seen = {marker.tag for marker in evidence.markers} | evidence.excused
-    return [tag for tag, marker in evidence.playfield.markers.items() if marker.required and tag not in seen]
+def missing_markers(inputs: CalibrationInputs) -> list[TagId]:
+    seen = {marker.tag for marker in inputs.markers} | inputs.mounted
+    return [tag for tag, marker in inputs.playfield.markers.items() if marker.required and tag not in seen]
 
 
-def check_view(evidence: Evidence) -> None:
+def check_view(inputs: CalibrationInputs) -> None:
     """The refusals that need no fit."""
-    markers, listed = evidence.markers, evidence.playfield.markers
+    markers, listed = inputs.markers, inputs.playfield.markers
     if len(listed) < FEWEST_MARKERS:
         raise NotCalibrated(
-            f"playfield {evidence.playfield.name} lists {len(listed)} markers; {FEWEST_MARKERS} are needed"
+            f"playfield {inputs.playfield.name} lists {len(listed)} markers; {FEWEST_MARKERS} are needed"
         )
     if not markers:
         raise NotCalibrated(
-            f"no marker of playfield {evidence.playfield.name} is in view; "
+            f"no marker of playfield {inputs.playfield.name} is in view; "
             "if the camera does face them, its picture may be mirrored, too dark or out of focus"
         )
-    if missing := missing_markers(evidence):
+    if missing := missing_markers(inputs):
         hint = "; the picture may be mirrored" if len(missing) > len(markers) else ""
         raise NotCalibrated(
-            f"required markers not seen: {listing(map(spoken, missing)):.300} "
+            f"required markers not seen: {listing(map(tag_label, missing)):.300} "
             f"(uncover them, or give them the policy 'helpful'){hint}"
         )
     if len(markers) < FEWEST_MARKERS:
-        seen = listing(spoken(marker.tag) for marker in markers)
+        seen = listing(tag_label(marker.tag) for marker in markers)
         raise NotCalibrated(f"{FEWEST_MARKERS} markers are needed, and only these are in view: {seen}")
     centres, fronts, lefts = (corners_of(markers) @ CENTRE_FRONT_LEFT).T
     for points, where in ((survey_of(markers), "survey"), (centres, "picture")):
-        spreads = np.linalg.svd(as_pairs(points - points.mean()), compute_uv=False)
-        if spreads[1] <= _NARROWEST_LAYOUT * spreads[0]:
+        extents = np.linalg.svd(as_pairs(points - points.mean()), compute_uv=False)
+        if extents[1] <= _NARROWEST_LAYOUT * extents[0]:
             raise NotCalibrated(f"the markers lie in a line in the {where}; spread them over the field")
     if np.median((fronts.conj() * lefts).imag) > 0:
         raise NotCalibrated(_MIRRORED)
 
 
-def checked_fit(evidence: Evidence) -> Fit:
-    """Without the given lens first, since it may be wrong; then with it, since an unusual lens needs it."""
-    markers, optics = evidence.markers, Optics(evidence.image_size)
+def checked_fit(inputs: CalibrationInputs) -> Fit:
+    """Fits without the given lens, which may be wrong, and with it only if that fit is refused."""
+    markers, optics = inputs.markers, Optics(inputs.image_size)
     fit = fit_markers(markers, optics)
     if may_be_fisheye(fit):
-        fisheye = fit_markers(markers, Optics(evidence.image_size, fisheye=True))
+        fisheye = fit_markers(markers, Optics(inputs.image_size, fisheye=True))
         if fisheye and (fit is None or fisheye.log_evidence > fit.log_evidence + DECISIVE_LOG_EVIDENCE):
             fit, optics = fisheye, fisheye.bundle.optics
     try:
         return _checked_fit(markers, optics, fit)
     except NotCalibrated:
-        lens = evidence.lens and evidence.lens.scaled_to(evidence.image_size)
-        if lens is None or evidence.estimate_intrinsics:
+        lens = inputs.lens and inputs.lens.scaled_to(inputs.image_size)
+        if lens is None or inputs.estimate_intrinsics:
             raise
-        optics = Optics(evidence.image_size, lens)
+        optics = Optics(inputs.image_size, lens)
         return _checked_fit(markers, optics, fit_markers(markers, optics))
 
 
@@ -93,7 +93,7 @@ def _checked_fit(markers: tuple[Sighting, ...], optics: Optics, fit: Fit | None)
     errors = _errors(layout, survey_of(markers))
     raise NotCalibrated(
         f"the markers do not match the survey: they are {rms(errors):.1f} cm off on average, "
-        f"{spoken(markers[int(errors.argmax())].tag)} the most; measure their centres again, "
+        f"{tag_label(markers[int(errors.argmax())].tag)} the most; measure their centres again, "
         "and see that they lie flat (an unusual lens also needs its lens file)"
     )
 
@@ -121,10 +121,10 @@ def _layout_from_shapes(markers: tuple[Sighting, ...], optics: Optics) -> Points
     pixels = corners_of(markers).mean(axis=1)
     rough: Points = (pixels - optics.middle).conj() * 100 / optics.radius
     squares = [
-        Square(marker, marker.size_cm or marker.family, True, place, place_belief=Belief(20.0))
+        Square(marker, marker.size_cm or marker.family, True, place, place_prior=Prior(20.0))
         for marker, place in zip(markers, rough.tolist(), strict=True)
     ]
-    fit = adjust(Bundle(CameraBeliefs(optics), squares), optics.looking_down(rough, pixels), settled=0.2)
+    fit = adjust(Bundle(CameraPriors(optics), squares), optics.looking_down(rough, pixels), tolerance=0.2)
     return fit.places if fit else rough
 
 
@@ -135,48 +135,49 @@ def _errors(layout: Points, survey: Points) -> np.ndarray:
 
 
 def _mix_up(markers: tuple[Sighting, ...], layout: Points) -> str | None:
+    """Names a mirrored survey or a swapped pair of markers, if undoing that makes the layout fit."""
     survey = survey_of(markers)
     errors = _errors(layout, survey)
-    stories = {_MIRRORED: survey.conj()}
+    hypotheses = {_MIRRORED: survey.conj()}
     for first, second in combinations(sorted(np.argsort(errors)[-8:]), 2):
         swapped = survey.copy()
         swapped[[first, second]] = survey[[second, first]]
-        pair = f"{spoken(markers[first].tag)} and {spoken(markers[second].tag)}"
-        stories[f"{pair} are swapped, on the field or in the survey"] = swapped
+        pair = f"{tag_label(markers[first].tag)} and {tag_label(markers[second].tag)}"
+        hypotheses[f"{pair} are swapped, on the field or in the survey"] = swapped
     limit = min(0.3 * rms(errors), 0.03 * span(survey))
-    fitting = [story for story, places in stories.items() if rms(_errors(layout, places)) < limit]
+    fitting = [cause for cause, places in hypotheses.items() if rms(_errors(layout, places)) < limit]
     # Swapping either diagonal of a rectangle looks the same; the likelier has north up in the picture.
-    fitting.sort(key=lambda story: abs(np.angle(similarity(layout, stories[story])[0])))
+    fitting.sort(key=lambda cause: abs(np.angle(similarity(layout, hypotheses[cause])[0])))
     return "; or else ".join(fitting[:2]) or None
 
 
 def _misplacement(
     markers: tuple[Sighting, ...], optics: Optics, fit: Fit | None, layout: Points
 ) -> str | None:
-    """Frees suspects from the survey, one more at a time, until the rest agree."""
+    """Drops the surveyed places of the worst markers, one at a time, until the rest agree."""
     survey = survey_of(markers)
     limit = _misplacement_limit(markers)
-    freed: list[int] = []
-    while len(freed) < min(_MOST_CULPRITS, len(markers) - 3, len(markers) // 2 - 1):
-        kept = np.delete(np.arange(len(markers)), freed)
-        doubt = np.abs(fit.left_out[kept]) if fit and _passes(fit) else _errors(layout[kept], survey[kept])
-        suspects = kept[np.argsort(-doubt)[: _SUSPECTS if len(kept) < 7 else 2]].tolist()
-        trials = {index: fit_markers(markers, optics, [*freed, index]) for index in suspects}
+    dropped: list[int] = []
+    while len(dropped) < min(_MOST_MISPLACED, len(markers) - 3, len(markers) // 2 - 1):
+        kept = np.delete(np.arange(len(markers)), dropped)
+        errors = np.abs(fit.left_out[kept]) if fit and _passes(fit) else _errors(layout[kept], survey[kept])
+        worst = kept[np.argsort(-errors)[: _WORST_TRIED if len(kept) < 7 else 2]].tolist()
+        trials = {index: fit_markers(markers, optics, [*dropped, index]) for index in worst}
         fits = {index: trial for index, trial in trials.items() if trial}
         if not fits:
             return None
-        freed.append(max(fits, key=lambda index: fits[index].log_evidence))
-        fit = fits[freed[-1]]
+        dropped.append(max(fits, key=lambda index: fits[index].log_evidence))
+        fit = fits[dropped[-1]]
         offsets = np.abs(fit.places - survey)
-        rest = np.delete(offsets, freed)
+        rest = np.delete(offsets, dropped)
         if _passes(fit) and rest.max() < 0.6 * limit:
-            culprits = [index for index in freed if offsets[index] > max(limit, 3 * rms(rest))]
-            return "; ".join(_off_its_place(markers[index], fit.places[index]) for index in culprits) or None
+            misplaced = [index for index in dropped if offsets[index] > max(limit, 3 * rms(rest))]
+            return "; ".join(_off_its_place(markers[index], fit.places[index]) for index in misplaced) or None
     return None
 
 
 def _off_its_place(marker: Sighting, seen: complex) -> str:
     return (
-        f"{spoken(marker.tag)} is misplaced by {abs(seen - (marker.place or 0)):.1f} cm: the survey says "
+        f"{tag_label(marker.tag)} is misplaced by {abs(seen - (marker.place or 0)):.1f} cm: the survey says "
         f"({marker.x:g}, {marker.y:g}) and the other markers put it at ({seen.real:.1f}, {seen.imag:.1f})"
     )

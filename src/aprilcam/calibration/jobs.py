@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.calibration.checks import missing_markers
-from aprilcam.calibration.evidence import Evidence, KnownPlace, Sighting
+from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace, Sighting
 from aprilcam.calibration.solving import calibrate, place_from_references
 from aprilcam.errors import NotCalibrated
 from aprilcam.model.records import Calibrated
@@ -13,13 +13,13 @@ from aprilcam.model.records import Calibrated
 @dataclass(frozen=True)
 class Job:
     number: int
-    evidence: Evidence
+    inputs: CalibrationInputs
     calibrated_at: float
     given_place: KnownPlace | None
     located_place: KnownPlace | None
     references: tuple[Sighting, ...] = ()
     must_locate: bool = False
-    refines: bool = False  # the same view and settings, with more evidence
+    refines: bool = False  # the same view and settings, with more sightings
 
     def __call__(self) -> "Outcome":
         try:
@@ -32,12 +32,12 @@ class Job:
     def _calibration(self) -> Calibration:
         located = self.located_place
         if self.references:
-            located = place_from_references(replace(self.evidence, others=self.references))
-        calibration = calibrate(replace(self.evidence, place=located or self.given_place), self.calibrated_at)
+            located = place_from_references(replace(self.inputs, others=self.references))
+        calibration = calibrate(replace(self.inputs, place=located or self.given_place), self.calibrated_at)
         if self.must_locate and located and calibration.located_by != located.measured_by:
             raise NotCalibrated("; ".join(calibration.warnings))
-        inputs = {"given_place": self.given_place, "given_lens": self.evidence.lens, "located_place": located}
-        return calibration.model_copy(update=inputs)
+        given = {"given_place": self.given_place, "given_lens": self.inputs.lens, "located_place": located}
+        return calibration.model_copy(update=given)
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ class Outcome:
     reason: str | None
 
     def to_record(self) -> Calibrated:
-        evidence, calibration = self.job.evidence, self.calibration
+        inputs, calibration = self.job.inputs, self.calibration
         record = Calibrated(
             succeeded=calibration is not None,
-            matched_ids=sorted({marker.number for marker in evidence.markers}),
-            missing_ids=sorted({tag.number for tag in missing_markers(evidence)}),
+            matched_ids=sorted({marker.number for marker in inputs.markers}),
+            missing_ids=sorted({tag.number for tag in missing_markers(inputs)}),
             reason=self.reason,
         )
         if calibration is None:

@@ -8,11 +8,11 @@ from aprilcam.calibration import parameters as term
 from aprilcam.calibration import priors
 from aprilcam.calibration.adjustment import DECISIVE_LOG_EVIDENCE, Fit
 from aprilcam.calibration.bundle import Square
-from aprilcam.calibration.checks import spoken
-from aprilcam.calibration.evidence import Evidence, KnownPlace, Sighting, corners_of
-from aprilcam.calibration.marker_fit import BELIEVABLE_SIZE, may_be_fisheye, refit, with_believable_sizes
+from aprilcam.calibration.checks import tag_label
+from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace, Sighting, corners_of
+from aprilcam.calibration.marker_fit import SIZE_TOLERANCE, may_be_fisheye, refit, with_confirmed_sizes
 from aprilcam.calibration.parameters import Optics
-from aprilcam.calibration.priors import CameraBeliefs
+from aprilcam.calibration.priors import CameraPriors
 from aprilcam.calibration.survey_units import unit_of
 from aprilcam.errors import NotCalibrated
 from aprilcam.geometry.lens import Lens
@@ -23,25 +23,25 @@ from aprilcam.model.tags import TagId
 _POSSIBLE_FOCALS = (0.27, 14.0)
 _CLEAR_TILT_RAD = np.radians(6)
 _HEIGHT_KNOWN_FROM_TILT = 0.05
-# A raised tag fixes its own parallax, which is what matters, long before it fixes the height.
+# Loose, because a raised tag gives its own parallax accurately even when the height is still vague.
 _HEIGHT_KNOWN_FROM_TAGS = 0.25
 
 
 @dataclass
 class Locating:
-    evidence: Evidence
+    inputs: CalibrationInputs
     fit: Fit
     warnings: list[str] = field(default_factory=list)
     located_by: str | None = None
 
     def run(self) -> None:
-        evidence = self.evidence
+        inputs = self.inputs
         place = self._agreeing_place()
-        squares = with_believable_sizes(self.fit)
-        camera = CameraBeliefs(
-            Optics(evidence.image_size),
+        squares = with_confirmed_sizes(self.fit)
+        camera = CameraPriors(
+            Optics(inputs.image_size),
             place,
-            evidence.estimate_intrinsics is not False,
+            inputs.estimate_intrinsics is not False,
             self.fit.bundle.camera.square_pixels,
         )
         free = self._fit_with_any_lens(replace(camera, fit_distortion=True), squares)
@@ -56,7 +56,7 @@ class Locating:
         self._add_other_tags(squares)
 
     def _agreeing_place(self) -> KnownPlace | None:
-        place = self.evidence.place
+        place = self.inputs.place
         if not (place and place.height_cm):
             return place
         seen, sigma = self.fit.camera.height, self.fit.height_sigma
@@ -79,7 +79,7 @@ class Locating:
         return tilted and self._rules_out(camera.height * 0.7)
 
     def _rules_out(self, height_cm: float) -> bool:
-        """By fitting it: a far camera with a slight tilt can look more certain than it is."""
+        """Refits at that height, because the covariance is too small for a far, slightly tilted camera."""
         place = KnownPlace(height_cm=height_cm, height_sigma_cm=0.01 * height_cm)
         fit = refit(self.fit, replace(self.fit.bundle.camera, place=place), list(self.fit.bundle.squares))
         return fit is None or fit.log_evidence < self.fit.log_evidence - DECISIVE_LOG_EVIDENCE
@@ -88,7 +88,7 @@ class Locating:
         focal = np.exp(self.fit.vector[term.FOCAL]) * height_cm / self.fit.camera.height
         return bool(_POSSIBLE_FOCALS[0] < focal < _POSSIBLE_FOCALS[1])
 
-    def _fit_with_any_lens(self, camera: CameraBeliefs, squares: list[Square]) -> Fit:
+    def _fit_with_any_lens(self, camera: CameraPriors, squares: list[Square]) -> Fit:
         """With the height known, a fisheye can be told from a barrel that the markers alone allow."""
         optics = self.fit.bundle.optics
         kinds = {optics.fisheye}
@@ -98,16 +98,16 @@ class Locating:
         fits = filter(None, (refit(self.fit, each, squares) for each in cameras))
         return max(fits, key=lambda fit: fit.log_evidence, default=self.fit)
 
-    def _fit_with_lens(self, free: Fit, camera: CameraBeliefs, squares: list[Square]) -> Fit | None:
-        given, size = self.evidence.lens, self.evidence.image_size
-        if given is None or self.evidence.estimate_intrinsics:
+    def _fit_with_lens(self, free: Fit, camera: CameraPriors, squares: list[Square]) -> Fit | None:
+        given, size = self.inputs.lens, self.inputs.image_size
+        if given is None or self.inputs.estimate_intrinsics:
             return None
         lens: Lens | None = given.scaled_to(size)
         if lens is None:
             cause = f"it is for {given.width}x{given.height} and the picture is {size[0]}x{size[1]}"
         else:
             fit = refit(self.fit, replace(camera, optics=Optics(size, lens)), squares)
-            forced = self.evidence.estimate_intrinsics is False
+            forced = self.inputs.estimate_intrinsics is False
             if fit and (forced or fit.log_evidence > free.log_evidence - DECISIVE_LOG_EVIDENCE):
                 return fit
             cause = (
@@ -118,7 +118,7 @@ class Locating:
         return None
 
     def _add_other_tags(self, markers: list[Square]) -> None:
-        others = self.evidence.others
+        others = self.inputs.others
         if not others:
             return
         camera = self.fit.camera
@@ -147,8 +147,8 @@ class Locating:
         height = self.fit.camera.height
         shrink = tag.size_cm / on_floor_cm
         if self.located_by:
-            doubt = BELIEVABLE_SIZE + 3 * self.fit.height_sigma * abs(tag.z) / height
-            if abs(1 - tag.z / height - shrink) < doubt:
+            tolerance = SIZE_TOLERANCE + 3 * self.fit.height_sigma * abs(tag.z) / height
+            if abs(1 - tag.z / height - shrink) < tolerance:
                 return True
             measured = f"it measures {on_floor_cm * (1 - tag.z / height):.2f} cm at that height"
         elif shrink != 1 and self._possible(tag.z / (1 - shrink)):
@@ -156,7 +156,7 @@ class Locating:
         else:
             measured = f"it measures about {on_floor_cm * (1 - tag.z / height):.1f} cm"
         self.warnings.append(
-            f"{spoken(tag.tag)} has size_cm {tag.size_cm:g} and mount_z {tag.z:g}, but {measured} "
+            f"{tag_label(tag.tag)} has size_cm {tag.size_cm:g} and mount_z {tag.z:g}, but {measured} "
             "(the size is the black square's, without its margin)"
         )
         return False
@@ -164,8 +164,8 @@ class Locating:
 
 def _square(sighting: Sighting, sized: bool) -> Square:
     if not sized and sighting.place is None:
-        # Its shadow on the floor is a square too, and says as much about the lens.
+        # Projected onto the floor it is still a square, which constrains the lens just as well.
         sighting = sighting.model_copy(update={"z": None})
     size = sighting.size_cm if sized else None
-    trust = priors.REFERENCE_CM, priors.OTHER_SIZE_SCATTER
-    return Square(sighting, sighting.tag, False, sighting.place, size, *trust)
+    square_priors = priors.REFERENCE_CM, priors.OTHER_SIZE_SCATTER
+    return Square(sighting, sighting.tag, False, sighting.place, size, *square_priors)

@@ -8,31 +8,31 @@ import numpy as np
 from aprilcam.calibration import parameters as term
 from aprilcam.calibration.adjustment import Fit, adjust
 from aprilcam.calibration.bundle import Bundle, Square
-from aprilcam.calibration.evidence import Sighting, corners_of, survey_of
+from aprilcam.calibration.inputs import Sighting, corners_of, survey_of
 from aprilcam.calibration.parameters import Optics
-from aprilcam.calibration.priors import Belief, CameraBeliefs
+from aprilcam.calibration.priors import CameraPriors, Prior
 
 # Markers that measure this close to one another were printed at one size.
 _SAME_SIZE = 0.03
-_ANY_SIZE = Belief(1.0)
+_ANY_SIZE = Prior(1.0)
 _SUSPICIOUS_FOCAL = term.USUAL_FOCAL + 0.8
 _STRONG_BARREL = -0.3
 # A declared size this far from the measured one is a rough figure, and is left out of the fit.
-BELIEVABLE_SIZE = 0.015
+SIZE_TOLERANCE = 0.015
 
 
 def fit_markers(markers: tuple[Sighting, ...], optics: Optics, unplaced: Collection[int] = ()) -> Fit | None:
     """Markers whose index is in `unplaced` still count as squares, but their survey does not."""
-    fit = _fit_markers(markers, CameraBeliefs(optics), unplaced)
+    fit = _fit_markers(markers, CameraPriors(optics), unplaced)
     if optics.known_lens or fit is None or fit.vector[term.FOCAL] < _SUSPICIOUS_FOCAL:
         return fit
     # A picture that was resized to another shape looks like one from very far off and tilted.
-    stretched = _fit_markers(markers, CameraBeliefs(optics, square_pixels=False), unplaced)
+    stretched = _fit_markers(markers, CameraPriors(optics, square_pixels=False), unplaced)
     return stretched if stretched and stretched.log_evidence > fit.log_evidence else fit
 
 
 def _fit_markers(
-    markers: tuple[Sighting, ...], camera: CameraBeliefs, unplaced: Collection[int]
+    markers: tuple[Sighting, ...], camera: CameraPriors, unplaced: Collection[int]
 ) -> Fit | None:
     optics = camera.optics
     placed = tuple(marker for index, marker in enumerate(markers) if index not in unplaced)
@@ -44,8 +44,8 @@ def _fit_markers(
     if not np.isfinite(start).all():
         return None
     # Sizes are first measured one by one, since a field may mix sizes without saying so.
-    unsized = [replace(square, size_belief=_ANY_SIZE) for square in squares]
-    apart = adjust(Bundle(camera, unsized), start, settled=0.2)
+    unsized = [replace(square, size_prior=_ANY_SIZE) for square in squares]
+    apart = adjust(Bundle(camera, unsized), start, tolerance=0.2)
     if apart is None:
         return None
     kinds = _kinds(markers, apart)
@@ -57,7 +57,7 @@ def may_be_fisheye(fit: Fit | None) -> bool:
     return fit is None or bool(fit.vector[term.K1] < _STRONG_BARREL)
 
 
-def refit(fit: Fit, camera: CameraBeliefs, squares: list[Square]) -> Fit | None:
+def refit(fit: Fit, camera: CameraPriors, squares: list[Square]) -> Fit | None:
     start = fit.vector.copy()
     if camera.optics != fit.bundle.optics or not camera.fit_distortion:
         start[term.FOCAL :] = camera.optics.usual()[term.FOCAL :]
@@ -66,12 +66,12 @@ def refit(fit: Fit, camera: CameraBeliefs, squares: list[Square]) -> Fit | None:
     return adjust(Bundle(camera, squares), start)
 
 
-def with_believable_sizes(fit: Fit) -> list[Square]:
+def with_confirmed_sizes(fit: Fit) -> list[Square]:
     squares = fit.bundle.squares
     measured = measured_sizes(fit)
     return [
         replace(square, size_cm=size)
-        if (size := square.sighting.size_cm) and abs(measured[square.kind] / size - 1) < BELIEVABLE_SIZE
+        if (size := square.sighting.size_cm) and abs(measured[square.kind] / size - 1) < SIZE_TOLERANCE
         else square
         for square in squares
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aprilcam.calibration.calibration import Calibration
-from aprilcam.calibration.evidence import Sighting, corners_of
+from aprilcam.calibration.inputs import Sighting, corners_of
 from aprilcam.geometry.plane import Flags, ImageSize, Indices, Points, Reals, as_pairs
 from aprilcam.model.documents import Marker
 from aprilcam.model.tags import TagId
@@ -19,13 +19,13 @@ _SURVEY_SLACK_CM = 3.0
 
 
 @dataclass(frozen=True)
-class Verdict:
+class MarkerCheck:
     compared: int
     displaced: int
 
     @property
     def camera_moved(self) -> bool:
-        """One marker out of place among others has been nudged; half of them have not."""
+        """At least half of the markers are displaced. Fewer means that those markers were moved."""
         return self.displaced >= max(self.compared / 2, min(2, self.compared), 1)
 
 
@@ -59,7 +59,7 @@ class MarkerWatch:
                 self._expected[index], self._slack_px[index] = centre, self._tolerance_px
                 self._fitted[index] = True
 
-    def observe(self, indices: Indices, corners: Points, centres: Points, sigmas: Reals) -> Verdict:
+    def observe(self, indices: Indices, corners: Points, centres: Points, sigmas: Reals) -> MarkerCheck:
         self.frame += 1
         means = self._corners.take(indices, axis=0)
         changes = corners - means
@@ -72,15 +72,15 @@ class MarkerWatch:
             means[~steady], counts[~steady] = corners[~steady], 1
         self._corners[indices], self._counts[indices], self._seen_at[indices] = means, counts, self.frame
         displaced = np.abs(centres - self._expected[indices]) > self._slack_px[indices] + noise
-        return Verdict(len(indices), int(np.count_nonzero(displaced)))
+        return MarkerCheck(len(indices), int(np.count_nonzero(displaced)))
 
     def _note_moves(self, indices: Indices, moved: Flags, known: int) -> None:
         self._moved_at[indices[moved]] = self.frame
-        if Verdict(known, int(moved.sum())).camera_moved:
+        if MarkerCheck(known, int(moved.sum())).camera_moved:
             self.forget()
 
     def forget(self) -> None:
-        """Hidden markers are no longer where they were last seen either."""
+        """Drops every average, those of hidden markers too, after the camera has moved."""
         self._corners[:], self._counts[:], self.steady_since = np.nan, 0, self.frame
         self._moved_at[:] = -STEADY_FRAMES
 
@@ -105,7 +105,7 @@ class MarkerWatch:
         )
 
     def state(self) -> tuple[int, bytes]:
-        """Equal for as long as `sightings` would say the same."""
+        """A key that changes when a marker in `sightings` moves, appears or expires."""
         return self.steady_since, np.where(self._usable(), self._moved_at, -2 * STEADY_FRAMES).tobytes()
 
     def _offsets(self) -> Reals:
@@ -117,12 +117,12 @@ class MarkerWatch:
         return [self.markers[index].tag for index in (self._offsets() > 2).nonzero()[0].tolist()]
 
     def has_drifted(self) -> bool:
-        """By too little to be a bump, as when a mount warms up."""
+        """Whether the camera has moved by too little to count as a bump, as when a mount warms up."""
         offsets = self._offsets()[self._fitted & (self._counts >= _AVERAGED_FRAMES / 2)]
-        return Verdict(int(np.isfinite(offsets).sum()), int((offsets > 0.35).sum())).camera_moved
+        return MarkerCheck(int(np.isfinite(offsets).sum()), int((offsets > 0.35).sum())).camera_moved
 
-    def has_newcomers(self) -> bool:
+    def has_unfitted_markers(self) -> bool:
         return bool((self._usable() & ~self._fitted).any())
 
-    def is_blind(self) -> bool:
+    def sees_no_marker(self) -> bool:
         return self.frame - int(self._seen_at.max(initial=0)) > _AVERAGED_FRAMES

@@ -1,13 +1,13 @@
-"""Collects sightings of tags that are not markers, spread over the picture, as evidence for a calibration."""
+"""Collects sightings of tags that are not markers, spread over the picture, as inputs to a calibration."""
 
 from collections.abc import Iterable
 
-from aprilcam.calibration.evidence import Sighting
+from aprilcam.calibration.inputs import Sighting
 from aprilcam.geometry.plane import ImageSize, Points, as_pairs
 from aprilcam.model.documents import Robots
 from aprilcam.model.tags import TagId
 
-_MOST_OF_A_SORT = 20
+_MOST_OF_A_SORT = 20  # of sightings that show the camera's height, and again of those that do not
 _MOST_OF_A_TAG = 12
 _CELLS = 10
 

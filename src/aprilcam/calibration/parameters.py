@@ -1,7 +1,7 @@
 """The camera as the vector that a fit varies.
 
 Seen from straight above, focal length and height trade off exactly. These terms are chosen so that
-the trade moves FOCAL alone: the others describe the picture, in units of its half diagonal.
+only FOCAL is then undetermined: the others describe the picture, in units of its half diagonal.
 """
 
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ from aprilcam.geometry.plane import ImageSize, Points, Reals, as_points, similar
 
 USUAL_FOCAL = float(np.log(1.4))
 _USUAL_FISHEYE_FOCAL = float(np.log(0.6))
-NUDGE = 1e-6
+PERTURBATION = 1e-6
 
 
 @dataclass(frozen=True)
@@ -136,14 +136,14 @@ def _radial_gain(term: Reals, squared: Reals) -> Reals:
     return gain
 
 
-def nudged(vector: Reals) -> Reals:
-    """The vector, then a copy for each of its terms with that term raised by NUDGE."""
+def perturbed(vector: Reals) -> Reals:
+    """The vector, then a copy for each of its terms with that term raised by PERTURBATION."""
     count = vector.shape[-1]
-    steps = np.eye(count + 1, count, -1) * NUDGE
+    steps = np.eye(count + 1, count, -1) * PERTURBATION
     copies: Reals = vector + steps.reshape(count + 1, *[1] * (vector.ndim - 1), count)
     return copies
 
 
-def slopes(values: Reals) -> Reals:
-    """Derivatives, along the last axis, of values worked out from `nudged` vectors."""
-    return np.asarray(np.moveaxis((values[1:] - values[0]) / NUDGE, 0, -1))
+def derivatives(values: Reals) -> Reals:
+    """Derivatives, along the last axis, of values worked out from `perturbed` vectors."""
+    return np.asarray(np.moveaxis((values[1:] - values[0]) / PERTURBATION, 0, -1))

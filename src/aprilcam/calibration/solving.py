@@ -1,12 +1,12 @@
-"""From evidence to a calibration, or to the reason why there is none."""
+"""From the inputs to a calibration, or to the reason why there is none."""
 
 import numpy as np
 
 from aprilcam.calibration import parameters as term
 from aprilcam.calibration.adjustment import Fit
 from aprilcam.calibration.calibration import Calibration, MarkerFit
-from aprilcam.calibration.checks import check_view, checked_fit, spoken
-from aprilcam.calibration.evidence import Evidence, KnownPlace, Sighting, survey_of
+from aprilcam.calibration.checks import check_view, checked_fit, tag_label
+from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace, Sighting, survey_of
 from aprilcam.calibration.locating import Locating
 from aprilcam.calibration.survey_units import check_units
 from aprilcam.errors import NotCalibrated, listing
@@ -20,21 +20,21 @@ _WORST_REFERENCE_ERROR_CM = 0.6
 _WORST_REFERENCE_SIZE_ERROR = 0.012
 
 
-def calibrate(evidence: Evidence, now: float) -> Calibration:
+def calibrate(inputs: CalibrationInputs, now: float) -> Calibration:
     """Raises NotCalibrated with the cause."""
-    return _calibration(_located(evidence), now)
+    return _calibration(_located(inputs), now)
 
 
-def place_from_references(evidence: Evidence) -> KnownPlace:
-    """The camera's position from raised tags, which are `evidence.others`; they must all agree."""
-    located = _located(evidence)
-    fit, count = located.fit, len(evidence.markers)
+def place_from_references(inputs: CalibrationInputs) -> KnownPlace:
+    """The camera's position from raised tags, which are `inputs.others`; they must all agree."""
+    located = _located(inputs)
+    fit, count = located.fit, len(inputs.markers)
     used = {square.sighting.tag for square in fit.bundle.squares[count:]}
     problems = [warning for warning in located.warnings if "size_cm" in warning]
-    problems += [f"{spoken(tag.tag)} does not lie level" for tag in evidence.others if tag.tag not in used]
+    problems += [f"{tag_label(tag.tag)} does not lie level" for tag in inputs.others if tag.tag not in used]
     gain = np.exp(fit.vector[term.PRINT_SCALE])
     for square, place, size in list(zip(fit.bundle.squares, fit.places, fit.sizes, strict=True))[count:]:
-        name = spoken(square.sighting.tag)
+        name = tag_label(square.sighting.tag)
         if square.place is not None and abs(place - square.place) > _WORST_REFERENCE_ERROR_CM:
             problems.append(f"{name} is seen {abs(place - square.place):.1f} cm from its stated place")
         elif square.size_cm and abs(size / gain / square.size_cm - 1) > _WORST_REFERENCE_SIZE_ERROR:
@@ -54,18 +54,18 @@ def place_from_references(evidence: Evidence) -> KnownPlace:
     )
 
 
-def _located(evidence: Evidence) -> Locating:
-    check_view(evidence)
-    fit = checked_fit(evidence)
-    locating = Locating(evidence, fit, check_units(evidence, fit))
+def _located(inputs: CalibrationInputs) -> Locating:
+    check_view(inputs)
+    fit = checked_fit(inputs)
+    locating = Locating(inputs, fit, check_units(inputs, fit))
     locating.run()
     return locating
 
 
 def _calibration(located: Locating, now: float) -> Calibration:
-    evidence, fit = located.evidence, located.fit
-    camera, count = fit.camera, len(evidence.markers)
-    errors = np.abs(camera.to_world(fit.bundle.corners[:count]).mean(axis=1) - survey_of(evidence.markers))
+    inputs, fit = located.inputs, located.fit
+    camera, count = fit.camera, len(inputs.markers)
+    errors = np.abs(camera.to_world(fit.bundle.corners[:count]).mean(axis=1) - survey_of(inputs.markers))
     if np.isnan(errors).any():
         raise NotCalibrated("the lens bends more than the markers can describe; give the camera a lens file")
     left_out = np.maximum(np.abs(fit.left_out[:count]), errors)
@@ -76,11 +76,11 @@ def _calibration(located: Locating, now: float) -> Calibration:
             leave_one_out_error_mm=round(alone * 10, 2),
             measured_size_mm=round(size * 10, 2),
         )
-        for marker, error, alone, size in zip(evidence.markers, errors, left_out, fit.sizes, strict=False)
+        for marker, error, alone, size in zip(inputs.markers, errors, left_out, fit.sizes, strict=False)
     )
     return Calibration(
-        playfield=evidence.playfield.name,
-        survey_fingerprint=evidence.playfield.survey_fingerprint,
+        playfield=inputs.playfield.name,
+        survey_fingerprint=inputs.playfield.survey_fingerprint,
         calibrated_at=now,
         lens=camera.lens,
         intrinsics_estimated=fit.bundle.optics.known_lens is None and fit.bundle.camera.fit_distortion,
@@ -96,8 +96,8 @@ def _calibration(located: Locating, now: float) -> Calibration:
         corner_sigma_px=fit.corner_sigma_px,
         marker_lift_cm=_LIFT_PER_RISE * rms((fit.slopes * fit.sizes)[:count]),
         size_gain=_size_gain(fit),
-        others=evidence.others,
-        estimate_intrinsics=evidence.estimate_intrinsics,
+        others=inputs.others,
+        estimate_intrinsics=inputs.estimate_intrinsics,
     )
 
 
@@ -111,7 +111,7 @@ def _survey_warnings(markers: tuple[MarkerFit, ...]) -> list[str]:
     worst = max(markers, key=lambda marker: marker.error_mm)
     if worst.error_mm < _NOTABLE_ERROR_MM:
         return []
-    return [f"{spoken(worst.tag)} is seen {worst.error_mm:.0f} mm from its surveyed place"]
+    return [f"{tag_label(worst.tag)} is seen {worst.error_mm:.0f} mm from its surveyed place"]
 
 
 def _size_warnings(markers: tuple[MarkerFit, ...]) -> list[str]:
@@ -124,6 +124,6 @@ def _size_warnings(markers: tuple[MarkerFit, ...]) -> list[str]:
         f"markers declared as {declared:g} mm measure "
         f"{np.median([marker.measured_size_mm for marker in group]):.1f} mm "
         f"(the size is the black square's, without its margin): "
-        f"{listing(spoken(marker.tag) for marker in group):.120}"
+        f"{listing(tag_label(marker.tag) for marker in group):.120}"
         for declared, group in wrong.items()
     ]

@@ -1,16 +1,16 @@
-"""Tells a survey in the wrong unit, which fits as well as a right one, from what else is known."""
+"""Detects a survey in the wrong unit. It fits as well as a right one, so other lengths must show it."""
 
 import numpy as np
 
 from aprilcam.calibration.adjustment import Fit
-from aprilcam.calibration.evidence import Evidence, corners_of, survey_of
+from aprilcam.calibration.inputs import CalibrationInputs, corners_of, survey_of
 from aprilcam.errors import NotCalibrated
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT
 
 _PER_CENTIMETRE = {"millimetres": 10.0, "inches": 1 / 2.54, "feet": 1 / 30.48, "metres": 0.01}
 # Markers of no declared size outside this range are likelier to be usual ones in another unit.
 _USUAL_MARKER_CM = (2.5, 20.0)
-# In half diagonals. A survey in inches under a height in centimetres makes a webcam this long.
+# In half diagonals: the focal length that a webcam seems to have if the survey alone is in inches.
 _LONG_FOCAL = 2.6
 _USUAL_MAGNIFICATION = 1.1  # of a tag on a robot, over one on the floor
 
@@ -20,26 +20,26 @@ def unit_of(ratio: float, tolerance: float = 0.12) -> str | None:
     return next((unit for unit, gain in _PER_CENTIMETRE.items() if abs(ratio / gain - 1) < tolerance), None)
 
 
-def check_units(evidence: Evidence, fit: Fit) -> list[str]:
+def check_units(inputs: CalibrationInputs, fit: Fit) -> list[str]:
     """Raises NotCalibrated where another unit is likely, and gives a warning where it is possible."""
-    pairs = zip(evidence.markers, fit.sizes, strict=True)
+    pairs = zip(inputs.markers, fit.sizes, strict=True)
     if _confirms([size / marker.size_cm for marker, size in pairs if marker.size_cm], "the markers"):
         return []
-    survey = survey_of(evidence.markers)
-    across = float(np.ptp(survey.real)) / evidence.playfield.width_cm
-    along = float(np.ptp(survey.imag)) / evidence.playfield.height_cm
+    survey = survey_of(inputs.markers)
+    across = float(np.ptp(survey.real)) / inputs.playfield.width_cm
+    along = float(np.ptp(survey.imag)) / inputs.playfield.height_cm
     if (unit := unit_of(across, 0.02)) and unit == unit_of(along, 0.02):
         raise _refusal(unit, f"the markers span {across:.3g} times the playfield's width_cm")
-    if _confirms(_robot_tag_ratios(evidence, fit), "the robots' tags"):
+    if _confirms(_robot_tag_ratios(inputs, fit), "the robots' tags"):
         return []
     size = float(np.median(fit.sizes))
     wide = f"it makes the markers {size:.3g} cm wide (if they are, declare marker_size_mm)"
     if not _USUAL_MARKER_CM[0] < size < _USUAL_MARKER_CM[1]:
         raise _refusal("millimetres" if size > 10 else "inches" if size > 0.6 else "metres or feet", wide)
-    if not (evidence.place and evidence.place.height_cm):
+    if not (inputs.place and inputs.place.height_cm):
         return []
-    focal_px = fit.camera.lens.fx * evidence.place.height_cm / fit.camera.height
-    if lens := evidence.lens and evidence.lens.scaled_to(evidence.image_size):
+    focal_px = fit.camera.lens.fx * inputs.place.height_cm / fit.camera.height
+    if lens := inputs.lens and inputs.lens.scaled_to(inputs.image_size):
         if unit := unit_of(lens.fx / focal_px):
             raise _refusal(unit, f"the lens and the camera's height disagree with it, and {wide}")
     elif focal_px > _LONG_FOCAL * fit.bundle.optics.radius:
@@ -58,8 +58,8 @@ def _confirms(ratios: list[float], what: str) -> bool:
     return abs(ratio - 1) < 0.3
 
 
-def _robot_tag_ratios(evidence: Evidence, fit: Fit) -> list[float]:
-    sized = tuple(tag for tag in evidence.others if tag.size_cm)
+def _robot_tag_ratios(inputs: CalibrationInputs, fit: Fit) -> list[float]:
+    sized = tuple(tag for tag in inputs.others if tag.size_cm)
     if not sized:
         return []
     _, fronts, lefts = (fit.camera.to_world(corners_of(sized)) @ CENTRE_FRONT_LEFT).T

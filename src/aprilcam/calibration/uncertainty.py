@@ -41,13 +41,13 @@ class UncertaintyMap:
 
 
 def _tabulate(optics: Optics, vector: Reals, covariance: Reals, pixels: Points) -> Reals:
-    camera, vectors = optics.camera(vector), term.nudged(vector)
+    camera, vectors = optics.camera(vector), term.perturbed(vector)
 
     def errors(at: Points, lift: float) -> tuple[Reals, Reals]:
         """The world's movement for each camera term, and for each pixel coordinate."""
         height = lift * camera.height
         points = np.column_stack([as_pairs(camera.to_world(at, height)), np.full(len(at), height)])
-        by_term = term.slopes(as_pairs(optics.project(vectors, points)))
+        by_term = term.derivatives(as_pairs(optics.project(vectors, points)))
         steps = camera.to_world(at[:, None] + np.array([0, 0.01, 0.01j]), height)
         per_pixel = as_pairs((steps[:, 1:] - steps[:, :1]) * 100).transpose(0, 2, 1)
         return per_pixel @ by_term, per_pixel
@@ -59,7 +59,7 @@ def _tabulate(optics: Optics, vector: Reals, covariance: Reals, pixels: Points) 
     area = across[:, 0] * down[:, 1] - across[:, 1] * down[:, 0]
     # Half the curl of the error field is the error in yaw.
     curl = ((gradient[..., 0] * down).sum(axis=1) - (gradient[..., 1] * across).sum(axis=1)) / (2 * area)
-    nadir = term.slopes(optics.pose(vectors)[1][:, :2])
+    nadir = term.derivatives(optics.pose(vectors)[1][:, :2])
     table = np.zeros((len(pixels), PARTS, 3, 3))
     mixed = floor @ covariance @ rise.transpose(0, 2, 1)
     table[:, ON_FLOOR, :2, :2] = floor @ covariance @ floor.transpose(0, 2, 1)

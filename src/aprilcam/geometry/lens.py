@@ -115,7 +115,7 @@ class Lens(BaseModel):
 
 
 class _RadialInverse:
-    """A table: one look-up costs less than the iterations it replaces, and cannot diverge."""
+    """Undoes radial distortion by table: a look-up is cheaper than iterating, and cannot diverge."""
 
     def __init__(self, lens: Lens) -> None:
         radii = np.tan(np.linspace(0, _WIDEST_RAY_RAD, 4096))

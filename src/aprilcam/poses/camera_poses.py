@@ -11,8 +11,8 @@ import numpy as np
 from aprilcam.calibration.auto_calibrator import AutoCalibrator, CalibrationChange
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.calibration.calibration_samples import CalibrationSamples
-from aprilcam.calibration.checks import spoken
-from aprilcam.calibration.evidence import KnownPlace
+from aprilcam.calibration.checks import tag_label
+from aprilcam.calibration.inputs import KnownPlace
 from aprilcam.calibration.jobs import Job, Outcome
 from aprilcam.errors import InvalidArgument, NotCalibrated, listing
 from aprilcam.geometry.lens import Lens
@@ -22,9 +22,9 @@ from aprilcam.model.records import Calibrated, ReferenceTag
 from aprilcam.model.tags import Detections
 from aprilcam.poses import mounts
 from aprilcam.poses.frames import PlacedFrame, pixel_centres
-from aprilcam.poses.identities import Identities
 from aprilcam.poses.motion import Motion
 from aprilcam.poses.placing import Placer
+from aprilcam.poses.slots import SlotAssigner
 from aprilcam.poses.tag_table import SPARE_SLOT, Lineup, TagTable
 
 NOTABLE_SKEW_S = 0.25
@@ -50,7 +50,7 @@ class CameraPoses:
             self._samples, executor, on_change or (lambda _: None), clock, refine
         )
         self._tag_table = TagTable(None, Robots())
-        self._identities, self._motion = Identities(), Motion()
+        self._slot_assigner, self._motion = SlotAssigner(), Motion()
         self._placer: Placer | None = None
         self._marker_indices: tuple[Lineup, Indices] | None = None
         self._latest: PlacedFrame | None = None
@@ -67,7 +67,7 @@ class CameraPoses:
         if documents_changed:
             samples.set_documents(playfield, robots)
             self._tag_table = TagTable(playfield, robots, self._tag_table)
-            self._motion.loosen()
+            self._motion.allow_offset()
             if self._placer:
                 self._placer.forget_sizes()
         if documents_changed or settings != (samples.place, samples.lens):
@@ -84,7 +84,7 @@ class CameraPoses:
     def _use(self, calibration: Calibration) -> Placer:
         if self._placer is None or self._placer.calibration is not calibration:
             self._placer = Placer(calibration)
-            self._motion.loosen()
+            self._motion.allow_offset()
         return self._placer
 
     def update(
@@ -93,22 +93,22 @@ class CameraPoses:
         samples, calibrator = self._samples, self._calibrator
         if image_size != samples.image_size:
             samples.set_image_size(image_size)
-            self._identities = Identities()
+            self._slot_assigner = SlotAssigner()
             calibrator.recheck()
         calibrator.collect()
         received = stamp if received is None else received
         self._lags.append(received - stamp)
         with np.errstate(all="ignore"):
-            detections = _sound(detections)
+            detections = _well_formed(detections)
             lineup, slot_count = self._tag_table.lineup(detections), self._tag_table.slot_count
             corners, sigmas = as_points(detections.corners), np.fmax(detections.sigmas, _LEAST_SIGMA_PX)
             centres = pixel_centres(corners)
-            slots = self._identities.slots(lineup, centres, stamp, slot_count)
+            slots = self._slot_assigner.slots(lineup, centres, stamp, slot_count)
             rivals = frozenset(() if slots is lineup.slots else (slots == SPARE_SLOT).nonzero()[0].tolist())
             rows, indices = self._markers(lineup, slots)
-            verdict = samples.watch.observe(indices, corners[rows], centres[rows], sigmas[rows])
+            check = samples.watch.observe(indices, corners[rows], centres[rows], sigmas[rows])
             self._gather_other_tags(lineup, slots, corners)
-            calibrator.step(verdict)
+            calibrator.step(check)
             placed = rates = None
             if calibration := calibrator.valid:
                 placed = self._use(calibration).place(lineup, slots, corners, centres, sigmas)
@@ -177,15 +177,17 @@ class CameraPoses:
         if calibration := calibrator.valid:
             notes += calibration.warnings
             if nudged := watch.nudged():
-                notes.append(f"no longer where the calibration has it: {listing(map(spoken, nudged)):.200}")
-            if watch.is_blind():
+                notes.append(
+                    f"no longer where the calibration has it: {listing(map(tag_label, nudged)):.200}"
+                )
+            if watch.sees_no_marker():
                 notes.append("no marker is in view, so a bump would go unnoticed")
             robots = self._samples.robots.robots
             notes += filter(None, (mounts.above_camera(mount, calibration) for mount in robots))
         elif not any(notes):
             notes.append("waiting for steady frames of the markers")
         if self._latest and (copies := self._latest.lineup.copies):
-            notes.append(f"in view twice: {listing(map(spoken, copies)):.200}")
+            notes.append(f"in view twice: {listing(map(tag_label, copies)):.200}")
         if skew := self.skew_s:
             notes.append(
                 f"its stamps are {abs(skew):.2f} s {'behind' if skew > 0 else 'ahead of'} this clock"
@@ -203,7 +205,7 @@ class CameraPoses:
         return mounts.warning(mount, self._calibrator.valid, self._samples.place)
 
     def calibration_job(self, estimate_intrinsics: bool | None = None) -> Job:
-        return self._calibrator.job(self._samples.evidence(estimate_intrinsics))
+        return self._calibrator.job(self._samples.inputs(estimate_intrinsics))
 
     def locating_job(self, height_cm: float | None = None, references: Sequence[ReferenceTag] = ()) -> Job:
         if (height_cm is None) == (not references):
@@ -211,7 +213,7 @@ class CameraPoses:
         if height_cm is not None and not 0 < height_cm < np.inf:
             raise InvalidArgument(f"the camera's height should be above 0 cm, not {height_cm:g}")
         calibrator = self._calibrator
-        job = calibrator.job(self._samples.evidence(calibrator.estimate_intrinsics, calibrator.valid))
+        job = calibrator.job(self._samples.inputs(calibrator.estimate_intrinsics, calibrator.valid))
         if height_cm is not None:
             nadir = job.given_place.nadir if job.given_place else None
             return replace(job, located_place=KnownPlace(height_cm=height_cm, nadir=nadir), must_locate=True)
@@ -229,8 +231,8 @@ def _survey(playfield: Playfield | None) -> object:
     return playfield and (playfield.name, playfield.width_cm, playfield.height_cm, playfield.markers)
 
 
-def _sound(detections: Detections) -> Detections:
-    """Detections may come from another program, which can send anything."""
+def _well_formed(detections: Detections) -> Detections:
+    """Drops tags whose area is tiny, huge or not a number: another program may have sent them."""
     corners = detections.corners
     diagonals = as_points(corners[:, 2:] - corners[:, :2])
     areas = np.abs((diagonals[:, 0] * diagonals[:, 1].conj()).imag)

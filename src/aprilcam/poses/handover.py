@@ -1,4 +1,4 @@
-"""Merges a robot's sightings at the time of its newest, so that no pose is a guess at what it did next."""
+"""Merges a robot's sightings at the time of its newest, so that its pose is not extrapolated."""
 
 from collections.abc import Hashable, Sequence
 
@@ -7,8 +7,8 @@ import numpy as np
 from aprilcam.geometry.plane import Indices, Reals
 from aprilcam.poses.fusion import Estimates
 
-# A sighting with less of the say than this, at a picture's very edge, does not set its robot's time.
-_LEADING_SHARE = 0.1
+# A sighting with a smaller share of the weight, as at a picture's edge, does not set its robot's stamp.
+_LEAST_PRIMARY_SHARE = 0.1
 _FASTEST_SHIFT_CM = 0.05
 _UNSETTLED = complex(np.inf), False
 
@@ -16,12 +16,12 @@ _UNSETTLED = complex(np.inf), False
 class Handover:
     """Older sightings are carried forward at their own velocity, which is wrong after a sudden turn.
 
-    Cameras disagree by an amount that changes slowly. So the offset from each sighting to the merged pose
-    may change only slowly too, and what is sudden is left to the newest sighting.
+    The offset between cameras changes only slowly. So the offset from each sighting to the merged pose is
+    rate-limited, and when the limit applies the pose follows the robot's primary (newest) sighting.
     """
 
     def __init__(self) -> None:
-        # Each with whether it has settled: come out the same in two rounds running.
+        # By source: its offset, and whether that has settled (been the same in two successive rounds).
         self._offsets: dict[Hashable, tuple[complex, bool]] = {}
         self._stamps: dict[str, float] = {}
 
@@ -31,26 +31,26 @@ class Handover:
         robots: Indices,
         sources: Sequence[Hashable],
         sightings: Estimates,
-        says: Reals,
+        weights: Reals,
         ages: Reals,
         stamp: float,
     ) -> tuple[Estimates, Reals]:
         """A row for each robot, and how long before `stamp` it holds. Other arguments are by sighting."""
         variances = (sightings.covariances[:, 0, 0] + sightings.covariances[:, 1, 1]) / 2
-        weights = says / variances
-        strong = weights >= _LEADING_SHARE * np.bincount(robots, weights)[robots]
+        precisions = weights / variances
+        strong = precisions >= _LEAST_PRIMARY_SHARE * np.bincount(robots, precisions)[robots]
         earlier = self._offsets
         new = np.array([not earlier.get(source, _UNSETTLED)[1] for source in sources], bool)
-        order = np.lexsort((-weights, ages, new, ~strong, robots))
-        leaders = order[np.searchsorted(robots[order], np.arange(len(names)))]
-        # A robot's time never runs back, as it would on passing to a camera with a long delay.
+        order = np.lexsort((-precisions, ages, new, ~strong, robots))
+        primaries = order[np.searchsorted(robots[order], np.arange(len(names)))]
+        # A robot's stamp must not go back when it passes to a camera with a longer delay.
         latest = np.array([self._stamps.get(name, -np.inf) for name in names])
-        robot_ages = ages[leaders] * (stamp - ages[leaders] > latest)
+        robot_ages = ages[primaries] * (stamp - ages[primaries] > latest)
         self._stamps = dict(zip(names, (stamp - robot_ages).tolist(), strict=True))
 
         sightings = sightings.after(ages - robot_ages[robots])
-        merged = sightings.merged(robots, says)
-        offsets = zip(leaders.tolist(), (merged.places - sightings.places[leaders]).tolist(), strict=True)
+        merged = sightings.merged(robots, weights)
+        offsets = zip(primaries.tolist(), (merged.places - sightings.places[primaries]).tolist(), strict=True)
         self._offsets = {sources[row]: (offset, True) for row, offset in offsets}
         limits = (_FASTEST_SHIFT_CM + np.sqrt(variances) / 2).tolist()
 
@@ -65,8 +65,10 @@ class Handover:
             self._offsets[sources[row]] = offset, settled or near
             return near or not settled
 
-        out_of_step = np.bincount(robots, ages != ages[leaders][robots]) > 0
-        for robot, row in zip(out_of_step.nonzero()[0].tolist(), leaders[out_of_step].tolist(), strict=True):
+        out_of_step = np.bincount(robots, ages != ages[primaries][robots]) > 0
+        for robot, row in zip(
+            out_of_step.nonzero()[0].tolist(), primaries[out_of_step].tolist(), strict=True
+        ):
             if not follow(row):
                 merged.places[robot] = sightings.places[row] + self._offsets[sources[row]][0]
                 merged.yaws[robot] = sightings.yaws[row]

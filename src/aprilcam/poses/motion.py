@@ -1,7 +1,7 @@
 """Velocity and turn rate from poses and their capture stamps. The poses themselves are left alone.
 
-Each tag has two constant-rate Kalman filters, for place and for yaw. They have a long memory, so that a
-crawl stands out from the noise, and drop it the moment a pose departs from the prediction, so that a
+Each tag has two constant-rate Kalman filters, for place and for yaw. They have a long memory, so that slow
+motion stands out from the noise. The memory is dropped when a pose departs from the prediction, so that a
 manoeuvre is not lagged. A rate is zero only while it cannot be told from noise.
 """
 
@@ -11,9 +11,14 @@ import numpy as np
 
 from aprilcam.geometry.plane import Flags, Indices, Points, Reals
 
+# Filter arrays are indexed by quantity, then by PLACE or YAW, then by tag. A place is x + iy; a yaw is real.
+PLACE, YAW = range(2)
+_ESTIMATE, _RATE, _LAST_POSE, _LAST_SLOPE, _LAST_BEND = range(5)  # of `states`
+_POSE_VARIANCE, _CROSS, _RATE_VARIANCE, _LEARNT_NOISE = range(4)  # of `covariances`
+
 _BANDWIDTH_RAD_S = 4.0
-_MANOEUVRE = 10.0  # squared standard deviations
-_MOVING = 36.0
+_MANOEUVRE = 10.0  # squared standard deviations from the prediction, past which the memory is dropped
+_MOVING = 36.0  # squared standard deviations from zero, past which a rate is reported
 _NOISE_MEMORY_FRAMES = 20
 _UNKNOWN_RATE_VARIANCES = np.array([[150.0], [10.0]]) ** 2  # cm/s and rad/s
 _SHORTEST_STEP_S = 5e-4
@@ -32,22 +37,24 @@ class Rates:
 
 class Motion:
     def __init__(self) -> None:
-        self._values: Points = np.zeros((5, 2, 0), np.complex128)
-        self._spreads: Reals = np.zeros((4, 2, 0))
+        self._states: Points = np.zeros((5, 2, 0), np.complex128)
+        self._covariances: Reals = np.zeros((4, 2, 0))
         self._stamps: Reals = np.zeros(0)
         self._stamp = -np.inf
         self._interval = 0.0
 
-    def loosen(self) -> None:
-        """The next poses may be offset from the last, though the tags move as before."""
-        self._spreads[0] += 1.0
-        self._values[2] = np.nan
+    def allow_offset(self) -> None:
+        """After a new calibration or mount: the next poses may shift, and that is not motion."""
+        self._covariances[_POSE_VARIANCE] += 1.0
+        self._states[_LAST_POSE] = np.nan
 
-    def update(self, slots: Indices, poses: Points, variances: Reals, stamp: float, slot_count: int) -> Rates:
-        """`poses` and `variances` are 2 x N: place, then yaw."""
+    def update(
+        self, slots: Indices, poses: Points, noise_variances: Reals, stamp: float, slot_count: int
+    ) -> Rates:
+        """`poses` and `noise_variances` are 2 x N."""
         if slot_count > len(self._stamps):
             more = ((0, 0), (0, 0), (0, slot_count))
-            self._values, self._spreads = np.pad(self._values, more), np.pad(self._spreads, more)
+            self._states, self._covariances = np.pad(self._states, more), np.pad(self._covariances, more)
             self._stamps = np.pad(self._stamps, more[2], constant_values=-np.inf)
         interval = stamp - self._stamp
         if interval < -_SHORTEST_STEP_S:
@@ -57,45 +64,51 @@ class Motion:
         if not repeated:
             self._stamp, self._interval = stamp, interval
 
-        values, spreads = self._values.take(slots, axis=2), self._spreads.take(slots, axis=2)
+        states, covariances = self._states.take(slots, axis=2), self._covariances.take(slots, axis=2)
         steps = stamp - self._stamps[slots]
         known = steps < longest_gap
         if repeated:
-            # No time has passed to divide by, and the next step may not start from either pose.
-            spreads[0] += 100 * np.abs(poses - values[2]) ** 2
+            # A repeated stamp gives no rate. Widen the variance, since either pose may be the true one.
+            covariances[_POSE_VARIANCE] += 100 * np.abs(poses - states[_LAST_POSE]) ** 2
         else:
-            known &= _advance(values, spreads, poses, variances, steps)
+            known &= _advance(states, covariances, poses, noise_variances, steps)
             self._stamps[slots] = stamp
         if not known.all():
             fresh = ~known
-            values[..., fresh], spreads[..., fresh] = 0, 0
-            values[0, :, fresh] = values[2, :, fresh] = poses.T[fresh]
-            values[3:, :, fresh] = np.nan
-            spreads[0, :, fresh], spreads[2, :, fresh] = variances.T[fresh], _UNKNOWN_RATE_VARIANCES.T
-        self._values[..., slots], self._spreads[..., slots] = values, spreads
-        rates = values[1] * (np.abs(values[1]) ** 2 > _MOVING * spreads[2])
-        return Rates(rates[0], rates[1].real, spreads[2], spreads[2, 0] < _UNKNOWN_RATE_VARIANCES[0])
+            states[..., fresh], covariances[..., fresh] = 0, 0
+            states[_ESTIMATE, :, fresh] = states[_LAST_POSE, :, fresh] = poses.T[fresh]
+            states[_LAST_SLOPE:, :, fresh] = np.nan
+            covariances[_POSE_VARIANCE, :, fresh], covariances[_RATE_VARIANCE, :, fresh] = (
+                noise_variances.T[fresh],
+                _UNKNOWN_RATE_VARIANCES.T,
+            )
+        self._states[..., slots], self._covariances[..., slots] = states, covariances
+        rates = states[_RATE] * (np.abs(states[_RATE]) ** 2 > _MOVING * covariances[_RATE_VARIANCE])
+        measured = covariances[_RATE_VARIANCE, PLACE] < _UNKNOWN_RATE_VARIANCES[PLACE]
+        return Rates(rates[PLACE], rates[YAW].real, covariances[_RATE_VARIANCE], measured)
 
 
-def _advance(values: Points, spreads: Reals, poses: Points, variances: Reals, steps: Reals) -> Flags:
-    """Moves the filters on in place, and says which tags are where they could have got to."""
-    estimate, rate, last_pose, last_slope, last_bend = values
-    pose_variance, cross, rate_variance, learnt_noise = spreads
-    half_turn = np.exp(rate[1] * (0.5j * steps))
-    rate[0] *= half_turn
+def _advance(
+    states: Points, covariances: Reals, poses: Points, noise_variances: Reals, steps: Reals
+) -> Flags:
+    """Predicts and updates the filters in place. False for a tag that has jumped too far to be motion."""
+    estimate, rate, last_pose, last_slope, last_bend = states
+    pose_variance, cross, rate_variance, learnt_noise = covariances
+    half_turn = np.exp(rate[YAW] * (0.5j * steps))
+    rate[PLACE] *= half_turn
     estimate += rate * steps
-    rate[0] *= half_turn
+    rate[PLACE] *= half_turn
     error = poses - estimate
-    error[1] -= np.rint(error[1].real * (0.5 / np.pi)) * (2 * np.pi)
+    error[YAW] -= np.rint(error[YAW].real * (0.5 / np.pi)) * (2 * np.pi)
     unwrapped = estimate + error
-    noise = np.maximum(variances, learnt_noise)
+    noise = np.maximum(noise_variances, learnt_noise)
 
-    # Noise, unlike motion, makes successive second differences oppose each other. That catches what the
-    # detector cannot know of, such as jitter in the stamps.
+    # Noise, unlike motion, makes successive second differences (`bend`) anticorrelated. Measuring that
+    # catches noise that the detector does not report, such as jitter in the stamps.
     slope = (unwrapped - last_pose) / steps
     bend = (slope - last_slope) * steps
-    opposition = np.fmax((bend * last_bend.conj()).real * -0.25, -noise)
-    learnt_noise += (np.minimum(opposition, 50 * noise) - learnt_noise) * (1 / _NOISE_MEMORY_FRAMES)
+    anticorrelation = np.fmax((bend * last_bend.conj()).real * -0.25, -noise)
+    learnt_noise += (np.minimum(anticorrelation, 50 * noise) - learnt_noise) * (1 / _NOISE_MEMORY_FRAMES)
     last_pose[:], last_slope[:], last_bend[:] = unwrapped, slope, bend
 
     squared_steps = steps * steps
@@ -104,12 +117,12 @@ def _advance(values: Points, spreads: Reals, poses: Points, variances: Reals, st
     pose_variance += (2 * cross + drift) * steps
     cross += drift
     distance = np.abs(error)
-    reach = _JUMP_CM + _HARDEST_ACCELERATION_CM_S2 / 2 * squared_steps + 4 * np.sqrt(pose_variance[0])
-    surprise = np.maximum(distance * distance - _MANOEUVRE * (pose_variance + noise), 0)
-    pose_variance += surprise
-    surprise /= steps
-    cross += surprise
-    rate_variance += surprise / steps
+    reach = _JUMP_CM + _HARDEST_ACCELERATION_CM_S2 / 2 * squared_steps + 4 * np.sqrt(pose_variance[PLACE])
+    excess = np.maximum(distance * distance - _MANOEUVRE * (pose_variance + noise), 0)
+    pose_variance += excess
+    excess /= steps
+    cross += excess
+    rate_variance += excess / steps
 
     weight = 1 / (pose_variance + noise)
     pose_gain, rate_gain = pose_variance * weight, cross * weight
@@ -117,5 +130,5 @@ def _advance(values: Points, spreads: Reals, poses: Points, variances: Reals, st
     rate += rate_gain * error
     rate_variance -= rate_gain * cross
     pose_variance[:], cross[:] = pose_gain * noise, rate_gain * noise
-    reachable: Flags = distance[0] < reach
+    reachable: Flags = distance[PLACE] < reach
     return reachable

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from aprilcam.calibration.calibration import Calibration
-from aprilcam.calibration.checks import spoken
-from aprilcam.calibration.evidence import KnownPlace, Sighting
+from aprilcam.calibration.checks import tag_label
+from aprilcam.calibration.inputs import KnownPlace, Sighting
 from aprilcam.errors import InvalidArgument, listing
 from aprilcam.model.documents import Mount, Robots
 from aprilcam.model.records import ReferenceTag
@@ -20,7 +20,7 @@ def above_camera(
     height = calibration.camera.height if calibration and calibration.located else given and given.height_cm
     if height and mount.mount_z and mount.mount_z >= HIGHEST_LIFT * height:
         return (
-            f"mount_z of {spoken(mount.tag)} is {mount.mount_z:g} cm, which is not below the camera "
+            f"mount_z of {tag_label(mount.tag)} is {mount.mount_z:g} cm, which is not below the camera "
             f"({height:.0f} cm up); mount_z is in centimetres"
         )
     return None
@@ -37,7 +37,7 @@ def height_applies(mount: Mount, calibration: Calibration | None) -> bool:
 def warning(mount: Mount, calibration: Calibration | None, given: KnownPlace | None) -> str | None:
     if not mount.mount_z or height_applies(mount, calibration):
         return None
-    start = f"mount_z of {spoken(mount.tag)} cannot apply yet"
+    start = f"mount_z of {tag_label(mount.tag)} cannot apply yet"
     if calibration is None and (mount.size_cm or (given and given.height_cm)):
         return f"{start}: the camera is not calibrated"
     return above_camera(mount, calibration) or (
@@ -54,14 +54,16 @@ def sighted(references: Sequence[ReferenceTag], robots: Robots, frame: PlacedFra
         size_cm = reference.size_cm or (mount.size_cm if mount else None)
         numbers = (reference.x or 0, reference.y or 0, reference.z, size_cm or 1)
         if tag in sightings or tag in frame.lineup.copies:
-            raise InvalidArgument(f"reference tag {spoken(tag)} is given, or in view, twice")
+            raise InvalidArgument(f"reference tag {tag_label(tag)} is given, or in view, twice")
         if tag not in tags:
-            in_view = listing(map(spoken, tags))
-            raise InvalidArgument(f"reference tag {spoken(tag)} is not in view; these are: {in_view:.300}")
+            in_view = listing(map(tag_label, tags))
+            raise InvalidArgument(f"reference tag {tag_label(tag)} is not in view; these are: {in_view:.300}")
         if not all(map(math.isfinite, numbers)) or min(numbers[2:]) <= 0:
-            raise InvalidArgument(f"reference tag {spoken(tag)} needs finite numbers, and z and size above 0")
+            raise InvalidArgument(
+                f"reference tag {tag_label(tag)} needs finite numbers, and z and size above 0"
+            )
         if (reference.x is None) != (reference.y is None) or (reference.x is None and size_cm is None):
-            raise InvalidArgument(f"reference tag {spoken(tag)} needs its x and y, or its size_cm")
+            raise InvalidArgument(f"reference tag {tag_label(tag)} needs its x and y, or its size_cm")
         corners = frame.detections.corners[tags.index(tag)].tolist()
         known = reference.model_dump() | {"size_cm": size_cm, "pixel_corners": corners}
         sightings[tag] = Sighting.model_validate(known)

@@ -1,4 +1,7 @@
-"""Puts one frame's tags in the world through one calibration."""
+"""Puts one frame's tags in the world through one calibration.
+
+A tag's `lift` is its height as a share of the camera's, and its `shrink` is 1 - lift.
+"""
 
 from dataclasses import dataclass
 
@@ -7,10 +10,11 @@ import numpy as np
 from aprilcam.calibration import uncertainty as part
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Flags, Indices, Points, Reals
+from aprilcam.poses.motion import PLACE, YAW
 from aprilcam.poses.tag_table import Lineup
 
 HIGHEST_LIFT = 0.95  # of the camera's height
-# Whoever surveyed the markers measured mount_z too, and a short length somewhat better than long ones.
+# The error of mount_z is taken to be 0.4 of the survey's: it is measured alike, over a shorter length.
 _MOUNT_Z_CM_PER_SURVEY_MM = 0.04
 _UNKNOWN_HEIGHT_SIGMA_CM = 6.0
 _APPARENT_SIZE_SIGMA = 0.003
@@ -27,7 +31,7 @@ class Placed:
     covariances: Reals  # N x 3 x 3
     noise: Reals  # 2 x N variances: the part of the error that changes from frame to frame
     floor_corners: Points  # relative to the nadir
-    shrinks: Reals  # what brings the floor corners up to the tag's height
+    shrinks: Reals  # scales the floor corners to where they are at the tag's height
     height_applied: Flags
     height_known: Flags  # applied, and not read from the size
     nadir: complex
@@ -50,7 +54,7 @@ class Placer:
         self._camera = calibration.camera
         self._uncertainty = calibration.uncertainty
         self._heights: _Heights | None = None
-        self._size_memory = np.zeros((2, 0))
+        self._size_memory = np.zeros((2, 0))  # by slot: the mean lift, and how many frames it averages
 
     def forget_sizes(self) -> None:
         self._size_memory = np.zeros((2, 0))
@@ -69,11 +73,11 @@ class Placer:
         yaw_sigmas = 2 * np.maximum(sigmas, _LEAST_JITTER_PX) / np.abs(corners[:, 0] - corners[:, 2])
         if len(heights.by_size):
             heights = self._read_from_sizes(heights, slots, middles, fronts, lefts, yaw_sigmas)
-        facing = edges * lineup.unturn / lengths
+        facing = edges * lineup.mount_rotations / lengths
         arms = lineup.offsets * facing
         poses = np.empty((2, len(slots)), np.complex128)
-        poses[0] = middles * heights.shrinks - arms + self._camera.nadir
-        poses[1] = np.arctan2(facing.imag + 0.0, facing.real)
+        poses[PLACE] = middles * heights.shrinks - arms + self._camera.nadir
+        poses[YAW] = np.arctan2(facing.imag + 0.0, facing.real)
 
         weights = heights.weights.copy()
         weights[:, 0, part.PER_SQUARE_PIXEL] = (sigmas * heights.shrinks) ** 2
@@ -85,10 +89,10 @@ class Placer:
         factors = sources.view(np.float64)[..., :3]
         covariances += factors.transpose(0, 2, 1) @ factors
         noise = np.empty((2, len(slots)))
-        noise[1] = yaw_sigmas * yaw_sigmas
-        noise[0] = noise[1] * (lengths * lengths * 0.125 + np.abs(arms) ** 2)
+        noise[YAW] = yaw_sigmas * yaw_sigmas
+        noise[PLACE] = noise[YAW] * (lengths * lengths * 0.125 + np.abs(arms) ** 2)
         if len(heights.by_size):
-            noise[0] += noise[1] * np.abs(middles) ** 2 * self._size_noise(heights, slots)
+            noise[PLACE] += noise[YAW] * np.abs(middles) ** 2 * self._size_noise(heights, slots)
         return Placed(
             poses, covariances, noise, floor, heights.shrinks, heights.applied, self._heights.applied,
             self._camera.nadir, self.calibration.size_gain,
@@ -101,7 +105,7 @@ class Placer:
         lifts = np.where(np.isnan(lifts), _UNKNOWN_HEIGHT_SIGMA_CM / height, lifts)
         weights = np.zeros((len(lifts), 1, part.PARTS))
         weights[:, 0, : part.PER_SQUARE_PIXEL] = lifts[:, None] ** np.arange(3)
-        # A height that is not applied is all error.
+        # Where the height is not applied, the whole lift counts as error.
         slips = (lifts != 0) * _MOUNT_Z_CM_PER_SURVEY_MM * self.calibration.error_mm
         lift_sigmas = np.where(applied, np.hypot(slips, self.calibration.marker_lift_cm) / height, lifts)
         by_size = (~applied & (lineup.sizes > 0)).nonzero()[0]

@@ -8,10 +8,11 @@ from aprilcam.geometry.plane import Indices, Reals, as_points, rms
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.model.tags import TagId
 from aprilcam.poses.camera_poses import NOTABLE_SKEW_S
-from aprilcam.poses.copies import Copies
+from aprilcam.poses.duplicates import DuplicateResolver
 from aprilcam.poses.frames import FusedFrame, PlacedFrame
-from aprilcam.poses.fusion import Estimates, common_stamp, say_and_age
+from aprilcam.poses.fusion import Estimates, common_stamp, weights_and_ages
 from aprilcam.poses.handover import Handover
+from aprilcam.poses.motion import PLACE
 from aprilcam.poses.synchronizer import Round, Synchronizer
 from aprilcam.poses.tag_table import SPARE_SLOT
 
@@ -24,7 +25,7 @@ _COMPARISONS_REMEMBERED = 10
 class PlayfieldPoses:
     def __init__(self) -> None:
         self._synchronizer = Synchronizer()
-        self._copies: Copies[str] = Copies()
+        self._duplicates: DuplicateResolver[str] = DuplicateResolver()
         self._handover = Handover()
         self._count = 0
         self._latest: RobotStates | None = None
@@ -47,7 +48,7 @@ class PlayfieldPoses:
         frames = list(by_camera.values())
         stamp, (rows, names) = frames[0].stamp, frames[0].robots()
         stale = any(frame.calibration_stale for frame in frames)
-        if len(frames) == 1 and len(set(names)) == len(names) and not self._copies.contests:
+        if len(frames) == 1 and len(set(names)) == len(names) and not self._duplicates.conflicts:
             self._latest = Estimates.of(frames[0], rows).as_states(
                 stamp, names, frames[0].markers_seen(), stale
             )
@@ -70,7 +71,7 @@ class PlayfieldPoses:
 
     def _merge(self, by_camera: Round, stamp: float) -> tuple[list[str], Estimates, Reals]:
         seen = [(frame, *frame.robots()) for frame in by_camera.values()]
-        says, ages = np.hstack([say_and_age(frame, rows, stamp) for frame, rows, _ in seen])
+        weights, ages = np.hstack([weights_and_ages(frame, rows, stamp) for frame, rows, _ in seen])
         sightings = Estimates.joined([Estimates.of(frame, rows) for frame, rows, _ in seen])
         sources = [
             (camera, slot)
@@ -83,40 +84,45 @@ class PlayfieldPoses:
         )
         aligned = sightings.after(ages)
         reach = _SAME_ROBOT_CM + 3 * np.sqrt(aligned.covariances[:, 0, 0] + aligned.covariances[:, 1, 1])
-        astray = np.abs(aligned.places - aligned.merged(robots, says).places[robots]) > reach / 2
-        self._copies.expire(stamp)
-        contested = set(robots[astray].tolist()) | {numbers[n] for n in self._copies.contests if n in numbers}
+        outlying = np.abs(aligned.places - aligned.merged(robots, weights).places[robots]) > reach / 2
+        self._duplicates.expire(stamp)
+        duplicated = set(robots[outlying].tolist()) | {
+            numbers[n] for n in self._duplicates.conflicts if n in numbers
+        }
         names = list(numbers)
-        for robot in contested:
-            self._silence_copies(names[robot], (robots == robot).nonzero()[0], aligned, reach, says, stamp)
-        if contested:
-            heard = says > 0
-            kept, robots = np.unique(robots[heard], return_inverse=True)
-            names, sources = [names[robot] for robot in kept.tolist()], list(compress(sources, heard))
-            sightings, says, ages = sightings.only(heard), says[heard], ages[heard]
-        return names, *self._handover.merge(names, robots, sources, sightings, says, ages, stamp)
+        for robot in duplicated:
+            self._drop_duplicates(
+                names[robot], (robots == robot).nonzero()[0], aligned, reach, weights, stamp
+            )
+        if duplicated:
+            used = weights > 0
+            kept, robots = np.unique(robots[used], return_inverse=True)
+            names, sources = [names[robot] for robot in kept.tolist()], list(compress(sources, used))
+            sightings, weights, ages = sightings.only(used), weights[used], ages[used]
+        return names, *self._handover.merge(names, robots, sources, sightings, weights, ages, stamp)
 
-    def _silence_copies(
-        self, name: str, rows: Indices, sightings: Estimates, reach: Reals, says: Reals, stamp: float
+    def _drop_duplicates(
+        self, name: str, rows: Indices, sightings: Estimates, reach: Reals, weights: Reals, stamp: float
     ) -> None:
+        """Groups a robot's sightings by place, and zeroes the weights of all but the followed group."""
         groups: list[list[int]] = []
         places = sightings.places
-        for row in rows[np.argsort(-says[rows])].tolist():
+        for row in rows[np.argsort(-weights[rows])].tolist():
             near = (group for group in groups if abs(places[row] - places[group[0]]) < reach[rows].max())
             if group := next(near, None):
                 group.append(row)
             else:
                 groups.append([row])
-        if len(groups) == 1 and name not in self._copies.contests:
+        if len(groups) == 1 and name not in self._duplicates.conflicts:
             return
         latest = self._latest
         last = (
             as_points(latest.positions)[latest.names.index(name)] if latest and name in latest.names else None
         )
-        chosen = self._copies.follow(name, [complex(places[group[0]]) for group in groups], last, stamp)
+        chosen = self._duplicates.follow(name, [complex(places[group[0]]) for group in groups], last, stamp)
         for index, group in enumerate(groups):
             if index != chosen:
-                says[group] = 0
+                weights[group] = 0
 
     def _compare(self, by_camera: Round) -> None:
         stamp = common_stamp(list(by_camera.values()))
@@ -130,6 +136,6 @@ class PlayfieldPoses:
 def _places_at(frame: PlacedFrame, stamp: float) -> dict[TagId, complex]:
     if frame.placed is None or frame.rates is None or abs(stamp - frame.stamp) > NOTABLE_SKEW_S:
         return {}
-    places = frame.placed.poses[0] + frame.rates.velocities * (stamp - frame.stamp)
+    places = frame.placed.poses[PLACE] + frame.rates.velocities * (stamp - frame.stamp)
     usable = (frame.slots != SPARE_SLOT) & frame.rates.known
     return {tag: at for tag, at, use in zip(frame.lineup.tags, places.tolist(), usable, strict=True) if use}

@@ -32,10 +32,10 @@ class Setup(NamedTuple):
     lens: Lens | None
 
 
-def replay(frames: Iterable[Seen], setup: Setup, tell: Callable[[str], None]) -> Iterator[PlacedFrame]:
+def replay(frames: Iterable[Seen], setup: Setup, notify: Callable[[str], None]) -> Iterator[PlacedFrame]:
     def report(change: CalibrationChange) -> None:
         if change.kind in ("stale", "calibrated", "detail"):
-            tell(change.reason)
+            notify(change.reason)
 
     camera = CameraPoses(on_change=report)
     camera.configure(*setup)
@@ -45,7 +45,7 @@ def replay(frames: Iterable[Seen], setup: Setup, tell: Callable[[str], None]) ->
         camera.restore(_first_calibration(remaining, setup, held))
         for warning in (camera.detail(), *map(camera.mount_warning, setup.robots.robots)):
             if warning:
-                tell(warning)
+                notify(warning)
     for seen in chain(held, remaining):
         yield camera.update(*seen)
 

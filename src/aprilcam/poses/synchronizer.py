@@ -11,7 +11,7 @@ _MUCH_SLOWER = 1.4
 
 
 @dataclass
-class _Pace:
+class _Timing:
     stamp: float
     received: float
     gives_poses: bool
@@ -26,22 +26,22 @@ class _Pace:
 
 class Synchronizer:
     def __init__(self) -> None:
-        self._paces: dict[str, _Pace] = {}
+        self._timings: dict[str, _Timing] = {}
         self._open: Round = {}
         self._last: Round = {}
 
     def forget(self, camera: str) -> None:
-        self._paces.pop(camera, None)
+        self._timings.pop(camera, None)
         self._open.pop(camera, None)
 
     def add(self, camera: str, frame: PlacedFrame) -> list[Round]:
-        pace = self._paces.setdefault(camera, _Pace(frame.stamp, frame.received, False))
-        pace.note(frame)
-        if len(self._paces) == 1 and not self._open:
+        timing = self._timings.setdefault(camera, _Timing(frame.stamp, frame.received, False))
+        timing.note(frame)
+        if len(self._timings) == 1 and not self._open:
             self._last = {camera: frame}
             return [self._last]
         awaited = self._awaited(frame.received)
-        if not self._open and camera in awaited and camera not in self._last and self._is_late(frame, pace):
+        if not self._open and camera in awaited and camera not in self._last and self._is_late(frame, timing):
             # Opening a round with it would leave this camera one frame behind the others for good.
             return []
         closed = [self._close()] if camera in self._open else []
@@ -52,16 +52,16 @@ class Synchronizer:
 
     def _awaited(self, now: float) -> set[str]:
         live = {
-            camera: pace
-            for camera, pace in self._paces.items()
-            if abs(now - pace.received) < max(_SILENCE_S, 2.5 * pace.interval)
+            camera: timing
+            for camera, timing in self._timings.items()
+            if abs(now - timing.received) < max(_SILENCE_S, 2.5 * timing.interval)
         }
-        live = {camera: pace for camera, pace in live.items() if pace.gives_poses} or live
-        fastest = min(pace.interval for pace in live.values())
-        return {camera for camera, pace in live.items() if pace.interval < _MUCH_SLOWER * fastest}
+        live = {camera: timing for camera, timing in live.items() if timing.gives_poses} or live
+        fastest = min(timing.interval for timing in live.values())
+        return {camera for camera, timing in live.items() if timing.interval < _MUCH_SLOWER * fastest}
 
-    def _is_late(self, frame: PlacedFrame, pace: _Pace) -> bool:
-        return any(abs(frame.stamp - other.stamp) < pace.interval / 4 for other in self._last.values())
+    def _is_late(self, frame: PlacedFrame, timing: _Timing) -> bool:
+        return any(abs(frame.stamp - other.stamp) < timing.interval / 4 for other in self._last.values())
 
     def _close(self) -> Round:
         self._last, self._open = self._open, {}

@@ -9,25 +9,29 @@ from aprilcam.geometry.plane import Indices, Points, Reals
 from aprilcam.model.documents import Playfield, Robots
 from aprilcam.model.tags import Detections, Family, TagId
 
-# Per-tag state lives in arrays indexed by slot. Rows that must leave no trace are sent to this one.
+# Per-tag state lives in arrays indexed by slot. Rows to be ignored are given this one.
 SPARE_SLOT = 0
+_MOUNT = np.dtype(
+    [("offset", "c16"), ("rotation", "c16"), ("height", "f8"), ("size", "f8"), ("is_marker", "?")], align=True
+)
+_MARKER, _UNMOUNTED = (0, 1, 0, np.nan, True), (0, 1, np.nan, np.nan, False)
 
 
 @dataclass(frozen=True, eq=False)
 class Lineup:
-    """Mostly the same object from one frame to the next."""
+    """A row for each detection of a frame. The same object is reused while the same tags are in view."""
 
     tags: list[TagId]
     names: list[str | None]  # None for a field marker
     slots: Indices
-    offsets: Points
-    unturn: Points
+    offsets: Points  # mount_x + i mount_y
+    mount_rotations: Points  # exp(-i mount_yaw_rad): turns the tag's heading into the robot's
     heights: Reals  # NaN where unknown; 0 for a marker
     sizes: Reals  # NaN where unknown
     marker_rows: Indices
     robot_rows: Indices
     robot_names: list[str]
-    copies: dict[TagId, list[int]]
+    copies: dict[TagId, list[int]]  # the rows of each tag that is in view more than once
 
 
 class TagTable:
@@ -39,10 +43,10 @@ class TagTable:
         self._slots: dict[tuple[Family, int], int] = {}
         self._tags: list[TagId] = [TagId("apriltag", -1)]
         self._names: list[str | None] = [None]
-        self._facts = np.zeros((1, 5), np.complex128)
+        self._mounts = np.zeros(1, _MOUNT)
         self._last: tuple[list[Family], list[int], Lineup] | None = None
         if earlier and earlier.slot_count > 1:
-            self._enrol(earlier._tags[1:])
+            self._add(earlier._tags[1:])
 
     @property
     def slot_count(self) -> int:
@@ -57,7 +61,7 @@ class TagTable:
     def _line_up(self, keys: list[tuple[Family, int]]) -> Lineup:
         known = self._slots
         if new := [TagId(*key) for key in dict.fromkeys(keys) if key not in known]:
-            self._enrol(new)
+            self._add(new)
         slots = [known[key] for key in keys]
         tags, names = [self._tags[slot] for slot in slots], [self._names[slot] for slot in slots]
         copies: dict[TagId, list[int]] = {}
@@ -65,31 +69,31 @@ class TagTable:
             for row, tag in enumerate(tags):
                 copies.setdefault(tag, []).append(row)
         slot_array = np.array(slots, np.intp)
-        offsets, unturn, heights, sizes, is_marker = self._facts.take(slot_array, axis=0).T
+        mounts = self._mounts.take(slot_array)
         return Lineup(
             tags,
             names,
             slot_array,
-            offsets,
-            unturn,
-            heights.real,
-            sizes.real,
-            is_marker.nonzero()[0],
-            (is_marker == 0).nonzero()[0],
+            mounts["offset"],
+            mounts["rotation"],
+            mounts["height"],
+            mounts["size"],
+            mounts["is_marker"].nonzero()[0],
+            (~mounts["is_marker"]).nonzero()[0],
             [name for name in names if name],
             {tag: rows for tag, rows in copies.items() if len(rows) > 1},
         )
 
-    def _enrol(self, tags: list[TagId]) -> None:
-        facts: list[tuple[complex, ...]] = []
+    def _add(self, tags: list[TagId]) -> None:
+        mounts: list[tuple[complex, ...]] = []
         for tag in tags:
             self._slots[tag] = len(self._tags)
             self._tags.append(tag)
             self._names.append(None if tag in self.markers else self.robots.name_of(tag))
             if mount := self.robots.by_tag.get(tag):
-                offset, unturn = complex(mount.mount_x, mount.mount_y), np.exp(-1j * mount.mount_yaw_rad)
+                offset, rotation = complex(mount.mount_x, mount.mount_y), np.exp(-1j * mount.mount_yaw_rad)
                 height = np.nan if mount.mount_z is None else mount.mount_z
-                facts.append((offset, unturn, height, mount.size_cm or np.nan, 0))
+                mounts.append((offset, rotation, height, mount.size_cm or np.nan, False))
             else:
-                facts.append((0, 1, 0, np.nan, 1) if tag in self.markers else (0, 1, np.nan, np.nan, 0))
-        self._facts = np.vstack([self._facts, facts])
+                mounts.append(_MARKER if tag in self.markers else _UNMOUNTED)
+        self._mounts = np.append(self._mounts, np.array(mounts, _MOUNT))

@@ -1,4 +1,12 @@
-"""The renderer's pixel loops."""
+"""The renderer's pixel loops. Arguments of these names have the same shape in every kernel:
+
+slopes    (rows + 1, columns + 1, 2) from `ray_slopes`, for the picture or for one tile
+eye       (3,) the camera's position
+plate     (COLOUR + 3,) a flat shape, indexed by the names below
+discs     (plates, 4) x, y, z and radius of a disc that holds each plate throughout the exposure
+us, vs    (rows + 1, columns + 1) a tile's pixel corners, in the cells of one plate
+shares    (rows, columns) how much of each pixel that plate covers
+"""
 
 import math
 
@@ -21,7 +29,10 @@ Singles = NDArray[np.float32]
 def ray_slopes(
     width: int, height: int, matrix: Floats, rotation: Floats, ideal_over_distorted: Floats, widest: float
 ) -> Singles:
-    """East and north travel for each centimetre of descent, of the ray through every pixel corner."""
+    """East and north travel for each centimetre of descent, of the ray through every pixel corner.
+
+    `matrix` and `rotation` are (3, 3). `ideal_over_distorted` is (N,), by distorted radius up to `widest`.
+    """
     slopes = np.empty((height + 1, width + 1, 2), np.float32)
     last = len(ideal_over_distorted) - 1
     for row in range(height + 1):
@@ -62,7 +73,7 @@ def _swept(u0: float, v0: float, u1: float, v1: float) -> float:
 
 @njit(cache=True, error_model="numpy")
 def _inked_shares(us: Floats, vs: Floats, ink: NDArray[np.uint8], side: int, shares: Floats) -> None:
-    """The exact share of each pixel, whose corners are given in cells, that inked cells cover."""
+    """The exact share of each pixel, whose corners are given in cells, that `ink` (cells, cells) covers."""
     for row in range(shares.shape[0]):
         for column in range(shares.shape[1]):
             u0, u1 = us[row, column], us[row, column + 1]
@@ -119,6 +130,7 @@ def _to_cells(slopes: Singles, eye: Floats, plate: Floats, us: Floats, vs: Float
 
 @njit(cache=True, error_model="numpy")
 def _blend(layers: Singles, shares: Floats, plate: Floats) -> None:
+    """Paints the plate on `layers`, which is (channels, rows * columns)."""
     flat, opacity = shares.ravel(), plate[OPACITY]
     for channel in range(len(layers)):
         layer, shade = layers[channel], plate[COLOUR + channel]
@@ -127,8 +139,8 @@ def _blend(layers: Singles, shares: Floats, plate: Floats) -> None:
 
 
 @njit(cache=True)
-def _near(slopes: Singles, eye: Floats, reaches: Floats, spare_px: float, found: NDArray[np.int64]) -> int:
-    """Lists in `found` the discs (x, y, z, radius) that a tile may see, and counts them."""
+def _near(slopes: Singles, eye: Floats, discs: Floats, spare_px: float, found: NDArray[np.int64]) -> int:
+    """Lists in `found`, (plates,), the discs that a tile may see, and counts them."""
     rows, columns = slopes.shape[0] - 1, slopes.shape[1] - 1
     east, north = slopes[rows // 2, columns // 2, 0], slopes[rows // 2, columns // 2, 1]
     spread = 0.0
@@ -137,24 +149,25 @@ def _near(slopes: Singles, eye: Floats, reaches: Floats, spare_px: float, found:
             spread = max(spread, (slopes[row, column, 0] - east) ** 2 + (slopes[row, column, 1] - north) ** 2)
     spread = math.sqrt(spread) * (1.05 + 2 * spare_px / math.hypot(rows, columns))
     count = 0
-    for index in range(len(reaches)):
-        drop = eye[2] - reaches[index, 2]
-        x, y = eye[0] + drop * east - reaches[index, 0], eye[1] + drop * north - reaches[index, 1]
-        if drop > 0 and x * x + y * y < (reaches[index, 3] + drop * spread) ** 2:
+    for index in range(len(discs)):
+        drop = eye[2] - discs[index, 2]
+        x, y = eye[0] + drop * east - discs[index, 0], eye[1] + drop * north - discs[index, 1]
+        if drop > 0 and x * x + y * y < (discs[index, 3] + drop * spread) ** 2:
             found[count] = index
             count += 1
     return count
 
 
 @njit(cache=True, nogil=True)
-def touched_tiles(slopes: Singles, eye: Floats, reaches: Floats, spare_px: float) -> NDArray[np.uint8]:
+def touched_tiles(slopes: Singles, eye: Floats, discs: Floats, spare_px: float) -> NDArray[np.uint8]:
+    """(tile rows, tile columns): 1 where a disc may come within `spare_px` of the tile."""
     height, width = slopes.shape[0] - 1, slopes.shape[1] - 1
     touched = np.zeros((-(-height // TILE), -(-width // TILE)), np.uint8)
-    found = np.empty(len(reaches), np.int64)
+    found = np.empty(len(discs), np.int64)
     for top in range(0, height, TILE):
         for left in range(0, width, TILE):
             corners = slopes[top : top + TILE + 1, left : left + TILE + 1]
-            touched[top // TILE, left // TILE] = _near(corners, eye, reaches, spare_px, found) > 0
+            touched[top // TILE, left // TILE] = _near(corners, eye, discs, spare_px, found) > 0
     return touched
 
 
@@ -164,19 +177,23 @@ def paint(
     slopes: Singles,
     eye: Floats,
     instants: Floats,
-    reaches: Floats,
+    discs: Floats,
     patterns: NDArray[np.uint8],
     origin: tuple[int, int],
 ) -> None:
-    """Lays instants x plates, lowest first, on the part of the picture from (row, column) `origin`."""
+    """Paints the plates, lowest first, averaged over the instants of the exposure.
+
+    `canvas` is (height, width, channels), the part of the picture from (row, column) `origin`. `instants` is
+    (instants, plates, COLOUR + 3) and `patterns` is (patterns, cells, cells).
+    """
     height, width, channels = canvas.shape
-    found = np.empty(len(reaches), np.int64)
+    found = np.empty(len(discs), np.int64)
     for top in range(0, height, TILE):
         for left in range(0, width, TILE):
             rows, columns = min(TILE, height - top), min(TILE, width - left)
             y, x = origin[0] + top, origin[1] + left
             corners = slopes[y : y + rows + 1, x : x + columns + 1]
-            count = _near(corners, eye, reaches, 0.0, found)
+            count = _near(corners, eye, discs, 0.0, found)
             if count == 0:
                 continue
             corners = corners.copy()
@@ -206,7 +223,7 @@ def paint(
 def expose(
     levels: NDArray[np.uint16], gain: float, noise: NDArray[np.int8], spread: float
 ) -> NDArray[np.uint8]:
-    """Flat arrays. The noise is added before clipping, so saturated paper is flat white."""
+    """All arrays are (N,). The noise is added before clipping, so saturated paper is flat white."""
     picture = np.empty(len(levels), np.uint8)
     scale, noise_scale = np.float32(gain / LEVEL), np.float32(spread)
     for index in range(len(levels)):

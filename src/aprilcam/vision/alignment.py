@@ -25,19 +25,25 @@ from aprilcam.vision.state import (
     U_BY_U,
     U_BY_V,
     UNKNOWNS,
+    UU,
+    UV,
     V_BY_U,
     V_BY_V,
+    VV,
+    W_U,
     Bytes,
     Record,
+    U,
+    V,
 )
 
-SHARPEST = 0.15  # square pixels: a pixel's own width, and interpolation, blur this much
-PIXELS_PER_ERROR = 4.0  # compression and interpolation make neighbours err together
+SHARPEST = 0.15  # square pixels: the blur that a pixel's width and interpolation always add
+PIXELS_PER_ERROR = 4.0  # pixels to one independent error: compression and interpolation correlate them
 COARSE_GRID = 40
 SETTLED_PX = 0.1
 
-# A fit lays out a coarse or a fine grid, or keeps the one it had and obeys `work.mask`. Inner edges alone
-# cannot tell a larger tag from a whiter one, so with those the tone is held.
+# Modes of a fit. COARSE and FINE choose a grid; MASKED and INNER keep the last one and apply `work.mask`.
+# INNER also fixes the tone, because inner edges alone cannot separate it from the tag's size.
 COARSE, FINE, MASKED, INNER = range(4)
 
 
@@ -48,36 +54,37 @@ def _clamp(value: float, low: float, high: float) -> float:
 
 @kernel
 def _set_priors(track: Record, work: Record, width: int, height: int, half: float) -> None:
-    """Each unknown is a spring: `pull` is how far it is from its likeliest value, or 0 for mere damping."""
+    """A Gaussian prior for each unknown. One with an offset of 0 only damps the step."""
     for unknown in range(UNKNOWNS):
-        work.stiffness[unknown], work.pull[unknown] = 4.0, 0.0
+        work.prior_weight[unknown], work.prior_offset[unknown] = 4.0, 0.0
     expected = expected_bend(track, work, width, height)
     for axis in range(2):
-        work.stiffness[TILT_U + axis] = (0.004 + half / width) ** -2
-        work.pull[TILT_U + axis] = -track.pose[6 + axis]
-        work.stiffness[BEND_U + axis] = (0.03 * half / width) ** -2
-        work.pull[BEND_U + axis] = expected[axis] - track.bend[axis]
+        work.prior_weight[TILT_U + axis] = (0.004 + half / width) ** -2
+        work.prior_offset[TILT_U + axis] = -track.pose[W_U + axis]
+        work.prior_weight[BEND_U + axis] = (0.03 * half / width) ** -2
+        work.prior_offset[BEND_U + axis] = expected[axis] - track.bend[axis]
     for index in range(3):
-        work.stiffness[BLUR_UU + index] = 4.0 / (track.solved_for[0] + track.solved_for[1]) ** 2
-    work.stiffness[TONE], work.pull[TONE] = 1.0, 0.3 - track.tone
+        work.prior_weight[BLUR_UU + index] = 4.0 / (track.solved_blur[UU] + track.solved_blur[VV]) ** 2
+    work.prior_weight[TONE], work.prior_offset[TONE] = 1.0, 0.3 - track.tone
     for index in range(4):
-        work.stiffness[SHADING + index], work.pull[SHADING + index] = 100.0, -track.shading[index]
+        work.prior_weight[SHADING + index], work.prior_offset[SHADING + index] = 100.0, -track.shading[index]
 
 
 @kernel
 def _blur_differs(track: Record, uu: float, vv: float, uv: float, share: float) -> bool:
-    cross = abs(track.blur[2] - uv) > share * math.sqrt(uu * vv)
-    return bool(cross or abs(track.blur[0] - uu) > share * uu or abs(track.blur[1] - vv) > share * vv)
+    cross = abs(track.blur[UV] - uv) > share * math.sqrt(uu * vv)
+    return bool(cross or abs(track.blur[UU] - uu) > share * uu or abs(track.blur[VV] - vv) > share * vv)
 
 
 @kernel
 def _is_out_of_date(track: Record, half_u: float, half_v: float) -> bool:
-    then = track.solved_for
+    """Whether the stored covariance has to be computed again."""
+    blur, half = track.solved_blur, track.solved_half
     return bool(
         track.variance == 0.0
-        or _blur_differs(track, then[0], then[1], then[2], 0.25)
-        or abs(track.tone - then[3]) > 0.4
-        or abs(half_u - then[4]) + abs(half_v - then[5]) > 0.06 * (half_u + half_v)
+        or _blur_differs(track, blur[UU], blur[VV], blur[UV], 0.25)
+        or abs(track.tone - track.solved_tone) > 0.4
+        or abs(half_u - half[U]) + abs(half_v - half[V]) > 0.06 * (half_u + half_v)
     )
 
 
@@ -93,23 +100,23 @@ def sample_variance(track: Record, half_u: float, half_v: float) -> float:
 def _limit_blur(track: Record, half: float) -> None:
     blur = track.blur
     least, most = SHARPEST * (1 << 2 * track.level), 0.25 * half * half
-    blur[0], blur[1] = _clamp(blur[0], least, max(least, most)), _clamp(blur[1], least, max(least, most))
-    cross = math.sqrt((blur[0] - least) * (blur[1] - least))
-    blur[2] = _clamp(blur[2], -cross, cross)
+    blur[UU], blur[VV] = _clamp(blur[UU], least, max(least, most)), _clamp(blur[VV], least, max(least, most))
+    cross = math.sqrt((blur[UU] - least) * (blur[VV] - least))
+    blur[UV] = _clamp(blur[UV], -cross, cross)
 
 
 @kernel
 def _step_appearance(track: Record, work: Record, share: float) -> float:
     """Returns the size of the step, roughly as a share of the contrast.
 
-    `share` damps the blur, which swings to and fro when a shaky streak is not the straight one drawn.
+    `share` damps the blur, which oscillates when the real streak is not straight.
     """
     step, blur = work.step, track.blur
-    size = blur[0] + blur[1]
-    before = blur[0], blur[1], blur[2], track.tone
+    size = blur[UU] + blur[VV]
+    uu, vv, uv, tone = blur[UU], blur[VV], blur[UV], track.tone
     for index in range(2):
         blur[index] += _clamp(share * step[BLUR_UU + index], -0.6 * blur[index], 1.5 * blur[index])
-    blur[2] += _clamp(share * step[BLUR_UU + 2], -0.5 * size, 0.5 * size)
+    blur[UV] += _clamp(share * step[BLUR_UU + UV], -0.5 * size, 0.5 * size)
     _limit_blur(track, min(half_widths(track.pose)))
     track.tone = _clamp(track.tone + _clamp(step[TONE], -0.8, 0.8), -1.5, 4.0)
     track.surround = _clamp(track.surround + step[SURROUND], -0.2, 2.0)
@@ -117,8 +124,8 @@ def _step_appearance(track: Record, work: Record, share: float) -> float:
     track.gain *= 1.0 + _clamp(step[GAIN], -0.4, 0.6)
     for index in range(4):
         track.shading[index] = _clamp(track.shading[index] + step[SHADING + index], -0.45, 0.45)
-    blurring = (abs(blur[0] - before[0]) + abs(blur[1] - before[1]) + abs(blur[2] - before[2])) / size
-    return float(0.2 * blurring + 0.1 * abs(track.tone - before[3]) + 0.5 * abs(step[GAIN]))
+    blurring = (abs(blur[UU] - uu) + abs(blur[VV] - vv) + abs(blur[UV] - uv)) / size
+    return float(0.2 * blurring + 0.1 * abs(track.tone - tone) + 0.5 * abs(step[GAIN]))
 
 
 @kernel
@@ -137,8 +144,8 @@ def _step_shape(track: Record, work: Record, half_u: float, half_v: float) -> fl
 
 
 @kernel
-def _is_hopeless(track: Record, steps: int, side_px: float) -> bool:
-    """A wrong pattern either stays far off, or explains the picture by blurring itself away."""
+def _has_diverged(track: Record, steps: int, side_px: float) -> bool:
+    """A wrong pattern shows as a misfit that stays high, or as a blur that grows past a cell."""
     blurred_away = blur_axes(track)[0] > (0.8 * side_px / track.side) ** 2 or track.tone < -1.2
     return bool(steps >= 3 and (track.misfit > 0.45 + 1.0 / steps or blurred_away))
 
@@ -147,7 +154,7 @@ def _is_hopeless(track: Record, steps: int, side_px: float) -> bool:
 def align(
     pixels: Bytes, width: int, height: int, track: Record, work: Record, patch: Bytes, steps: int, mode: int
 ) -> bool:
-    """False if the fit ran away. Leaves the last residuals in `work`."""
+    """False if the fit diverged. Leaves the last residuals in `work`."""
     if not is_plausible(track.pose, width, height):
         return False
     half_u, half_v = half_widths(track.pose)
@@ -161,14 +168,8 @@ def align(
     pixel, outlier, drawn = float(1 << track.level), 0.7, (0.0, 0.0, 0.0)
     source, across, down, left, top = pixels, width, height, 0, 0
     if track.level:
-        shrink(pixels, width, height, track, work, patch)
-        source, left, top, across, down = (
-            patch,
-            work.window[0],
-            work.window[1],
-            work.window[2],
-            work.window[3],
-        )
+        source = patch
+        left, top, across, down = shrink(pixels, width, height, track, patch)
     mean = spread = 0.0
     for count in range(steps):
         mean, spread = sample(source, across, down, left, top, track.level, track, work)
@@ -176,34 +177,35 @@ def align(
             # The lights may have changed since the last frame.
             track.gain *= spread / track.spread
             track.black = mean - (track.mean - track.black) * spread / track.spread
-        if count == 0 or _blur_differs(track, drawn[0], drawn[1], drawn[2], 0.2):
+        if count == 0 or _blur_differs(track, drawn[UU], drawn[VV], drawn[UV], 0.2):
             draw(track, work, half_u, half_v)
-            drawn = track.blur[0], track.blur[1], track.blur[2]
+            drawn = track.blur[UU], track.blur[VV], track.blur[UV]
         full = _is_out_of_date(track, half_u, half_v)
         compare(track, work, outlier, full, mode >= MASKED)
         variance = sample_variance(track, half_u, half_v)
         if full:
-            then = track.solved_for
-            then[0], then[1], then[2], then[3] = track.blur[0], track.blur[1], track.blur[2], track.tone
-            then[4], then[5], track.variance = half_u, half_v, variance
+            for index in range(3):
+                track.solved_blur[index] = track.blur[index]
+            track.solved_half[U], track.solved_half[V] = half_u, half_v
+            track.solved_tone, track.variance = track.tone, variance
         _set_priors(track, work, width, height, 0.5 * (half_u + half_v))
         if mode == INNER:
-            work.stiffness[TONE], work.pull[TONE] = 1e6, 0.0
+            work.prior_weight[TONE], work.prior_offset[TONE] = 1e6, 0.0
         if full:
             invert(track, work)
         solve(track, work)
         moved = _step_shape(track, work, half_u, half_v)
-        if not is_plausible(track.pose, width, height) or _is_hopeless(track, count, half_u + half_v):
+        if not is_plausible(track.pose, width, height) or _has_diverged(track, count, half_u + half_v):
             return False
         shift_u, shift_v = track.covariance[SHIFT_U * (ROW + 1)], track.covariance[SHIFT_V * (ROW + 1)]
         centre = 0.5 * (shift_u * half_u * half_u + shift_v * half_v * half_v) * variance / track.variance
         track.sigma = math.sqrt(centre)
-        # While the pattern is well off, the residuals say nothing about its appearance.
+        # While the pattern is misaligned, the residuals would mislead a step in blur or lighting.
         far_off = (
             mode == FINE
             and track.age > 0
             and count < 3
-            and moved * moved > 0.1 * (track.blur[0] + track.blur[1])
+            and moved * moved > 0.1 * (track.blur[UU] + track.blur[VV])
         )
         changed = 1.0 if far_off else _step_appearance(track, work, 1.0 if count < 4 else 0.5)
         settled = moved < _clamp(2.0 * track.sigma, SETTLED_PX * pixel, 0.2 * pixel)

@@ -1,4 +1,7 @@
-"""Thresholds a region against its local black and white, and joins the dark pixels into blobs."""
+"""Thresholds a region against its local black and white, and joins the dark pixels into blobs.
+
+`region` is (height, pitch) and `lows`, `highs` and `thresholds` are (bands, pitch), all flat.
+"""
 
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.simd import (
@@ -17,10 +20,10 @@ from aprilcam.vision.state import Bytes, Integers
 BAND = 4  # rows that share their extremes
 APRON = 8  # columns of a padded row before the region's first
 
-# A run of dark pixels is a row of this table. A blob is known by its first run.
+# Columns of `runs`, which is (N, 6): a row for each run of dark pixels. A blob's id is its first run.
 START, END, LINE, PARENT, NEXT, LAST = range(6)
 
-# Midway between black and white suits most tags. Near white keeps a blurred or overexposed border whole,
+# Kinds of threshold. The middle suits most tags. Near white keeps a blurred or overexposed border whole,
 # and near black parts a tag from a dark robot across a thin margin. Once motion has smeared border and robot
 # together, what is left to find is the margin: a blob of light.
 MIDDLE, NEAR_WHITE, NEAR_BLACK, LIGHT = range(4)
@@ -64,7 +67,7 @@ def find_extremes(region: Bytes, width: int, height: int, lows: Bytes, highs: By
 
 @kernel
 def set_thresholds(lows: Bytes, highs: Bytes, size: int, contrast: int, kind: int, thresholds: Bytes) -> None:
-    """0, which nothing is below, where there is less than `contrast` or too small a share of the light."""
+    """Where the contrast is under `contrast`, or small for the brightness, 0: no pixel there is dark."""
     for at in range(0, size, BYTE_LANES):
         low, high = load(lows, at), load(highs, at)
         threshold = halfway(low, high)

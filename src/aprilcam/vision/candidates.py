@@ -20,15 +20,17 @@ from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.homography import axes, is_plausible, set_from_corners
 from aprilcam.vision.outlines import convex_hull, fit_quad
 from aprilcam.vision.sampling import halve, interpolate
-from aprilcam.vision.simd import LANES, Lanes, greater, highest, is_below, load, total
-from aprilcam.vision.state import Bytes, Doubles, Integers, Record, Records
+from aprilcam.vision.simd import LANES, Vector, greater, highest, is_below, load, total
+from aprilcam.vision.state import W_U, W_V, Bytes, Doubles, Integers, Record, Records, X, Y
 
 REGION = np.dtype(
     [(name, "i8") for name in ("left", "top", "right", "bottom", "contrast", "first_level", "thorough")]
 )
+# `with_margin`: the outline is the white margin's. `routine`: from a quick search. `failed`: it was not read.
 CANDIDATE = np.dtype([("pose", "f8", 8), ("with_margin", "i8"), ("routine", "i8"), ("failed", "i8")])
 
-# Extremes and thresholds by band; a blob's runs, its rows' spans, its hull and its corners.
+# Lows, highs and thresholds as (3, bands * pitch), and `runs`: see blobs.py. Then `spans`, `hull` and `quad`:
+# see outlines.py.
 SearchScratch = tuple[Bytes, Integers, Integers, Doubles, Doubles]
 
 SMALLEST_LEVEL_PX = 20
@@ -42,10 +44,10 @@ _RING_POINTS = _RING.astype(np.float32).ravel()
 
 
 @kernel
-def read_points(pixels: Bytes, width: int, height: int, pose: Doubles, u: Lanes, v: Lanes) -> Lanes:
+def read_points(pixels: Bytes, width: int, height: int, pose: Doubles, u: Vector, v: Vector) -> Vector:
     xu, xv, yu, yv = axes(pose)
-    depth = 1.0 / (u * pose[6] + v * pose[7] + 1.0)
-    x, y = (u * xu + v * xv) * depth + pose[2], (u * yu + v * yv) * depth + pose[5]
+    depth = 1.0 / (u * pose[W_U] + v * pose[W_V] + 1.0)
+    x, y = (u * xu + v * xv) * depth + pose[X], (u * yu + v * yv) * depth + pose[Y]
     return interpolate(pixels, width, height, x, y)
 
 
@@ -124,7 +126,10 @@ def find_candidates(
     scratch: SearchScratch,
     candidates: Records,
 ) -> int:
-    """A thorough search tries every threshold, and halves the region again and again for large soft tags."""
+    """A thorough search tries every threshold, and halves the region again and again for large soft tags.
+
+    `plane` is flat scratch for one padded region. Returns how many candidates were set.
+    """
     found = 0
     for region in regions:
         across, down, level = region.right - region.left, region.bottom - region.top, 0

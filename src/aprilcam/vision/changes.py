@@ -30,7 +30,7 @@ def tile_start(width: int, height: int, column: int, row: int) -> int:
 
 @kernel
 def estimate_noise(pixels: Bytes, width: int, height: int, histogram: Integers) -> float:
-    """The mean difference between nearby pixels in the smoother parts of the picture."""
+    """The mean difference of nearby pixels in the picture's smoother parts. `histogram` is (64,) scratch."""
     for index in range(len(histogram)):
         histogram[index] = 0
     count = 0
@@ -82,7 +82,7 @@ def _brightening(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int
 
 @kernel
 def has_changed(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int, tolerance: float) -> bool:
-    """By more than flicker or a passing shadow."""
+    """Whether the tile differs by more than a change of brightness, such as flicker or a shadow."""
     gain = _brightening(pixels, start, width, memory, tile)
     return not (0.6 < gain < 1.6 and difference(pixels, start, width, memory, tile, gain) < tolerance)
 

@@ -12,16 +12,16 @@ from aprilcam.vision.state import Floats, Record, Records
 
 BOOK = np.dtype(
     [
-        ("side", "i8"),
+        ("side", "i8"),  # cells across the black square
         ("count", "i8"),
-        ("start", "i8"),
-        ("spare_bits", "f8"),  # a random pattern is a code once in two to this power
+        ("start", "i8"),  # in `codes`
+        ("spare_bits", "f8"),  # a random pattern matches some code with probability 2 ** -spare_bits
     ]
 )
 
 
 def build_codebook(dictionaries: Sequence[str]) -> tuple[Records, Floats]:
-    """Each code has mean 0 and length 1. Codes are stored sixteen at a time, bit by bit."""
+    """Each code has mean 0 and length 1. A dictionary's codes are (count / LANES, bits, LANES), flat."""
     books, tables = np.zeros(len(dictionaries), BOOK), list[Floats]()
     for index, name in enumerate(dictionaries):
         cells = dictionary_cells(name)

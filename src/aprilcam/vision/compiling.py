@@ -1,4 +1,7 @@
-"""How pixel kernels are compiled and cached."""
+"""How pixel kernels are compiled and cached.
+
+Every use of numba's undocumented options and internals is here, so that an upgrade has one file to check.
+"""
 
 import zlib
 from collections.abc import Callable
@@ -6,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import cgutils
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,8 +36,26 @@ def kernel(function: Function) -> Function:
 def entry_kernel(function: Function) -> Function:
     """Callable from Python.
 
-    Numba keys its cache on the function's own file and name. It would not notice an edited callee, or bounds
-    checks being switched on, unless the name says so.
+    Numba keys its cache on the function's own file and name. The name gets a checksum of the package, so that
+    editing a callee or switching on bounds checks also recompiles.
     """
     function.__qualname__ += f"_{_BUILD}"
     return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def emit_cast(context: Any, builder: Any, value: Any, source_type: Any, target_type: Any) -> Any:
+    return context.cast(builder, value, source_type, target_type)
+
+
+def emit_tuple(context: Any, builder: Any, tuple_type: Any, values: list[Any]) -> Any:
+    return context.make_tuple(builder, tuple_type, values)
+
+
+def emit_address(context: Any, builder: Any, array_type: Any, element: Any, count: int, layout: Any) -> Any:
+    """A pointer to `layout` at `element`, an (array, flat index) pair. Bounds checks cover `count` items."""
+    array, index = element
+    view = context.make_array(array_type)(context, builder, array)
+    if context.enable_boundscheck:
+        for end in (index, builder.add(index, index.type(count - 1))):
+            cgutils.do_boundscheck(context, builder, end, view.nitems)
+    return builder.bitcast(builder.gep(view.data, [index]), layout.as_pointer())

@@ -7,12 +7,12 @@ derivatives come out of the same sums, so they are exact.
 import math
 
 from aprilcam.vision.compiling import kernel
-from aprilcam.vision.simd import LANES, Lanes, greater, lesser, load, load_one, ramp, store, zeros
-from aprilcam.vision.state import MAX_GRID, MAX_SIDE, Record
+from aprilcam.vision.simd import LANES, Vector, greater, lesser, load, load_one, ramp, store, zeros
+from aprilcam.vision.state import LAYERS, MAX_GRID, MAX_SIDE, UU, UV, VV, Record, V
 
 # `drawing` holds these seven vectors for each vector of the grid: darkness, its derivatives by place and by
 # blur, and the share of light that comes from within the margin.
-DARK, BY_U, BY_V, BY_UU, BY_VV, BY_UV, WITHIN = range(0, 7 * LANES, LANES)
+DARK, BY_U, BY_V, BY_UU, BY_VV, BY_UV, WITHIN = range(0, LAYERS * LANES, LANES)
 
 # `profiles` holds, for each axis and cell, the cell's blurred profile and its two derivatives.
 CELL = 3 * MAX_GRID
@@ -27,7 +27,8 @@ Streak = tuple[float, float, float, float, float]
 
 
 @kernel
-def _edge(offset: Lanes, sharpness: float) -> tuple[Lanes, Lanes, Lanes]:
+def _edge(offset: Vector, sharpness: float) -> tuple[Vector, Vector, Vector]:
+    """A blurred step from 0 to 1, and its first and second derivatives."""
     x = lesser(greater(offset * sharpness, -1.0), 1.0)
     square = x * x
     rest = 1.0 - square
@@ -38,7 +39,7 @@ def _edge(offset: Lanes, sharpness: float) -> tuple[Lanes, Lanes, Lanes]:
 
 @kernel
 def draw_profiles(work: Record, side: int, axis: int, shift: float, sigma: float, margin: float) -> None:
-    first, step = work.grid[2 * axis] + shift, work.grid[2 * axis + 1]
+    first, step = work.grid_start[axis] + shift, work.grid_step[axis]
     sharpness, cell = 1.0 / (REACH * sigma), 2.0 / side
     for start in range(0, work.rows if axis else work.columns, LANES):
         place = (ramp() + start) * step + first
@@ -77,8 +78,8 @@ def _draw_copy(track: Record, work: Record, copy: int, copies: int, place: float
     profiles, stripes, drawing = work.profiles, work.stripes, work.drawing
     along_u, along_v, half_u, half_v, sigma_v = streak
     first_cell, cell_step = (
-        (work.grid[2] + place * along_v / half_v + 1.0) * side / 2,
-        work.grid[3] * side / 2,
+        (work.grid_start[V] + place * along_v / half_v + 1.0) * side / 2,
+        work.grid_step[V] * side / 2,
     )
     reach = 0.9 * REACH * sigma_v / half_v * side / 2
     per_streak = 1.0 / (along_u * along_u + along_v * along_v)
@@ -98,7 +99,7 @@ def _draw_copy(track: Record, work: Record, copy: int, copies: int, place: float
                 by_uu += load(stripes, (3 * line + 2) * LANES) * weight
                 by_vv += value * load_one(profiles, at + 2 * MAX_GRID)
                 by_uv += slope * weight_slope
-            # More Gaussian blur is diffusion. A longer or turned streak is not: it moves each copy.
+            # Focus blur acts through the second derivatives; a streak acts by shifting each copy.
             by_uu, by_vv = by_uu * (0.5 / (half_u * half_u)), by_vv * (0.5 / (half_v * half_v))
             by_uv = by_uv * (1.0 / (half_u * half_v))
             if copies > 1:
@@ -110,32 +111,32 @@ def _draw_copy(track: Record, work: Record, copy: int, copies: int, place: float
                 by_uv = (u * along_v + v * along_u) * per_streak
             within = margin * load_one(profiles, V_AXIS + MARGIN + row)
             planes = dark, by_u, by_v, by_uu, by_vv, by_uv, within
-            for plane in range(7):
-                at = 7 * (row * columns + column) + plane * LANES
+            for plane in range(LAYERS):
+                at = LAYERS * (row * columns + column) + plane * LANES
                 store(drawing, at, planes[plane] + load(drawing, at) if copy else planes[plane])
 
 
 @kernel
 def blur_axes(track: Record) -> tuple[float, float]:
     """Variance across the streak, which is the focus blur, and what motion adds along it."""
-    uu, vv, uv = track.blur[0], track.blur[1], track.blur[2]
+    uu, vv, uv = track.blur[UU], track.blur[VV], track.blur[UV]
     streak = math.sqrt((uu - vv) * (uu - vv) + 4.0 * uv * uv)
     return 0.5 * (uu + vv - streak), streak
 
 
 @kernel
 def draw(track: Record, work: Record, half_u: float, half_v: float) -> None:
-    uu, vv, uv = track.blur[0], track.blur[1], track.blur[2]
+    uu, vv, uv = track.blur[UU], track.blur[VV], track.blur[UV]
     focus, streak = blur_axes(track)
     copies, along_u, along_v = 1, 0.0, 0.0
-    work.drawn_blur[0], work.drawn_blur[1], work.drawn_blur[2] = uu, vv, 0.0
-    # Blur that reaches far shows how wide the margin is, and most are a whole cell.
+    work.drawn_blur[UU], work.drawn_blur[VV], work.drawn_blur[UV] = uu, vv, 0.0
+    # Wide blur mixes in more of the margin, so draw it up to its usual width of one cell.
     margin_u = min(max(0.8 + 0.9 * math.sqrt(uu) / half_u * track.side, 1.0), 2.0) / track.side
     margin_v = min(max(0.8 + 0.9 * math.sqrt(vv) / half_v * track.side, 1.0), 2.0) / track.side
     if streak > 0.8 * focus:
         copies = min(MAX_COPIES, math.ceil(math.sqrt(3.0 * streak / focus + 1.0)))
         along_u, along_v = math.sqrt(max(uu - focus, 0.0)), math.copysign(math.sqrt(max(vv - focus, 0.0)), uv)
-        work.drawn_blur[2] = uv
+        work.drawn_blur[UV] = uv
         uu = vv = focus
     for copy in range(copies):
         place = (copy - 0.5 * (copies - 1)) * math.sqrt(12.0 / max(copies * copies - 1, 1))

@@ -6,7 +6,7 @@ from aprilcam.vision.compiling import kernel
 from aprilcam.vision.drawing import BY_U, BY_UU, BY_UV, BY_V, BY_VV, DARK, WITHIN
 from aprilcam.vision.simd import (
     LANES,
-    Lanes,
+    Vector,
     accumulate,
     greater,
     lesser,
@@ -17,7 +17,7 @@ from aprilcam.vision.simd import (
     total,
     zeros,
 )
-from aprilcam.vision.state import ROW, UNKNOWNS, Floats, Record
+from aprilcam.vision.state import LAYERS, ROW, UNKNOWNS, UU, UV, VV, Floats, Record, U, V
 
 GRADIENT = UNKNOWNS * UNKNOWNS * LANES  # where in `products` slopes times residuals are summed
 
@@ -26,10 +26,11 @@ GRADIENT = UNKNOWNS * UNKNOWNS * LANES  # where in `products` slopes times resid
 def compare(track: Record, work: Record, outlier: float, full: bool, masked: bool) -> None:
     """Sums slopes times residuals, and with `full` slopes times slopes. Residuals past `outlier` fade out."""
     drawing, products, columns, rows = work.drawing, work.products, work.columns, work.rows
-    first_u, step_u, first_v, step_v = work.grid[0], work.grid[1], work.grid[2], work.grid[3]
+    first_u, first_v = work.grid_start[U], work.grid_start[V]
+    step_u, step_v = work.grid_step[U], work.grid_step[V]
     # A small change of blur is extrapolated, which saves drawing again.
-    more_uu, more_vv = track.blur[0] - work.drawn_blur[0], track.blur[1] - work.drawn_blur[1]
-    more_uv = track.blur[2] - work.drawn_blur[2]
+    more_uu, more_vv = track.blur[UU] - work.drawn_blur[UU], track.blur[VV] - work.drawn_blur[VV]
+    more_uv = track.blur[UV] - work.drawn_blur[UV]
     odds, surround, black, per_gain = math.exp(track.tone), track.surround, track.black, 1.0 / track.gain
     black_u, black_v, gain_u, gain_v = track.shading[0], track.shading[1], track.shading[2], track.shading[3]
     for at in range(0 if full else GRADIENT, GRADIENT + UNKNOWNS * LANES, LANES):
@@ -40,7 +41,7 @@ def compare(track: Record, work: Record, outlier: float, full: bool, masked: boo
         for row in range(rows):
             v = zeros() + (first_v + row * step_v)
             here = row * columns + column
-            at = 7 * here
+            at = LAYERS * here
             by_uu, by_vv = load(drawing, at + BY_UU), load(drawing, at + BY_VV)
             by_uv, beyond = load(drawing, at + BY_UV), 1.0 - load(drawing, at + WITHIN)
             dark = load(drawing, at + DARK) + by_uu * more_uu + by_vv * more_vv + by_uv * more_uv
@@ -99,7 +100,7 @@ def compare(track: Record, work: Record, outlier: float, full: bool, masked: boo
 
 
 @kernel
-def _add_products(products: Floats, slopes: tuple[Lanes, ...], weight: Lanes) -> None:
+def _add_products(products: Floats, slopes: tuple[Vector, ...], weight: Vector) -> None:
     """The lower triangle, and a little more so that rows come in three fixed lengths."""
     for first in range(7):
         accumulate(products, first * UNKNOWNS * LANES, slopes[:7], slopes[first] * weight)
@@ -119,7 +120,7 @@ def invert(track: Record, work: Record) -> None:
         for second in range(first + 1):
             product = total(load(work.products, (first * UNKNOWNS + second) * LANES)) / track.variance
             matrix[first * ROW + second] = matrix[second * ROW + first] = product
-        matrix[first * ROW + first] = matrix[first * ROW + first] * 1.0001 + work.stiffness[first]
+        matrix[first * ROW + first] = matrix[first * ROW + first] * 1.0001 + work.prior_weight[first]
     for pivot in range(UNKNOWNS):
         scale = 1.0 / matrix[pivot * ROW + pivot]
         matrix[pivot * ROW + pivot] = 1.0
@@ -140,7 +141,9 @@ def solve(track: Record, work: Record) -> None:
     left = right = zeros()
     for unknown in range(UNKNOWNS):
         work.gradient[unknown] = total(load(work.products, GRADIENT + unknown * LANES))
-        force = work.gradient[unknown] / track.variance + work.stiffness[unknown] * work.pull[unknown]
+        force = (
+            work.gradient[unknown] / track.variance + work.prior_weight[unknown] * work.prior_offset[unknown]
+        )
         left += load(track.covariance, unknown * ROW) * force
         right += load(track.covariance, unknown * ROW + LANES) * force
     store(work.step, 0, left)

@@ -9,36 +9,42 @@ from aprilcam.vision.identification import is_taken
 from aprilcam.vision.lens import observe_bend, update_curvature
 from aprilcam.vision.occlusion import keeps_its_shape
 from aprilcam.vision.recovery import TURN_STEP, TURNS, recover
-from aprilcam.vision.state import Bytes, Doubles, Integers, Record, Records
+from aprilcam.vision.state import TURN, Bytes, Doubles, Integers, Record, Records, U, V, X, Y
 from aprilcam.vision.verification import confirm, is_in_view
 
-COASTING_FRAMES = 4  # for so long a missing tag is looked for along its course
-REMEMBERED_FRAMES = 45
+COASTING_FRAMES = 4  # a missing tag's motion is extrapolated for this long
+REMEMBERED_FRAMES = 45  # and its track is dropped after this long
+LEAST_MOTION_SIGMAS = 6.0  # a smaller move between frames is taken for noise
+FIT_STEPS, REFIT_STEPS = 12, 2
+# A track skips verification while its misfit is within this ratio, plus this slack, of the verified one.
+SAME_MISFIT_RATIO, SAME_MISFIT_SLACK = 1.1, 0.01
+FARTHEST_JUMP = 14.0  # half tags: a tag found again further off than this gets no velocity
+OLDEST_AGE = 1000  # frames; keeps the count from overflowing
 
 
 @kernel
 def predict(track: Record, seconds: float) -> None:
-    """Along the same arc at the same speed."""
-    half_angle = 0.5 * track.twist[2] * seconds
+    """Moves the pose on at constant velocity and turn rate."""
+    half_angle = 0.5 * track.twist[TURN] * seconds
     chord = seconds * (math.sin(half_angle) / half_angle if half_angle else 1.0)
     cosine, sine = math.cos(half_angle) * chord, math.sin(half_angle) * chord
-    u, v = track.twist[0], track.twist[1]
+    u, v = track.twist[U], track.twist[V]
     move(track.pose, cosine * u - sine * v, sine * u + cosine * v, 2.0 * half_angle)
 
 
 @kernel
 def _measure_twist(before: Record, after: Record, seconds: float) -> None:
-    u, v = to_tag(before.pose, after.pose[2] - before.pose[2], after.pose[5] - before.pose[5])
+    u, v = to_tag(before.pose, after.pose[X] - before.pose[X], after.pose[Y] - before.pose[Y])
     xu, xv, yu, yv = axes(after.pose)
     right, back = to_tag(before.pose, xu, yu), to_tag(before.pose, xv, yv)
     half_angle = 0.5 * math.atan2(right[1] - back[0], right[0] + back[1])
     rate = (half_angle / math.sin(half_angle) if half_angle else 1.0) / seconds
     # Extrapolating noise would only start the next fit further off.
-    if (abs(u) + abs(v) + abs(half_angle)) * min(half_widths(after.pose)) < 6.0 * after.sigma:
+    if (abs(u) + abs(v) + abs(half_angle)) * min(half_widths(after.pose)) < LEAST_MOTION_SIGMAS * after.sigma:
         rate = half_angle = 0.0
     cosine, sine = math.cos(half_angle) * rate, math.sin(half_angle) * rate
-    after.twist[0], after.twist[1] = cosine * u + sine * v, cosine * v - sine * u
-    after.twist[2] = 2.0 * half_angle / seconds
+    after.twist[U], after.twist[V] = cosine * u + sine * v, cosine * v - sine * u
+    after.twist[TURN] = 2.0 * half_angle / seconds
 
 
 @kernel
@@ -53,14 +59,14 @@ def _fits(
     patch: Bytes,
 ) -> bool:
     track = tracks[index]
-    # The second round is for the checks, which need residuals from after the last step.
-    for steps in (12, 2):
+    # Verification needs residuals from after the last step, which the refit gives.
+    for steps in (FIT_STEPS, REFIT_STEPS):
         if not (
             align(pixels, width, height, track, work, patch, steps, FINE) and is_in_view(track, width, height)
         ):
             return False
-        # A cell cannot change its colour without adding to the misfit.
-        if track.missed == 1 and track.misfit < 1.1 * track.checked_misfit + 0.01:
+        # A changed cell would have raised the misfit, so this is still the same code.
+        if track.missed == 1 and track.misfit < SAME_MISFIT_RATIO * track.checked_misfit + SAME_MISFIT_SLACK:
             return True
     return confirm(pixels, width, height, tracks, index, work, book, patch)
 
@@ -83,7 +89,7 @@ def follow(
     for index in range(count):
         tracks[index].missed += 1
         tracks[index].unseen_s += seconds
-    # Tags that are where they were expected claim their places before any other is searched for.
+    # First fit each tag at its prediction, then search for the rest, so none takes another's place.
     for searching in range(2):
         for index in range(count):
             track = tracks[index]
@@ -97,31 +103,33 @@ def follow(
                 continue
             if not _fits(pixels, width, height, tracks, count, work, books[track.book], patch):
                 continue
-            if (searching or track.missed > 1 or track.has_twin) and is_taken(trial.pose, tracks, count):
+            if (searching or track.missed > 1 or track.has_duplicate) and is_taken(trial.pose, tracks, count):
                 continue
             if not keeps_its_shape(trial):
                 continue
             observe_bend(trial, work, width, height)
             _measure_twist(track, trial, track.unseen_s)
-            trial.age, trial.missed, trial.unseen_s = min(trial.age + 1, 1000), 0, 0.0
+            trial.age, trial.missed, trial.unseen_s = min(trial.age + 1, OLDEST_AGE), 0, 0.0
             tracks[index] = trial
 
 
 @entry_kernel
 def merge(tracks: Records, known: int, count: int) -> int:
-    """Lets tracks from `known` on replace missing ones of their id, and drops the dead. Returns the count."""
+    """New tracks, from `known` on, replace missing ones of their id; expired ones go. Returns the count."""
     for index in range(known, count):
         new, nearest, least = tracks[index], -1, math.inf
         for other in range(index):
             old = tracks[other]
             if old.number != new.number or old.book != new.book:
                 continue
-            old.has_twin = new.has_twin = 1
-            distance = abs(old.pose[2] - new.pose[2]) + abs(old.pose[5] - new.pose[5])
+            old.has_duplicate = new.has_duplicate = 1
+            distance = abs(old.pose[X] - new.pose[X]) + abs(old.pose[Y] - new.pose[Y])
             if 0 < old.missed <= REMEMBERED_FRAMES and distance < least:
                 nearest, least = other, distance
         if nearest >= 0:
-            if tracks[nearest].missed <= COASTING_FRAMES and least < 14.0 * max(half_widths(new.pose)):
+            if tracks[nearest].missed <= COASTING_FRAMES and least < FARTHEST_JUMP * max(
+                half_widths(new.pose)
+            ):
                 _measure_twist(tracks[nearest], new, tracks[nearest].unseen_s)
             tracks[nearest].missed = REMEMBERED_FRAMES + 1
     kept = 0
@@ -137,15 +145,17 @@ def merge(tracks: Records, known: int, count: int) -> int:
 def report(
     tracks: Records, count: int, allowed: Bytes, ids: Integers, corners: Doubles, sigmas: Doubles
 ) -> int:
+    """Writes out the tags seen in this frame, and returns how many.
+
+    `allowed` is (dictionaries, numbers), `ids` (2, count) with the dictionary above the number, `corners`
+    (count, 4, 2) and `sigmas` (count,).
+    """
     rows = 0
     for index in range(count):
         track = tracks[index]
         if track.missed == 0 and allowed[track.book, track.number]:
-            ids[0, rows], ids[1, rows], sigmas[rows] = (
-                track.book,
-                track.number,
-                track.sigma * track.coarseness,
-            )
+            ids[0, rows], ids[1, rows] = track.book, track.number
+            sigmas[rows] = track.sigma * track.sigma_scale
             for which in range(4):
                 corners[rows, which, 0], corners[rows, which, 1] = corner(track.pose, which, 1.0)
             rows += 1

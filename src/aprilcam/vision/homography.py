@@ -3,7 +3,7 @@
 import math
 
 from aprilcam.vision.compiling import kernel
-from aprilcam.vision.state import Doubles
+from aprilcam.vision.state import W_U, W_V, Doubles, X, Y
 
 Step = tuple[float, float, float, float, float, float, float, float]
 
@@ -22,8 +22,8 @@ def corner(pose: Doubles, index: int, reach: float) -> tuple[float, float]:
 
 @kernel
 def bounds(pose: Doubles, reach: float) -> tuple[float, float, float, float]:
-    left = right = pose[2]
-    top = bottom = pose[5]
+    left = right = pose[X]
+    top = bottom = pose[Y]
     for index in range(4):
         x, y = corner(pose, index, reach)
         left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
@@ -87,6 +87,7 @@ def move(pose: Doubles, u: float, v: float, angle: float) -> None:
 
 @kernel
 def set_from_corners(pose: Doubles, corners: Doubles) -> None:
+    """`corners` is (8,): x and y by turns, clockwise from the front left."""
     x0, y0, x1, y1 = corners[0], corners[1], corners[2], corners[3]
     x2, y2, x3, y3 = corners[4], corners[5], corners[6], corners[7]
     skew_x, skew_y = x0 - x1 + x2 - x3, y0 - y1 + y2 - y3
@@ -106,7 +107,7 @@ def is_plausible(pose: Doubles, width: int, height: int) -> bool:
         half_u > 2.0
         and half_v > 2.0
         and half_u + half_v < 2.0 * (width + height)
-        and abs(pose[6]) + abs(pose[7]) < 0.7
-        and 0.0 < pose[2] < width
-        and 0.0 < pose[5] < height
+        and abs(pose[W_U]) + abs(pose[W_V]) < 0.7
+        and 0.0 < pose[X] < width
+        and 0.0 < pose[Y] < height
     )

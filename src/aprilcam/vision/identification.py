@@ -8,13 +8,13 @@ from aprilcam.vision.codebook import best_code, set_pattern
 from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.homography import axes, compose, half_widths, move, to_tag
 from aprilcam.vision.lens import observe_bend
-from aprilcam.vision.occlusion import note_clean
+from aprilcam.vision.occlusion import note_clean_fit
 from aprilcam.vision.simd import LANES, ramp, store, zeros
-from aprilcam.vision.state import Bytes, Doubles, Floats, Record, Records
-from aprilcam.vision.verification import STRONG_CODE_BITS, confirm, is_convincing, is_in_view
+from aprilcam.vision.state import UU, UV, VV, Bytes, Doubles, Floats, Record, Records, U, V, X, Y
+from aprilcam.vision.verification import STRONG_CODE_BITS, confirm, is_in_view, verify
 
 GUESSES = 3
-TRIES_A_PLACE = 3
+TRIES_A_PLACE = 3  # several thresholds give the same outline; stop after this many of them fail
 SPARE_TRACKS = 2
 
 # The shares by which motion may have stretched a margin's outline, along u and v.
@@ -27,8 +27,8 @@ def is_taken(pose: Doubles, tracks: Records, count: int) -> bool:
     for index in range(count):
         other = tracks[index]
         xu, xv, _, _ = axes(other.pose)
-        if abs(pose[2] - other.pose[2]) < abs(xu) + abs(xv) and other.missed == 0:
-            u, v = to_tag(other.pose, pose[2] - other.pose[2], pose[5] - other.pose[5])
+        if abs(pose[X] - other.pose[X]) < abs(xu) + abs(xv) and other.missed == 0:
+            u, v = to_tag(other.pose, pose[X] - other.pose[X], pose[Y] - other.pose[Y])
             if max(abs(u), abs(v)) < 1.0:
                 return True
     return False
@@ -39,7 +39,7 @@ def _failures_at(pose: Doubles, candidates: Records, count: int) -> int:
     half, failures = sum(half_widths(pose)) / 2, 0
     for index in range(count):
         other = candidates[index]
-        if other.failed and abs(other.pose[2] - pose[2]) + abs(other.pose[5] - pose[5]) < 0.2 * half:
+        if other.failed and abs(other.pose[X] - pose[X]) + abs(other.pose[Y] - pose[Y]) < 0.2 * half:
             failures += abs(sum(half_widths(other.pose)) / 2 - half) < 0.2 * half
     return failures
 
@@ -83,24 +83,24 @@ def _guess(
 @kernel
 def _start_track(track: Record, book: int, side: int) -> None:
     cell = sum(half_widths(track.pose)) / side
-    track.blur[2] = track.bend[0] = track.bend[1] = track.unseen_s = 0.0
+    track.blur[UV] = track.bend[U] = track.bend[V] = track.unseen_s = 0.0
     for index in range(4):
         track.shading[index] = track.twist[min(index, 2)] = 0.0
     # The first fit scales these to the picture's own mean and spread.
     track.black, track.gain, track.mean, track.spread = 0.0, 1.0, 0.5, 0.4 - 0.15 / max(cell, 1.0)
     track.tone, track.surround = 0.3, 0.3
-    track.book, track.age, track.missed, track.has_twin = book, 0, 0, 0
+    track.book, track.age, track.missed, track.has_duplicate = book, 0, 0, 0
 
 
 @kernel
 def _turn(track: Record, turns: int) -> None:
     move(track.pose, 0.0, 0.0, turns * math.pi / 2)
     if turns % 2:
-        track.blur[0], track.blur[1], track.blur[2] = track.blur[1], track.blur[0], -track.blur[2]
+        track.blur[UU], track.blur[VV], track.blur[UV] = track.blur[VV], track.blur[UU], -track.blur[UV]
 
 
 @kernel
-def adopt(
+def accept_new_tag(
     pixels: Bytes,
     width: int,
     height: int,
@@ -110,14 +110,14 @@ def adopt(
     books: Records,
     patch: Bytes,
 ) -> bool:
-    """Refines the convincing tag that follows the last track, and says whether to keep it."""
+    """Refines the newly verified tag at `tracks[count]`, and says whether to keep it."""
     track = tracks[count]
     if not align(pixels, width, height, track, work, patch, 8, FINE):
         return False
     if not is_in_view(track, width, height) or is_taken(track.pose, tracks, count):
         return False
     track.age = 1
-    note_clean(track)
+    note_clean_fit(track)
     if not confirm(pixels, width, height, tracks, count, work, books[track.book], patch):
         return False
     observe_bend(track, work, width, height)
@@ -163,14 +163,16 @@ def identify(
                 set_pattern(trial, book, codes, number)
                 if not align(pixels, width, height, trial, work, patch, 10, COARSE):
                     break
-                if is_convincing(trial, work, book, tracks, count):
+                if verify(trial, work, book, tracks, count):
                     if trial.misfit < least_misfit:
                         tracks[count], least_misfit = trial, trial.misfit
                     break
                 number, turns, _ = best_code(work, book, codes)
                 if number == trial.number and turns == 0:
                     break
-        if least_misfit < math.inf and adopt(pixels, width, height, tracks, count, work, books, patch):
+        if least_misfit < math.inf and accept_new_tag(
+            pixels, width, height, tracks, count, work, books, patch
+        ):
             count += 1
         else:
             candidate.failed = 1

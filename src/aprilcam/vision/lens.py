@@ -7,9 +7,9 @@ area times its offset from the middle of the picture times a curvature that vari
 
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.homography import half_widths, to_tag
-from aprilcam.vision.state import BEND_U, ROW, Record
+from aprilcam.vision.state import BEND_U, ROW, Record, X, Y
 
-MEMORY = 0.99  # a frame
+MEMORY = 0.99  # the share of the evidence that is kept from one frame to the next
 USUAL_CURVATURE = 0.3  # k1, with the picture's width for a focal length
 
 
@@ -17,7 +17,7 @@ USUAL_CURVATURE = 0.3  # k1, with the picture's width for a focal length
 def _bend_by_curvature(track: Record, width: int, height: int) -> tuple[float, float, float]:
     """Along u and v, and the squared distance from the middle of the picture."""
     half_u, half_v = half_widths(track.pose)
-    x, y = track.pose[2] / width - 0.5, (track.pose[5] - 0.5 * height) / width
+    x, y = track.pose[X] / width - 0.5, (track.pose[Y] - 0.5 * height) / width
     u, v = to_tag(track.pose, x, y)
     scale = (half_u * half_u + half_v * half_v) / width
     return u * scale, v * scale, 4.0 * (x * x + y * y)
@@ -36,10 +36,10 @@ def observe_bend(track: Record, work: Record, width: int, height: int) -> None:
     slopes, sums = _bend_by_curvature(track, width, height), work.lens_sums
     radius = slopes[2]
     for axis in range(2):
-        stiffness, slope = work.stiffness[BEND_U + axis], slopes[axis]
-        weight = max(0.0, stiffness * (1.0 - stiffness * track.covariance[(BEND_U + axis) * (ROW + 1)]))
+        prior_weight, slope = work.prior_weight[BEND_U + axis], slopes[axis]
+        weight = max(0.0, prior_weight * (1.0 - prior_weight * track.covariance[(BEND_U + axis) * (ROW + 1)]))
         assumed = (work.curvature[0] + work.curvature[1] * radius) * slope
-        force = slope * (stiffness * (track.bend[axis] - assumed) + weight * assumed)
+        force = slope * (prior_weight * (track.bend[axis] - assumed) + weight * assumed)
         for power in range(3):
             sums[power] += weight * slope * slope * radius**power
         sums[3] += force

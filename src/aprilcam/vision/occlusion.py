@@ -1,7 +1,7 @@
 """Keeps a tag's corners true when something covers part of its outline.
 
-A fit readily takes the edge of a hand or a robot for the tag's own, and warps to match. Whatever covers a
-tag comes from outside, so the inner edges are asked for a second opinion.
+A fit readily takes the edge of a hand or a robot for the tag's own, and warps to match. An occluder reaches
+the outline before the inner edges, so these are fitted alone and the two fits compared.
 """
 
 import math
@@ -9,18 +9,19 @@ import math
 from aprilcam.vision.alignment import INNER, MASKED, align
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.homography import corner, half_widths
-from aprilcam.vision.state import Bytes, Doubles, Record
+from aprilcam.vision.state import UU, VV, Bytes, Doubles, Record, U, V, X, Y
 
 AGREEMENT_PX = 0.3
-FOREIGN = 0.3  # a residual, as a share of the contrast, that the tag does not account for
+OCCLUDER_RESIDUAL = 0.3  # a residual, as a share of the contrast, that the tag does not account for
 MOST_HIDDEN = 0.3
 
+# COVERED: partly, and fitted without that part. HIDDEN: too much of it to fit.
 CLEAR, COVERED, HIDDEN, UNSURE = range(4)
 
 
 @kernel
 def _disagreement(track: Record, other: Record) -> float:
-    """As a share of what noise and an imperfect print could explain."""
+    """The largest gap between two fits' corners, as a share of what noise and printing explain."""
     worst = 0.0
     for index in range(4):
         (x, y), (other_x, other_y) = corner(track.pose, index, 1.0), corner(other.pose, index, 1.0)
@@ -33,17 +34,17 @@ def _disagreement(track: Record, other: Record) -> float:
 def _mask_outline(track: Record, work: Record) -> None:
     reach = 1.0 - 1.1 / track.side
     for row in range(work.rows):
-        inner_row = abs(work.grid[2] + row * work.grid[3]) < reach
+        inner_row = abs(work.grid_start[V] + row * work.grid_step[V]) < reach
         for column in range(work.columns):
             work.mask[row * work.columns + column] = (
-                inner_row and abs(work.grid[0] + column * work.grid[1]) < reach
+                inner_row and abs(work.grid_start[U] + column * work.grid_step[U]) < reach
             )
 
 
 @kernel
-def _mask_foreign(track: Record, work: Record) -> float:
-    """Masks what does not belong, with the blurred rim round it. Returns the share that is masked."""
-    rows, columns, limit = work.rows, work.columns, max(FOREIGN, 4.0 * track.residual)
+def _mask_occluder(track: Record, work: Record) -> float:
+    """Masks large residuals, and the blurred rim round them. Returns the share that is masked."""
+    rows, columns, limit = work.rows, work.columns, max(OCCLUDER_RESIDUAL, 4.0 * track.residual)
     rim, hidden = max(2, columns // 16), 0.0
     for index in range(rows * columns):
         work.mask[index] = 1.0
@@ -58,7 +59,7 @@ def _mask_foreign(track: Record, work: Record) -> float:
 
 
 @kernel
-def second_opinion(
+def check_occlusion(
     pixels: Bytes, width: int, height: int, track: Record, other: Record, work: Record, patch: Bytes
 ) -> int:
     """`other` starts as a copy of a track just fitted, and ends as the fit that ignores what covers it."""
@@ -70,7 +71,7 @@ def second_opinion(
             return UNSURE
         if stage < 2 and _disagreement(track, other) < 1.0:
             return CLEAR
-        if stage == 1 and _mask_foreign(other, work) > MOST_HIDDEN:
+        if stage == 1 and _mask_occluder(other, work) > MOST_HIDDEN:
             return HIDDEN if other.residual < 0.5 * track.residual else UNSURE
     other.variance = 0.0
     return COVERED if other.residual < 0.8 * track.residual else CLEAR
@@ -83,7 +84,7 @@ def _side_length(pose: Doubles, index: int) -> float:
 
 
 @kernel
-def note_clean(track: Record) -> None:
+def note_clean_fit(track: Record) -> None:
     track.clean_misfit = (
         min(track.misfit, 1.05 * track.clean_misfit + 0.001) if track.age > 1 else track.misfit
     )
@@ -93,14 +94,14 @@ def note_clean(track: Record) -> None:
 
 @kernel
 def keeps_its_shape(track: Record) -> bool:
-    """A tag that fits worse than it did must at least be as rigid as before."""
+    """A fit that has got worse is accepted only if the tag's sides have kept their lengths."""
     if track.misfit < 1.6 * track.clean_misfit + 0.03:
-        note_clean(track)
+        note_clean_fit(track)
         return True
     track.clean_misfit *= 1.02
     now, before = track.pose, track.clean_pose
-    travel = math.hypot(now[2] - before[2], now[5] - before[5])
-    slack = 0.3 + 0.2 * math.sqrt(track.blur[0] + track.blur[1]) + 0.01 * (travel + sum(half_widths(now)))
+    travel = math.hypot(now[X] - before[X], now[Y] - before[Y])
+    slack = 0.3 + 0.2 * math.sqrt(track.blur[UU] + track.blur[VV]) + 0.01 * (travel + sum(half_widths(now)))
     worst = 0.0
     for index in range(4):
         worst = max(worst, abs(_side_length(now, index) - _side_length(before, index)))

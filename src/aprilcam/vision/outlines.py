@@ -1,4 +1,7 @@
-"""Turns a blob into the four corners of the square it might be."""
+"""Turns a blob into the four corners of the square it might be.
+
+`spans` is (rows, 2) first and last columns, `hull` (points, 2) x and y, and `quad` (8,) x and y by turns.
+"""
 
 import math
 
@@ -20,7 +23,7 @@ def _cross(hull: Doubles, first: int, second: int, x: float, y: float) -> float:
 def convex_hull(runs: Integers, blob: int, spans: Integers, hull: Doubles, width: int, height: int) -> int:
     """Clockwise, through the points where rows of pixels turn from light to dark. Returns how many.
 
-    A blob that touches the region's edge has no margin, or is cut short, and gets none.
+    Returns 0 for a blob that touches the region's edge, since it is cut off or has no margin.
     """
     top, rows, run = runs[blob, LINE], 0, blob
     while run >= 0:

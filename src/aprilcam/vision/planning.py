@@ -1,8 +1,8 @@
 """Chooses where to look for new tags in this frame.
 
 A changed tile that known tags do not explain is a seed. Seeds grow over neighbours of like contrast, so that
-a tag is searched whole when only its last corner was uncovered. There is no budget to starve a seed: at worst
-its tile rests for two frames after a search.
+a tag is searched whole when only its last corner was uncovered. Every seed is searched, at most two frames
+late: a tile is skipped for that long after a search.
 """
 
 from aprilcam.vision.changes import (
@@ -60,12 +60,12 @@ def _find_seeds(
             if difference(pixels, start, width, memory, index, 1.0) < quiet:
                 continue
             tile = tiles[row, column]
-            if (tile.marked_at == frame and tile.covered) or (tile.rested_at > frame and not urgent):
+            if (tile.marked_at == frame and tile.covered) or (tile.skipped_until > frame and not urgent):
                 continue
             low, high = extremes(pixels, start, width)
             could_be_a_tag = high - low > max(_least_contrast(noise), min(0.3 * faintest, 0.45 * high))
             if could_be_a_tag and tile.marked_at == frame and not urgent:
-                # It would be lit much as its neighbour is.
+                # A tag here would have about the brightness and contrast of the known one beside it.
                 known = tracks[tile.neighbour]
                 white = min(known.black + 0.8 * known.gain, known.mean + known.spread)
                 could_be_a_tag = high > white and high - low > 1.9 * known.spread
@@ -79,7 +79,7 @@ def _find_seeds(
                     forget(memory, index)
                     continue
             elif could_be_a_tag:
-                continue  # a slow change has to add up
+                continue  # keep the old pixels, so that a slow change accumulates
             tile.repeats = 0
             remember(pixels, start, width, memory, index)
     return found
@@ -110,7 +110,7 @@ def plan_search(
     queues: Integers,
     regions: Records,
 ) -> int:
-    """`frame` counts from 1. Returns how many regions were set."""
+    """`frame` counts from 1, and `queues` is (2, tiles.size + 64) scratch. Returns the count of regions."""
     seeds, queue, everything = queues[0], queues[1], (0, 0, width, height)
     if min(width, height) < 4 * TILE:
         _set_region(regions[0], everything, 4.0, True)
@@ -140,11 +140,11 @@ def plan_search(
         if tiles[row, column].grown_at != frame:
             low, high = extremes(pixels, tile_start(width, height, column, row), width)
             queue[0] = seed
-            box, familiar = grow(
+            box, by_known_tag = grow(
                 pixels, width, height, tiles, queue, frame, reach, max(contrast, 0.55 * (high - low))
             )
-            # Robots stir up their own surroundings in every frame, so those get one quick pass.
-            routine = familiar and not lost
+            # A moving robot changes the tiles round it in every frame, so those get one threshold only.
+            routine = by_known_tag and not lost
             area += _set_region(
                 regions[planned], box, max(contrast, 0.3 * faintest) if routine else contrast, not routine
             )

@@ -1,4 +1,4 @@
-"""Looks for a known pattern near where it was expected, when that was too far off for a fit to close."""
+"""Looks for a known pattern near where it was expected, when the prediction is too far off for a fit."""
 
 import math
 
@@ -7,7 +7,7 @@ from aprilcam.vision.drawing import draw
 from aprilcam.vision.homography import half_widths, is_plausible, move
 from aprilcam.vision.sampling import sample, set_grid
 from aprilcam.vision.simd import LANES, greater, highest, is_below, load, load_one, ramp, zeros
-from aprilcam.vision.state import Bytes, Record
+from aprilcam.vision.state import LAYERS, Bytes, Record, U, V
 
 SHIFTS = 2 * LANES  # half a cell apart, along each axis
 TURN_STEP = 0.16
@@ -21,19 +21,19 @@ def _draw_cells(track: Record, work: Record) -> None:
     """Sets `work.cells` to the blurred pattern and its margin, one value a cell, with mean 0 and length 1."""
     size, cell = track.side + 2, 2.0 / track.side
     set_grid(work, LANES, size, cell, cell)
-    work.grid[0] = work.grid[2]
+    work.grid_start[U] = work.grid_start[V]
     half_u, half_v = half_widths(track.pose)
     draw(track, work, half_u, half_v)
     sums = squares = 0.0
     for row in range(size):
         for column in range(size):
-            dark = work.drawing[7 * row * LANES + column]
+            dark = work.drawing[LAYERS * row * LANES + column]
             sums, squares = sums + dark, squares + dark * dark
     mean = sums / (size * size)
     scale = 1.0 / math.sqrt(squares - sums * mean)
     for row in range(size):
         for column in range(size):
-            work.cells[row * LANES + column] = (mean - work.drawing[7 * row * LANES + column]) * scale
+            work.cells[row * LANES + column] = (mean - work.drawing[LAYERS * row * LANES + column]) * scale
 
 
 @kernel
@@ -66,7 +66,7 @@ def recover(
     _draw_cells(track, work)
     size, step = track.side + 2, 1.0 / track.side
     set_grid(work, COLUMNS, SHIFTS + 2 * size - 2, step, step)
-    work.grid[0] = work.grid[2] = -(SHIFTS // 2 + size - 1) * step
+    work.grid_start[U] = work.grid_start[V] = -(SHIFTS // 2 + size - 1) * step
     best, best_x, best_y, best_angle, angle = LIKELY, -1, 0, 0.0, 0.0
     for turn in range(turns):
         wanted = (turn + 1) // 2 * (turn_step if turn % 2 else -turn_step)

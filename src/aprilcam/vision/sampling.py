@@ -6,7 +6,7 @@ from aprilcam.vision.compiling import kernel
 from aprilcam.vision.homography import axes, bounds, half_widths
 from aprilcam.vision.simd import (
     LANES,
-    Lanes,
+    Vector,
     greater,
     is_below,
     lesser,
@@ -16,14 +16,14 @@ from aprilcam.vision.simd import (
     total,
     zeros,
 )
-from aprilcam.vision.state import MAX_GRID, Bytes, Record
+from aprilcam.vision.state import MAX_GRID, W_U, W_V, Bytes, Record, U, V, X, Y
 
-MARGIN_CELLS = 0.5  # all the white that a tag is required to have round it
+MARGIN_CELLS = 0.5  # the white margin that a tag must have
 SPACING_PX = 1.25  # the widest gap between samples that still uses nearly every pixel
 
 
 @kernel
-def interpolate(pixels: Bytes, width: int, height: int, x: Lanes, y: Lanes) -> Lanes:
+def interpolate(pixels: Bytes, width: int, height: int, x: Vector, y: Vector) -> Vector:
     x, y = lesser(greater(x, 0.0), width - 1.004), lesser(greater(y, 0.0), height - 1.004)
     upper, upper_right, lower, lower_right, right, down = surrounding(pixels, width, x, y)
     upper += (upper_right - upper) * right
@@ -33,7 +33,7 @@ def interpolate(pixels: Bytes, width: int, height: int, x: Lanes, y: Lanes) -> L
 
 @kernel
 def halve(source: Bytes, start: int, stride: int, target: Bytes, width: int, height: int, pitch: int) -> None:
-    """`width`, `height` and `pitch` are the target's. It may be the source itself."""
+    """Averages 2 x 2 blocks of a flat picture. `target` is (height, pitch), flat, and may be `source`."""
     for y in range(height):
         upper = source[start + 2 * y * stride :]
         lower = source[start + (2 * y + 1) * stride :]
@@ -48,8 +48,8 @@ def choose_grid(track: Record, finest: int) -> None:
     xu, xv, yu, yv = axes(track.pose)
     span = 2.0 * (1.0 + 2.0 * MARGIN_CELLS / track.side) / SPACING_PX
     columns, rows = span * math.sqrt(xu * xu + yu * yu), span * math.sqrt(xv * xv + yv * yv)
-    # The nearest part of a tilted tag needs them closest together.
-    nearest = 1.0 / (1.0 - abs(track.pose[6]) - abs(track.pose[7])) ** 2
+    # The nearest part of a tilted tag needs the densest samples.
+    nearest = 1.0 / (1.0 - abs(track.pose[W_U]) - abs(track.pose[W_V])) ** 2
     narrowest = min(half_widths(track.pose))
     track.level = 0
     while max(columns, rows) > finest and narrowest > 2.5 * track.side:
@@ -65,13 +65,13 @@ def choose_grid(track: Record, finest: int) -> None:
 @kernel
 def set_grid(work: Record, columns: int, rows: int, step_u: float, step_v: float) -> None:
     work.columns, work.rows = columns, rows
-    work.grid[0], work.grid[1] = -0.5 * (columns - 1) * step_u, step_u
-    work.grid[2], work.grid[3] = -0.5 * (rows - 1) * step_v, step_v
+    work.grid_start[U], work.grid_step[U] = -0.5 * (columns - 1) * step_u, step_u
+    work.grid_start[V], work.grid_step[V] = -0.5 * (rows - 1) * step_v, step_v
 
 
 @kernel
-def shrink(pixels: Bytes, width: int, height: int, track: Record, work: Record, patch: Bytes) -> None:
-    """Fills `patch` with the tag's surroundings at the track's level."""
+def shrink(pixels: Bytes, width: int, height: int, track: Record, patch: Bytes) -> tuple[int, int, int, int]:
+    """Fills `patch` with the tag's surroundings at its level. Returns their left, top, width and height."""
     left, top, right, bottom = bounds(track.pose, 1.3)
     room = 4 << track.level
     x, y = max(0, int(left) - room), max(0, int(top) - room)
@@ -81,7 +81,7 @@ def shrink(pixels: Bytes, width: int, height: int, track: Record, work: Record, 
     for _ in range(1, track.level):
         halve(patch, 0, across, patch, across >> 1, down >> 1, across >> 1)
         across, down = across >> 1, down >> 1
-    work.window[0], work.window[1], work.window[2], work.window[3] = x, y, max(across, 2), max(down, 2)
+    return x, y, max(across, 2), max(down, 2)
 
 
 @kernel
@@ -92,9 +92,10 @@ def sample(
     pose, scale = track.pose, 1.0 / (1 << level)
     xu, xv, yu, yv = axes(pose)
     xu, xv, yu, yv = xu * scale, xv * scale, yu * scale, yv * scale
-    centre_x, centre_y = (pose[2] - left + 0.5) * scale - 0.5, (pose[5] - top + 0.5) * scale - 0.5
-    tilt_u, tilt_v, bend_u, bend_v = pose[6], pose[7], track.bend[0], track.bend[1]
-    first_u, step_u, first_v, step_v = work.grid[0], work.grid[1], work.grid[2], work.grid[3]
+    centre_x, centre_y = (pose[X] - left + 0.5) * scale - 0.5, (pose[Y] - top + 0.5) * scale - 0.5
+    tilt_u, tilt_v, bend_u, bend_v = pose[W_U], pose[W_V], track.bend[U], track.bend[V]
+    first_u, first_v = work.grid_start[U], work.grid_start[V]
+    step_u, step_v = work.grid_step[U], work.grid_step[V]
     columns, rows = work.columns, work.rows
     sums = squares = zeros()
     for column in range(0, columns, LANES):

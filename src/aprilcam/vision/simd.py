@@ -10,14 +10,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.types.containers import UniTuple
+from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from aprilcam.vision.compiling import emit_address, emit_cast, emit_tuple
 
 LANES = 16
 BYTE_LANES = 64
 
-Lanes = Any
+Vector = Any  # a vector has no Python type: it exists only inside kernels
 
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -25,19 +26,19 @@ _INTS = ir.VectorType(_INT, LANES)
 _BYTES = ir.VectorType(ir.IntType(8), BYTE_LANES)
 
 
-class Vector(types.Type):
+class VectorKind(types.Type):
     def __init__(self, of_bytes: bool) -> None:
         self.layout = _BYTES if of_bytes else _FLOATS
-        super().__init__("ByteLanes" if of_bytes else "FloatLanes")
+        super().__init__("ByteVector" if of_bytes else "FloatVector")
 
 
-@register_model(Vector)
+@register_model(VectorKind)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
+    def __init__(self, manager: Any, vector: VectorKind) -> None:
         super().__init__(manager, vector, vector.layout)
 
 
-_floats, _bytes = Vector(of_bytes=False), Vector(of_bytes=True)
+_floats, _bytes = VectorKind(of_bytes=False), VectorKind(of_bytes=True)
 
 
 def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:
@@ -50,16 +51,11 @@ def _repeat(builder: Any, value: Any, layout: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_INT, layout.count)(None))
 
 
-def _widen(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
-    if isinstance(kind, Vector):
+def _widen(context: Any, builder: Any, value: Any, kind: Any, vector: VectorKind) -> Any:
+    if isinstance(kind, VectorKind):
         return value
     element = types.uint8 if vector == _bytes else types.float32
-    return _repeat(builder, context.cast(builder, value, kind, element), vector.layout)
-
-
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    signature = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+    return _repeat(builder, emit_cast(context, builder, value, kind, element), vector.layout)
 
 
 def _less(builder: Any, left: Any, right: Any) -> Any:
@@ -70,7 +66,7 @@ def _less(builder: Any, left: Any, right: Any) -> Any:
 
 def _define(functions: list[Any], emit: Callable[[Any, Any, Any], Any]) -> None:
     def result_type(left: Any, right: Any) -> Any:
-        return next((kind for kind in (left, right) if isinstance(kind, Vector)), None)
+        return next((kind for kind in (left, right) if isinstance(kind, VectorKind)), None)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(values, signature.args, strict=True)
@@ -78,13 +74,16 @@ def _define(functions: list[Any], emit: Callable[[Any, Any, Any], Any]) -> None:
 
     for function in functions:
         type_callable(function)(lambda _: result_type)
-        for operands in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+        for operands in ((VectorKind, VectorKind), (VectorKind, types.Number), (types.Number, VectorKind)):
             lower_builtin(function, *operands)(lower)
 
 
 def _subtract(builder: Any, left: Any, right: Any) -> Any:
     if left.type == _BYTES:
-        return _call(builder, "llvm.usub.sat.v64i8", _BYTES, left, right)
+        signature = ir.FunctionType(_BYTES, [_BYTES, _BYTES])
+        return builder.call(
+            builder.module.declare_intrinsic("llvm.usub.sat.v64i8", (), signature), [left, right]
+        )
     return builder.fsub(left, right, flags=["contract"])
 
 
@@ -95,19 +94,19 @@ def _average(builder: Any, left: Any, right: Any) -> Any:
     return builder.trunc(builder.lshr(both, one), _BYTES)
 
 
-def lesser(left: Lanes, right: Lanes) -> Lanes:
+def lesser(left: Vector, right: Vector) -> Vector:
     """`right` where `left` is not a number, so that clamping makes any value safe as an index."""
 
 
-def greater(left: Lanes, right: Lanes) -> Lanes:
+def greater(left: Vector, right: Vector) -> Vector:
     """`right` where `left` is not a number."""
 
 
-def halfway(left: Lanes, right: Lanes) -> Lanes:
+def halfway(left: Vector, right: Vector) -> Vector:
     """Of bytes, rounded up."""
 
 
-def is_below(left: Lanes, right: Lanes) -> Lanes:
+def is_below(left: Vector, right: Vector) -> Vector:
     """0 where false. Where true, 1 for floats and 255 for bytes."""
 
 
@@ -126,21 +125,12 @@ _define([halfway], _average)
 _define([is_below], _is_below)
 
 
-def _address(context: Any, builder: Any, kind: Any, place: Any, count: int, layout: Any) -> Any:
-    array, index = place
-    view = context.make_array(kind)(context, builder, array)
-    if context.enable_boundscheck:
-        for end in (index, builder.add(index, index.type(count - 1))):
-            cgutils.do_boundscheck(context, builder, end, view.nitems)
-    return builder.bitcast(builder.gep(view.data, [index]), layout.as_pointer())
-
-
 @_instruction
 def load(_: Any, array: Any, index: Any) -> Any:
     vector = {types.uint8: _bytes, types.float32: _floats}[array.dtype]
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values, vector.layout.count, vector.layout)
+        address = emit_address(context, builder, array, values, vector.layout.count, vector.layout)
         return builder.load(address, align=1)
 
     return vector(array, types.intp), emit
@@ -151,7 +141,7 @@ def load_one(_: Any, array: Any, index: Any) -> Any:
     """One float in every lane."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values, 1, ir.FloatType())
+        address = emit_address(context, builder, array, values, 1, ir.FloatType())
         return _repeat(builder, builder.load(address), _FLOATS)
 
     return _floats(array, types.intp), emit
@@ -162,7 +152,7 @@ def load_pixels(_: Any, array: Any, index: Any) -> Any:
     """16 bytes as floats."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values, LANES, ir.VectorType(ir.IntType(8), LANES))
+        address = emit_address(context, builder, array, values, LANES, ir.VectorType(ir.IntType(8), LANES))
         return builder.uitofp(builder.load(address, align=1), _FLOATS)
 
     return _floats(array, types.intp), emit
@@ -171,7 +161,7 @@ def load_pixels(_: Any, array: Any, index: Any) -> Any:
 @_instruction
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address = _address(context, builder, array, values[:2], vector.layout.count, vector.layout)
+        address = emit_address(context, builder, array, values[:2], vector.layout.count, vector.layout)
         builder.store(values[2], address, align=1)
 
     return types.void(array, types.intp, vector), emit
@@ -182,10 +172,10 @@ def accumulate(_: Any, array: Any, index: Any, vectors: Any, factor: Any) -> Any
     """Adds each of a tuple of vectors, times `factor`, to consecutive vectors of the array."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        for place, vector in enumerate(cgutils.unpack_tuple(builder, values[2])):
+        for place in range(len(vectors)):
             at = builder.add(values[1], values[1].type(place * LANES))
-            address = _address(context, builder, array, (values[0], at), LANES, _FLOATS)
-            product = builder.fmul(vector, values[3], flags=["contract"])
+            address = emit_address(context, builder, array, (values[0], at), LANES, _FLOATS)
+            product = builder.fmul(builder.extract_value(values[2], place), values[3], flags=["contract"])
             builder.store(
                 builder.fadd(builder.load(address, align=1), product, flags=["contract"]), address, align=1
             )
@@ -199,8 +189,8 @@ def copy_pixels(_: Any, source: Any, start: Any, target: Any, index: Any) -> Any
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         layout = ir.VectorType(ir.IntType(8), LANES)
-        pixels = builder.load(_address(context, builder, source, values[:2], LANES, layout), align=1)
-        builder.store(pixels, _address(context, builder, target, values[2:], LANES, layout), align=1)
+        pixels = builder.load(emit_address(context, builder, source, values[:2], LANES, layout), align=1)
+        builder.store(pixels, emit_address(context, builder, target, values[2:], LANES, layout), align=1)
 
     return types.void(source, types.intp, target, types.intp), emit
 
@@ -248,7 +238,7 @@ def bits_below(_: Any, left: Any, right: Any) -> Any:
 @_instruction
 def lowest_bit(_: Any, bits: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        return builder.cttz(values[0], cgutils.false_bit)
+        return builder.cttz(values[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), emit
 
@@ -256,8 +246,8 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 def _gather(context: Any, builder: Any, kind: Any, array: Any, indexes: Any) -> Any:
     words = _INTS(ir.Undefined)
     for lane in map(_INT, range(LANES)):
-        index = builder.zext(builder.extract_element(indexes, lane), cgutils.intp_t)
-        word = builder.load(_address(context, builder, kind, (array, index), 4, _INT), align=1)
+        index = builder.zext(builder.extract_element(indexes, lane), ir.IntType(types.intp.bitwidth))
+        word = builder.load(emit_address(context, builder, kind, (array, index), 4, _INT), align=1)
         words = builder.insert_element(words, word, lane)
     return words
 
@@ -285,6 +275,6 @@ def surrounding(_: Any, pixels: Any, width: Any, x: Any, y: Any) -> Any:
                 for shift in shifts
             ]
         levels = [builder.sitofp(level, _FLOATS) for level in found]
-        return context.make_tuple(builder, signature.return_type, levels + parts)
+        return emit_tuple(context, builder, signature.return_type, levels + parts)
 
-    return UniTuple(_floats, 6)(pixels, types.intp, _floats, _floats), emit
+    return types.UniTuple(_floats, 6)(pixels, types.intp, _floats, _floats), emit

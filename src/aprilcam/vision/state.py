@@ -1,6 +1,19 @@
-"""The records that kernels share.
+"""The records that kernels share, and the names of their indices.
 
 A tag's own coordinates (u, v) run from -1 to 1 across its black square: u to the right, v to the back.
+
+Arguments of these names have the same shape in every kernel:
+
+    pixels      (height * width,) grey levels, row by row
+    patch       (at least height * width,) scratch for a part of the picture
+    pose        (8,) as in TRACK
+    tracks      (capacity,) TRACK; the first `count` are in use, and the next two are scratch
+    workspace   (1,) WORK, whose one record is `work`
+    books       (dictionaries,) codebook.BOOK, with their flat `codes`
+    candidates  (N,) candidates.CANDIDATE
+    regions     (N,) candidates.REGION
+    tiles       (tile rows, tile columns) tiles.TILE_STATE
+    memory      (tiles.size * changes.SAMPLES,) the pixels that each tile last showed
 """
 
 from typing import Any
@@ -21,6 +34,11 @@ Integers = NDArray[np.int32]
 MAX_SIDE = 9  # cells across the black square of a 7x7 dictionary
 MAX_GRID = 96  # samples across a tag
 PLANE = MAX_GRID * MAX_GRID
+LAYERS = 7  # of a drawing; see drawing.py
+
+X, Y, W_U, W_V = 2, 5, 6, 7  # in a pose: the centre in pixels, and the perspective terms
+U, V, TURN = range(3)  # in a twist, and U and V in any pair
+UU, VV, UV = range(3)  # in a blur
 
 # What a fit solves for: the tag's shape first, then its appearance.
 SHIFT_U, SHIFT_V, U_BY_U, U_BY_V, V_BY_U, V_BY_V, TILT_U, TILT_V, BEND_U, BEND_V = range(10)
@@ -31,66 +49,69 @@ ROW = 2 * LANES  # a row of the unknowns' matrix, padded to whole vectors
 TRACK = np.dtype(
     [
         ("pose", "f8", 8),  # homography from (u, v) to pixels, row by row, without its final 1
-        ("bend", "f8", 2),  # how far the middle lies from where the corners put it, negated
+        ("bend", "f8", 2),  # lens distortion along u and v: the corners' centre less the pattern's
         ("blur", "f8", 3),  # covariance uu, vv, uv in square pixels: focus and motion together
         ("tone", "f8"),  # log-odds by which gamma and saturation favour white
         ("surround", "f8"),  # how much darker than the margin the world beyond it is
-        ("black", "f8"),
+        ("black", "f8"),  # grey level
         ("gain", "f8"),  # white less black
         ("shading", "f8", 4),  # slopes of black along u and v, then of the gain
         ("mean", "f8"),  # of the samples last fitted
-        ("spread", "f8"),
+        ("spread", "f8"),  # their standard deviation
         ("residual", "f8"),  # RMS where not masked, as a share of the gain
         ("misfit", "f8"),  # RMS everywhere, as a share of the blurred pattern's own contrast
-        ("checked_misfit", "f8"),  # when its cells were last read one by one
-        ("clean_misfit", "f8"),  # the least lately
-        ("clean_pose", "f8", 8),  # the last one that fitted about as well as that
-        ("blotches", "f8"),  # RMS of the residuals averaged over patches somewhat smaller than a cell
-        ("sigma", "f8"),  # of the centre in pixels, if errors are as correlated as a fit assumes
-        ("coarseness", "f8"),  # how much more, or less, they turned out to be
-        ("twist", "f8", 3),  # along u, along v and turning, a second
-        ("unseen_s", "f8"),
-        ("solved_for", "f8", 6),  # the conditions under which `covariance` was computed
+        ("checked_misfit", "f8"),  # the misfit when its cells were last verified
+        ("clean_misfit", "f8"),  # the lowest recent misfit
+        ("clean_pose", "f8", 8),  # the last pose with a misfit near `clean_misfit`
+        ("local_residual", "f8"),  # RMS of the residuals averaged over patches somewhat smaller than a cell
+        ("sigma", "f8"),  # standard deviation of the centre in pixels, as the fit estimates it
+        ("sigma_scale", "f8"),  # corrects `sigma` for the measured correlation of the residuals
+        ("twist", "f8", 3),  # velocity along u and v, and turn rate
+        ("unseen_s", "f8"),  # since it was last found
+        ("solved_blur", "f8", 3),  # the blur, tone and half widths for which `covariance` was computed
+        ("solved_tone", "f8"),
+        ("solved_half", "f8", 2),
         ("variance", "f8"),  # of one independent sample; 0 when `covariance` is out of date
-        ("covariance", "f4", UNKNOWNS * ROW),
-        ("dark", "f4", MAX_SIDE * MAX_SIDE),
-        ("edges", "i4"),  # between unlike cells
-        ("has_twin", "i4"),
-        ("book", "i4"),
+        ("covariance", "f4", UNKNOWNS * ROW),  # (UNKNOWNS, ROW)
+        ("dark", "f4", MAX_SIDE * MAX_SIDE),  # (side, side): 1 for a black cell
+        ("edges", "i4"),  # how many lie between black and white cells
+        ("has_duplicate", "i4"),  # another track has had the same id
+        ("book", "i4"),  # index of its dictionary
         ("number", "i4"),
-        ("side", "i4"),
-        ("columns", "i4"),
+        ("side", "i4"),  # cells across the black square
+        ("columns", "i4"),  # of the sampling grid
         ("rows", "i4"),
         ("level", "i4"),  # how many times the picture is halved before sampling
         ("age", "i4"),  # frames in which it was found
-        ("missed", "i4"),  # frames since then
+        ("missed", "i4"),  # frames since it was last found
     ],
     align=True,
 )
 
-# Scratch space for the one tag being worked on. Vector fields come first, to stay aligned.
+# Scratch space for the one tag being worked on. Vector fields come first, to stay aligned. Arrays are flat;
+# the comments give the shapes in which they are read.
 WORK = np.dtype(
     [
-        ("samples", "f4", PLANE),
-        ("inside", "f4", PLANE),
-        ("mask", "f4", PLANE),
-        ("residuals", "f4", PLANE),
-        ("drawing", "f4", 7 * PLANE),
-        ("profiles", "f4", 2 * (MAX_SIDE + 1) * 3 * MAX_GRID),
-        ("stripes", "f4", MAX_SIDE * 3 * MAX_GRID),
-        ("products", "f4", (UNKNOWNS + 1) * UNKNOWNS * LANES),
+        ("samples", "f4", PLANE),  # (rows, columns) grey levels
+        ("inside", "f4", PLANE),  # (rows, columns): 1 within the picture
+        ("mask", "f4", PLANE),  # (rows, columns): 1 where a masked fit may look
+        ("residuals", "f4", PLANE),  # (rows, columns)
+        ("drawing", "f4", LAYERS * PLANE),  # (rows, columns / LANES, LAYERS, LANES)
+        ("profiles", "f4", 2 * (MAX_SIDE + 1) * 3 * MAX_GRID),  # (axis, cell or margin, derivative, sample)
+        ("stripes", "f4", MAX_SIDE * 3 * MAX_GRID),  # partial sums for each row of cells
+        ("products", "f4", (UNKNOWNS + 1) * UNKNOWNS * LANES),  # (UNKNOWNS + 1, UNKNOWNS, LANES)
         ("gradient", "f4", ROW),
         ("step", "f4", ROW),
-        ("cells", "f4", (MAX_SIDE + 2) * LANES),
-        ("bits", "f4", 4 * 64),
-        ("grid", "f8", 4),  # first u, step in u, first v, step in v
-        ("drawn_blur", "f8", 3),
-        ("stiffness", "f8", UNKNOWNS),
-        ("pull", "f8", UNKNOWNS),
-        ("window", "i8", 4),  # left, top, width and height of the shrunken patch
+        ("cells", "f4", (MAX_SIDE + 2) * LANES),  # (rows of cells, LANES) lightness
+        ("bits", "f4", 4 * 64),  # (quarter turns, 64) the inner cells
+        ("grid_start", "f8", 2),  # u and v of the first sample
+        ("grid_step", "f8", 2),
+        ("drawn_blur", "f8", 3),  # the blur of `drawing`
+        ("prior_weight", "f8", UNKNOWNS),  # inverse variance of each unknown's prior
+        ("prior_offset", "f8", UNKNOWNS),  # the prior's mean less the current value
         ("curvature", "f8", 2),  # in the middle of the picture, and its growth with the radius squared
         ("lens_sums", "f8", 5),  # the normal equations that give it
-        ("columns", "i8"),
+        ("columns", "i8"),  # of the sampling grid
         ("rows", "i8"),
     ],
     align=True,

@@ -5,11 +5,11 @@ import numpy as np
 from aprilcam.vision.changes import TILE, extremes, tile_start
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.homography import half_widths, to_tag
-from aprilcam.vision.state import Bytes, Integers, Record, Records
+from aprilcam.vision.state import TURN, Bytes, Integers, Record, Records, U, X, Y
 
 TILE_STATE = np.dtype(
     [
-        ("rested_at", "i8"),  # the first frame in which it may be a seed again
+        ("skipped_until", "i8"),  # the first frame in which it may be a seed again
         ("marked_at", "i8"),  # the frame that `neighbour` and `covered` describe
         ("grown_at", "i8"),  # the frame in which it last joined a region; negated while it waits as a seed
         ("neighbour", "i4"),  # a track close enough for its robot to be what changed here
@@ -21,7 +21,7 @@ TILE_STATE = np.dtype(
 
 Box = tuple[int, int, int, int]
 
-REST_FRAMES = 3
+SKIPPED_FRAMES = 3
 ROBOT_REACH = 4.5  # in half tags from the centre
 
 
@@ -32,14 +32,14 @@ def mark_tag(track: Record, index: int, tiles: Records, frame: int) -> None:
     margin = 1.0 + 2.0 / track.side
     reach_u = margin + 0.5 * TILE * (abs(u_by_x) + abs(u_by_y))
     reach_v = margin + 0.5 * TILE * (abs(v_by_x) + abs(v_by_y))
-    moving = track.twist[0] != 0.0 or track.twist[2] != 0.0
+    moving = track.twist[U] != 0.0 or track.twist[TURN] != 0.0
     reach = (ROBOT_REACH if moving else 1.8) * max(half_widths(pose))
-    top, bottom = int((pose[5] - reach) / TILE), int((pose[5] + reach) / TILE)
-    left, right = int((pose[2] - reach) / TILE), int((pose[2] + reach) / TILE)
+    top, bottom = int((pose[Y] - reach) / TILE), int((pose[Y] + reach) / TILE)
+    left, right = int((pose[X] - reach) / TILE), int((pose[X] + reach) / TILE)
     for row in range(max(0, top), min(tiles.shape[0], bottom + 1)):
         for column in range(max(0, left), min(tiles.shape[1], right + 1)):
             tile = tiles[row, column]
-            x, y = (column + 0.5) * TILE - pose[2], (row + 0.5) * TILE - pose[5]
+            x, y = (column + 0.5) * TILE - pose[X], (row + 0.5) * TILE - pose[Y]
             covered = (abs(u_by_x * x + u_by_y * y) < reach_u) & (abs(v_by_x * x + v_by_y * y) < reach_v)
             tile.covered = covered | ((tile.marked_at == frame) & (tile.covered != 0))
             tile.marked_at, tile.neighbour = frame, index
@@ -67,21 +67,21 @@ def grow(
     reach: int,
     contrast: float,
 ) -> tuple[Box, bool]:
-    """From the seed first in the queue, over other seeds and over tiles of enough contrast.
+    """Flood-fills from the seed at `queue[0]` over seeds and tiles of enough contrast, and gives the box.
 
     Also returns whether every seed that it took in lies by a known tag.
     """
     rows, columns = tiles.shape
     left, top, right, bottom = columns, rows, 0, 0
-    head, tail, familiar = 0, 1, True
+    head, tail, by_known_tag = 0, 1, True
     tiles[queue[0] // columns, queue[0] % columns].grown_at = frame
     while head < tail:
         row, column = divmod(queue[head], columns)
         here = tiles[row, column]
         head += 1
         left, top, right, bottom = min(left, column), min(top, row), max(right, column), max(bottom, row)
-        here.rested_at = frame + REST_FRAMES
-        familiar = familiar and (here.depth > 0 or here.marked_at == frame)
+        here.skipped_until = frame + SKIPPED_FRAMES
+        by_known_tag = by_known_tag and (here.depth > 0 or here.marked_at == frame)
         for y in range(max(0, row - 1), min(rows, row + 2)):
             for x in range(max(0, column - 1), min(columns, column + 2)):
                 tile = tiles[y, x]
@@ -100,4 +100,4 @@ def grow(
                 tail += 1
     return padded_box(
         left * TILE, top * TILE, (right + 1) * TILE, (bottom + 1) * TILE, width, height
-    ), familiar
+    ), by_known_tag

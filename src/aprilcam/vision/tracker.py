@@ -8,14 +8,14 @@ from aprilcam.errors import InvalidArgument, listing
 from aprilcam.model.artwork import tag_cells
 from aprilcam.model.tags import DEFAULT_DICTIONARIES, FAMILIES, Detections, Family
 from aprilcam.vision.blobs import APRON
-from aprilcam.vision.cadence import Cadence
 from aprilcam.vision.candidates import CANDIDATE, REGION, SearchScratch, find_candidates
 from aprilcam.vision.changes import SAMPLES, TILE
 from aprilcam.vision.codebook import build_codebook
 from aprilcam.vision.following import follow, merge, report
+from aprilcam.vision.frame_timer import FrameTimer
 from aprilcam.vision.identification import SPARE_TRACKS, identify
 from aprilcam.vision.planning import plan_search
-from aprilcam.vision.reacquisition import hunt
+from aprilcam.vision.reacquisition import reacquire
 from aprilcam.vision.simd import BYTE_LANES
 from aprilcam.vision.state import TRACK, WORK, Bytes, aligned_record
 from aprilcam.vision.tiles import TILE_STATE
@@ -76,7 +76,7 @@ class Tracker:
         allowed = [list((allowed_ids or {}).get(family, numbers)) for family in self._families]
         self._allowed = np.array([np.isin(numbers, ids) for ids in allowed], np.uint8)
         self._scene: _Scene | None = None
-        self._cadence = Cadence()
+        self._timer = FrameTimer()
 
     def update(self, gray: Bytes, stamp_seconds: float) -> Detections:
         if gray.ndim != 2 or gray.dtype != np.uint8:
@@ -85,7 +85,7 @@ class Tracker:
             )
         if self._scene is None or self._scene.shape != gray.shape:
             self._scene = _Scene(*gray.shape)
-        seconds = self._cadence.seconds_until(stamp_seconds)
+        seconds = self._timer.seconds_since_last(stamp_seconds)
         scene = self._scene
         if min(gray.shape) >= SMALLEST_SIDE_PX:
             pixels = gray.ravel().view()
@@ -115,7 +115,7 @@ class Tracker:
                 break
             scene.tracks = np.concatenate([scene.tracks, np.zeros_like(scene.tracks)], dtype=TRACK)
         known = merge(scene.tracks, known, scene.count)
-        count = hunt(*picture, scene.frame, candidates, scene.tracks, known, self._books, *scratch)
+        count = reacquire(*picture, scene.frame, candidates, scene.tracks, known, self._books, *scratch)
         scene.count = merge(scene.tracks, known, count)
 
 

@@ -6,13 +6,13 @@ from aprilcam.vision.alignment import sample_variance
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.drawing import CELL, V_AXIS, blur_axes, draw_profiles
 from aprilcam.vision.homography import bounds, half_widths
-from aprilcam.vision.occlusion import CLEAR, COVERED, UNSURE, second_opinion
+from aprilcam.vision.occlusion import CLEAR, COVERED, UNSURE, check_occlusion
 from aprilcam.vision.simd import LANES, load, load_one, store, total, zeros
-from aprilcam.vision.state import MAX_GRID, MAX_SIDE, Bytes, Record, Records
+from aprilcam.vision.state import MAX_GRID, MAX_SIDE, UU, VV, Bytes, Record, Records
 
-STRONG_CODE_BITS = 16.0
-BENEFIT_OF_DOUBT = 1.9
-PLAIN_EDGES = 12
+STRONG_CODE_BITS = 16.0  # a dictionary with more spare bits is seldom matched by chance
+KNOWN_TAG_ALLOWANCE = 1.9  # times the mismatch limit, for a tag that is tracked or corroborated
+PLAIN_EDGES = 12  # a pattern with fewer edges resembles everyday shapes
 SHAPELESS_BLUR_CELLS = 0.35
 
 
@@ -20,8 +20,8 @@ SHAPELESS_BLUR_CELLS = 0.35
 def read_cells(track: Record, work: Record, side: int) -> tuple[float, float, int, float]:
     """Sets `work.cells` to each cell's lightness: the pattern's, corrected by the residuals over that cell.
 
-    Returns how far cells lean toward the other colour (1 is all the way): RMS, the worst, and how many are
-    past halfway. Last comes the variance that independent samples would need, to lean so far by chance.
+    A cell's error is 0 at its own colour and 1 at the other. Returns the errors' RMS, the worst, how many are
+    over a half, and the variance of independent samples that would give that RMS.
     """
     columns, rows, profiles = work.columns, work.rows, work.profiles
     half_u, half_v = half_widths(track.pose)
@@ -49,8 +49,8 @@ def read_cells(track: Record, work: Record, side: int) -> tuple[float, float, in
                 )
             correction, dark = total(overlap) * scale, track.dark[line * side + index]
             work.cells[line * LANES + index] = 1.0 - dark + correction
-            lean = correction if dark else -correction
-            squares, worst, flipped = squares + lean * lean, max(worst, lean), flipped + (lean > 0.5)
+            error = correction if dark else -correction
+            squares, worst, flipped = squares + error * error, max(worst, error), flipped + (error > 0.5)
     return math.sqrt(squares) / side, worst, flipped, squares / (side * side * scale)
 
 
@@ -67,56 +67,56 @@ def _blur_cells(track: Record) -> float:
 
 
 @kernel
-def _doubt(track: Record) -> float:
-    """Grows with the blotches left over, and with whatever would let a wrong pattern hide them.
+def _mismatch(track: Record) -> float:
+    """The local residual, weighted up where a wrong pattern could also leave a small one.
 
-    Blur hides detail, a pattern of few edges resembles many things, and no camera makes black spread.
+    That is so under heavy blur, with few edges, and with a negative tone, which real cameras do not give.
     """
     hiding = math.sqrt(max(_blur_cells(track), 0.15)) * math.exp(-min(track.tone + 0.2, 0.0))
-    return float((track.blotches + 0.01) * hiding * (20 / min(track.edges, 20)))
+    return float((track.local_residual + 0.01) * hiding * (20 / min(track.edges, 20)))
 
 
 @kernel
-def _is_vouched_for(track: Record, others: Records, count: int) -> bool:
-    """By the same tag a moment ago, or by a tag of its size that this camera shows no more cleanly."""
+def _is_corroborated(track: Record, others: Records, count: int) -> bool:
+    """Whether this id was just tracked, or a verified tag of like size has residuals about as large."""
     size = sum(half_widths(track.pose))
     for index in range(count):
         other = others[index]
         if other.book != track.book or not 0.75 < sum(half_widths(other.pose)) / size < 1.33:
             continue
-        as_clean = track.blotches < 1.4 * other.blotches and abs(track.tone - other.tone) < 0.6
+        as_clean = track.local_residual < 1.4 * other.local_residual and abs(track.tone - other.tone) < 0.6
         if other.number == track.number:
             # A plain pattern has look-alikes, which must not inherit its place when it is covered.
             if other.missed and (as_clean or track.edges >= PLAIN_EDGES):
                 return True
         elif as_clean:
-            as_sharp = track.blur[0] + track.blur[1] < 1.5 * (other.blur[0] + other.blur[1])
+            as_sharp = track.blur[UU] + track.blur[VV] < 1.5 * (other.blur[UU] + other.blur[VV])
             if as_sharp and other.missed == 0 and other.checked_misfit > 0.0:
                 return True
     return False
 
 
 @kernel
-def is_convincing(track: Record, work: Record, book: Record, others: Records, count: int) -> bool:
+def verify(track: Record, work: Record, book: Record, others: Records, count: int) -> bool:
     """Leaves the tag's cells in `work.cells`."""
-    track.blotches, _, _, variance = read_cells(track, work, MAX_SIDE)
+    track.local_residual, _, _, variance = read_cells(track, work, MAX_SIDE)
     half_u, half_v = half_widths(track.pose)
-    track.coarseness = math.sqrt(variance / sample_variance(track, half_u, half_v))
-    lean, worst, flipped, _ = read_cells(track, work, track.side)
+    track.sigma_scale = math.sqrt(variance / sample_variance(track, half_u, half_v))
+    rms_error, worst, flipped, _ = read_cells(track, work, track.side)
     track.checked_misfit = track.misfit
     if book.spare_bits > STRONG_CODE_BITS:
-        legible, limit = track.misfit < 0.55 and lean < 0.18 and flipped <= 1, 0.085
+        legible, limit = track.misfit < 0.55 and rms_error < 0.18 and flipped <= 1, 0.085
     else:
-        legible, limit = track.misfit < 0.5 and lean < 0.14 and worst < 0.38, 0.07
-    doubt = _doubt(track) / limit
-    if not legible or doubt > BENEFIT_OF_DOUBT:
+        legible, limit = track.misfit < 0.5 and rms_error < 0.14 and worst < 0.38, 0.07
+    mismatch = _mismatch(track) / limit
+    if not legible or mismatch > KNOWN_TAG_ALLOWANCE:
         return False
-    if doubt < 1.0 or track.age > 0:
+    if mismatch < 1.0 or track.age > 0:
         return True
-    # Blurred, a lone white square looks like any letter on a key, however well its neighbours read.
+    # A blurred plain pattern cannot be told from a keyboard's letter, so corroboration is not enough.
     if track.edges < PLAIN_EDGES and _blur_cells(track) > SHAPELESS_BLUR_CELLS:
         return False
-    return _is_vouched_for(track, others, count)
+    return _is_corroborated(track, others, count)
 
 
 @kernel
@@ -130,16 +130,16 @@ def confirm(
     book: Record,
     patch: Bytes,
 ) -> bool:
-    """Of a track just fitted finely, which may be corrected. The next one is used as scratch."""
+    """Verifies a finely fitted track, and corrects it if it is partly covered. Overwrites the next track."""
     track, other = tracks[index], tracks[index + 1]
     as_clean_as_before = track.age < 2 or track.misfit < 1.5 * track.checked_misfit
-    if not is_convincing(track, work, book, tracks, 0):
+    if not verify(track, work, book, tracks, 0):
         return False
     tracks[index + 1] = track
-    verdict = second_opinion(pixels, width, height, track, other, work, patch)
+    verdict = check_occlusion(pixels, width, height, track, other, work, patch)
     if verdict != COVERED:
         return verdict == CLEAR or (verdict == UNSURE and as_clean_as_before)
-    convincing = is_convincing(other, work, book, tracks, 0)
+    verified = verify(other, work, book, tracks, 0)
     other.checked_misfit = 0.0  # so that it is checked again in the next frame
     tracks[index] = other
-    return convincing
+    return verified

@@ -49,7 +49,7 @@ class KnownPlace(Record):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class CalibrationInputs:
     playfield: Playfield
     image_size: ImageSize
     markers: tuple[Sighting, ...]
@@ -57,7 +57,7 @@ class Evidence:
     place: KnownPlace | None = None
     lens: Lens | None = None
     estimate_intrinsics: bool | None = None
-    excused: frozenset[TagId] = frozenset()  # listed as markers, but mounted on robots
+    mounted: frozenset[TagId] = frozenset()  # listed as markers, but mounted on robots
 
 
 def corners_of(sightings: tuple[Sighting, ...]) -> Points:

@@ -1,15 +1,17 @@
+"""The time between frames, for predicting motion."""
+
 import math
 from collections import deque
 
 
-class Cadence:
+class FrameTimer:
     """Rounds the time between frames to whole periods: a camera is steadier than stamps taken on arrival."""
 
     def __init__(self) -> None:
         self._stamp = math.nan
         self._gaps: deque[float] = deque(maxlen=31)
 
-    def seconds_until(self, stamp: float) -> float:
+    def seconds_since_last(self, stamp: float) -> float:
         gap, self._stamp = float(stamp - self._stamp), stamp
         usable = 1e-4 < gap < 2.0  # stamps that repeat, go back or leap say nothing about motion
         if usable:

@@ -4,31 +4,31 @@ import numpy as np
 
 from aprilcam.geometry.plane import Indices, Points
 from aprilcam.model.tags import TagId
-from aprilcam.poses.copies import Copies
+from aprilcam.poses.duplicates import DuplicateResolver
 from aprilcam.poses.tag_table import SPARE_SLOT, Lineup
 
 
-class Identities:
+class SlotAssigner:
     def __init__(self) -> None:
-        self._copies: Copies[TagId] = Copies()
+        self._duplicates: DuplicateResolver[TagId] = DuplicateResolver()
         self._last: Points = np.zeros(0, np.complex128)
 
     def slots(self, lineup: Lineup, centres: Points, stamp: float, slot_count: int) -> Indices:
-        """The lineup's own array if every row is followed; otherwise the rest have the spare slot."""
+        """Each row's slot, or SPARE_SLOT for an extra copy. With no duplicates, `lineup.slots` itself."""
         if slot_count > len(self._last):
             self._last = np.append(self._last, np.full(slot_count, np.nan))
         slots = lineup.slots
-        if lineup.copies or self._copies.contests:
-            self._copies.expire(stamp)
+        if lineup.copies or self._duplicates.conflicts:
+            self._duplicates.expire(stamp)
             slots = slots.copy()
-            single = {tag: [row] for row, tag in enumerate(lineup.tags) if tag in self._copies.contests}
+            single = {tag: [row] for row, tag in enumerate(lineup.tags) if tag in self._duplicates.conflicts}
             for tag, rows in (single | lineup.copies).items():
                 slot = slots[rows[0]]
                 slots[rows] = SPARE_SLOT
                 last = None if np.isnan(self._last[slot]) else complex(self._last[slot])
                 # Guessing which copy of a marker is the surveyed one could spoil a calibration.
                 if last is not None or lineup.names[rows[0]]:
-                    chosen = self._copies.follow(tag, centres[rows].tolist(), last, stamp)
+                    chosen = self._duplicates.follow(tag, centres[rows].tolist(), last, stamp)
                     if chosen is not None:
                         slots[rows[chosen]] = slot
         self._last[slots] = centres
