@@ -3,16 +3,12 @@
 <dds xmlns="http://www.eprosima.com">
   <profiles>
     <transport_descriptors>
-      <!-- The default segment is smaller than one picture, so most pictures would be lost. -->
+      <!-- No shared memory: it fails between users, is deleted at logout, and stalls when a reader joins. -->
       <transport_descriptor>
-        <transport_id>memory</transport_id>
-        <type>SHM</type>
-        <segment_size>8388608</segment_size>
-        <maxMessageSize>4194304</maxMessageSize>
-      </transport_descriptor>
-      <transport_descriptor>
-        <transport_id>udp</transport_id>
+        <transport_id>aprilcam</transport_id>
         <type>UDPv4</type>
+        <!-- Room for several pictures. Linux lowers it to net.core.rmem_max. -->
+        <receiveBufferSize>33554432</receiveBufferSize>
         <maxInitialPeersRange>32</maxInitialPeersRange>
       </transport_descriptor>
     </transport_descriptors>
@@ -20,8 +16,7 @@
       <rtps>
         <useBuiltinTransports>false</useBuiltinTransports>
         <userTransports>
-          <transport_id>memory</transport_id>
-          <transport_id>udp</transport_id>
+          <transport_id>aprilcam</transport_id>
         </userTransports>
         <builtin>
           <!-- Quick first contact, and a killed node is forgotten in seconds. -->

@@ -1,7 +1,6 @@
 """What the launch file needs. `ros2 launch` runs on the system's Python, which lacks our dependencies,
 so the plan is made by the `aprilcam` command's own Python and comes back as JSON."""
 
-import atexit
 import json
 import os
 import subprocess
@@ -13,7 +12,6 @@ from typing import Any
 from aprilcam.bringup.claim import claim
 from aprilcam.bringup.help import LISTS
 from aprilcam.bringup.plan import Plan
-from aprilcam.bringup.shared_memory import remove_abandoned_segments
 from aprilcam.errors import AprilCamError, DaemonFailed
 from aprilcam.prefixes import ament_prefixes
 
@@ -28,7 +26,6 @@ def claim_plan(arguments: Mapping[str, str]) -> tuple[Plan, Callable[[], None]]:
     plan = Plan.from_json(planner.stdout)
     this = plan.started_here()
     release = claim(lambda: this)
-    atexit.register(remove_abandoned_segments, patient=True)
     return plan, release
 
 

@@ -1,5 +1,6 @@
 """The environment that keeps ROS on this machine, or opens it to a network."""
 
+import contextlib
 import os
 import re
 import sys
@@ -7,15 +8,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ament_index_python import get_search_paths
+
 from aprilcam.errors import DaemonFailed, InvalidArgument
 from aprilcam.model.paths import shipped_config
-from aprilcam.prefixes import ament_prefixes
 
 MAX_DOMAIN_ID = 232
 LEGACY_PORT = 5280
 DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 STATIC_PEERS = "ROS_STATIC_PEERS"
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")  # Fast DDS 3 and 2
+DISCOVERY_SERVER = "ROS_DISCOVERY_SERVER"
+# Where a process that is kept on this machine holds the server, for when it is asked to reach another host.
+_SUSPENDED_SERVER = "APRILCAM_DISCOVERY_SERVER"
+_BEFORE_JAZZY = ("foxy", "galactic", "humble", "iron")
 _THIS_MACHINE = ("", "localhost", "127.0.0.1", "[::1]")
 
 
@@ -49,48 +55,92 @@ class Target:
 
 
 def ros_environment(network: str = "local", peers: Sequence[str] = ()) -> dict[str, str]:
-    if network == "lan":
-        own = _profile_in_use()
-        profile = own if own and not uses_profile("local") else str(_profile("lan"))
-        scope, peers = "SUBNET", [*peers, os.environ.get(STATIC_PEERS, "")]
-    else:
-        # LOCALHOST adds a transport of ROS's own, with sending sockets on every interface. It is kept
-        # where it was asked for, and for middleware that does not read the profile.
-        fast_dds = "fastrtps" in os.environ.get("RMW_IMPLEMENTATION", "fastrtps")
-        scope = (
-            "SYSTEM_DEFAULT" if fast_dds and os.environ.get(DISCOVERY_RANGE) != "LOCALHOST" else "LOCALHOST"
-        )
-        profile, peers = str(_profile("local")), []
+    """For a daemon's process. An empty value turns off a setting that would otherwise be inherited."""
+    if (distribution := os.environ.get("ROS_DISTRO")) in _BEFORE_JAZZY:
+        raise DaemonFailed(f"AprilCam needs ROS 2 Jazzy or later, and {distribution} is sourced")
+    if network == "local":
+        _refuse_other_middleware(_middleware())
+        return client_environment()
+    own = _profile_in_use()
     return {
-        **dict.fromkeys(PROFILE_VARIABLES[:1] if _has_fast_dds_3() else PROFILE_VARIABLES, profile),
+        **_profile_variables(own if own and not uses_profile("local") else str(profile_path("lan"))),
+        **discovery_settings("SUBNET", [*peers, os.environ.get(STATIC_PEERS, "")], discovery_server()),
+    }
+
+
+def client_environment() -> dict[str, str]:
+    """For a command of ours, which stays on loopback until it is asked for another host."""
+    # LOCALHOST would add ROS's own transports to the profile's: shared memory, and UDP on every interface.
+    scope = "SYSTEM_DEFAULT" if uses_fast_dds() else "LOCALHOST"
+    return {
+        **_profile_variables(str(profile_path("local"))),
+        **discovery_settings(scope),
+        _SUSPENDED_SERVER: discovery_server(),
+        "ROS2_EASY_MODE": "",
+    }
+
+
+def discovery_settings(scope: str, peers: Sequence[str] = (), server: str = "") -> dict[str, str]:
+    return {
         DISCOVERY_RANGE: scope,
         STATIC_PEERS: ";".join(filter(None, peers)),
+        DISCOVERY_SERVER: server,
+        "ROS_LOCALHOST_ONLY": "",  # on Jazzy it overrides the range and the peers
     }
+
+
+def discovery_server() -> str:
+    return os.environ.get(DISCOVERY_SERVER) or os.environ.get(_SUSPENDED_SERVER, "")
 
 
 def refuse_open_sockets() -> None:
     """Call once a node exists. Fast DDS meets a profile that it cannot load by listening everywhere."""
     import psutil
+    from rclpy.utilities import get_rmw_implementation_identifier
 
+    _refuse_other_middleware(get_rmw_implementation_identifier())
     if os.environ.get(DISCOVERY_RANGE) == "SYSTEM_DEFAULT":
         for socket in psutil.Process().net_connections("udp"):
             if socket.laddr and socket.laddr.ip != "127.0.0.1":
                 raise DaemonFailed(f"Fast DDS ignored {_profile_in_use()}, and would be open to the network")
 
 
+def uses_fast_dds() -> bool:
+    return "fastrtps" in _middleware()
+
+
 def uses_profile(network: str) -> bool:
-    return _profile_in_use() == str(_profile(network))
+    return _profile_in_use() == str(profile_path(network))
+
+
+def profile_path(network: str) -> Path:
+    return shipped_config(f"fastdds-{network}.xml")
+
+
+def _middleware() -> str:
+    return os.environ.get("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp"
+
+
+def _refuse_other_middleware(middleware: str) -> None:
+    """Cyclone DDS listens on every interface whatever its settings, and so does Zenoh's router."""
+    if "fastrtps" not in middleware:
+        raise DaemonFailed(
+            f"{middleware} cannot keep the poses on this machine; "
+            "pass `--network lan`, or set RMW_IMPLEMENTATION=rmw_fastrtps_cpp"
+        )
+
+
+def _profile_variables(profile: str) -> dict[str, str]:
+    return dict.fromkeys(PROFILE_VARIABLES[:1] if _has_fast_dds_3() else PROFILE_VARIABLES, profile)
 
 
 def _has_fast_dds_3() -> bool:
     """It warns on every start about the variable that version 2 needs."""
-    prefixes = [*ament_prefixes(), Path(sys.prefix)]
-    libraries = {path.name for prefix in prefixes for path in prefix.glob("lib/libfast*.so")}
+    prefixes = [sys.prefix]
+    with contextlib.suppress(OSError):  # after `pip install`, no ament prefix is set
+        prefixes += get_search_paths()
+    libraries = {path.name for prefix in prefixes for path in Path(prefix).glob("lib/libfast*.so")}
     return "libfastdds.so" in libraries and "libfastrtps.so" not in libraries
-
-
-def _profile(network: str) -> Path:
-    return shipped_config(f"fastdds-{network}.xml")
 
 
 def _profile_in_use() -> str | None:

@@ -13,7 +13,6 @@ from dataclasses import dataclass, replace
 
 from aprilcam.bringup.claim import RunningDaemon, claim
 from aprilcam.bringup.plan import PLAN_VARIABLE, RESPAWN_DELAY_S, Plan, Process
-from aprilcam.bringup.shared_memory import remove_abandoned_segments
 from aprilcam.errors import AprilCamError
 
 GRACE_S = 5.0
@@ -58,7 +57,6 @@ class _Child:
         logger.warning("%s ended with code %d; restarting it in %.1f s", self.process.name, code, delay)
         self.start_at = time.monotonic() + delay
         self.restarts += 1
-        remove_abandoned_segments()
 
     def kill(self) -> None:
         """With whatever it started itself."""
@@ -114,7 +112,6 @@ def _stop(children: list[_Child]) -> None:
             process.wait(max(0, deadline - time.monotonic()))
     for child in children:
         child.kill()
-    remove_abandoned_segments(patient=True)
 
 
 if __name__ == "__main__":

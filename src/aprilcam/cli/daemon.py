@@ -12,7 +12,7 @@ from typer import Option
 from aprilcam.bringup import control
 from aprilcam.bringup.claim import RunningDaemon, running_daemons
 from aprilcam.bringup.help import HELP
-from aprilcam.bringup.network import domain_id, ros_environment
+from aprilcam.bringup.network import client_environment, domain_id
 from aprilcam.cli.output import JsonFlag, print_json, print_table
 from aprilcam.errors import AprilCamError
 from aprilcam.web.address import gateway_address
@@ -56,7 +56,7 @@ def start(
             print(LAN_HINT)
         control.become(plan)
     supervisor, log = control.spawn(plan)
-    os.environ.update(ros_environment())
+    os.environ.update(client_environment())
     with _client() as client:
         control.await_ready(plan, supervisor, log, client)
         print(f"AprilCam is running on ROS domain {plan.domain} (pid {supervisor.pid}, log {log}).")
@@ -87,7 +87,7 @@ def status(json: JsonFlag = False) -> None:
     daemons = _on_this_domain()
     cameras, problem = [], None
     if any(daemon.role != "camera" for daemon in daemons):
-        os.environ.update(ros_environment())
+        os.environ.update(client_environment())
         try:
             with _client() as client:
                 cameras = client.list_cameras()

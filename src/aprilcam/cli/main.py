@@ -68,10 +68,10 @@ def run(arguments: Sequence[str]) -> int:
     for words in (2, 1):
         path = " ".join(arguments[:words])
         if path in COMMANDS:
-            from aprilcam.bringup.network import ros_environment
+            from aprilcam.bringup.network import client_environment
 
             if not path.startswith("daemon"):
-                os.environ.update(ros_environment())
+                os.environ.update(client_environment())
             command(path).main(list(arguments[words:]), prog_name=f"aprilcam {path}")
     group = arguments[0] if arguments and any(p.startswith(f"{arguments[0]} ") for p in COMMANDS) else ""
     rest = list(arguments[bool(group) :])

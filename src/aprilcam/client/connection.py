@@ -8,21 +8,25 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from functools import cache
-from multiprocessing import get_context
-from multiprocessing.managers import BaseManager
 from typing import Any
 
 from aprilcam.bringup.claim import running_daemons
-from aprilcam.bringup.network import DISCOVERY_RANGE, STATIC_PEERS, Target, ros_environment, uses_profile
+from aprilcam.bringup.network import (
+    DISCOVERY_SERVER,
+    Target,
+    discovery_server,
+    discovery_settings,
+    profile_path,
+    uses_fast_dds,
+    uses_profile,
+)
+from aprilcam.client.fast_dds import set_default_profile
 from aprilcam.errors import ConnectionFailed
 
 FIRST_CONTACT_S = 1.3
 REMOTE_FIRST_CONTACT_S = 1.6
 STARTING_DAEMON_S = 10.0
 
-# Fast DDS reads its profile once in a process: after a loopback-only context, none can reach another host.
-_confined_to_loopback = threading.Event()
 _environment_lock = threading.Lock()
 
 
@@ -32,20 +36,27 @@ class Connection:
         from rclpy.executors import SingleThreadedExecutor
 
         self._target = target
+        self._server = _discovery_server_for(target)
         self._client_id = uuid.uuid4().hex[:12]
         self._services: dict[str, Any] = {}
         self._lock = threading.Lock()
         self._closed = False
         self._context = rclpy.Context()
-        with _environment_lock, _environment(_settings_for(target)):
+        # A program that has not chosen our profile gets none, as it would govern its own nodes too.
+        confined = uses_fast_dds() and uses_profile("local")
+        leaves_loopback = bool(target.host or self._server)
+        scope = "SYSTEM_DEFAULT" if confined and not leaves_loopback else "LOCALHOST"
+        settings = discovery_settings(scope, [target.host or ""], self._server)
+        with _environment_lock, _environment(settings if target.host or not uses_profile("lan") else {}):
             self._context.init([], initialize_logging=False, domain_id=target.domain)
-            self._node = rclpy.create_node(
-                f"_aprilcam_client_{self._client_id}",
-                context=self._context,
-                enable_rosout=False,
-                start_parameter_services=False,
-                parameter_overrides=[rclpy.Parameter("start_type_description_service", value=False)],
-            )
+            with _lan_profile() if confined and leaves_loopback else contextlib.nullcontext():
+                self._node = rclpy.create_node(
+                    f"_aprilcam_client_{self._client_id}",
+                    context=self._context,
+                    enable_rosout=False,
+                    start_parameter_services=False,
+                    parameter_overrides=[rclpy.Parameter("start_type_description_service", value=False)],
+                )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._node)
         self._spinner = threading.Thread(target=self._spin, daemon=True)
@@ -101,6 +112,11 @@ class Connection:
             waited = time.monotonic() - started
             if waited > (REMOTE_FIRST_CONTACT_S if host else FIRST_CONTACT_S):
                 here = not host and any(d.domain == domain and d.role != "camera" for d in running_daemons())
+                if self._server and (not here or waited > STARTING_DAEMON_S):
+                    raise ConnectionFailed(
+                        f"no daemon is found at {self._target} through {DISCOVERY_SERVER}={self._server}; "
+                        "check that the server and the daemon run, or unset it for both"
+                    )
                 if not here:
                     start = "aprilcam daemon start" + (" --network lan` on that host" if host else "`")
                     raise ConnectionFailed(f"no daemon answers at {self._target}; start one with `{start}")
@@ -111,17 +127,21 @@ class Connection:
             time.sleep(0.005 if waited < FIRST_CONTACT_S else 0.05)
 
 
-def _settings_for(target: Target) -> dict[str, str]:
-    """A program that has not chosen one of our profiles gets none, as it would govern its own nodes too."""
-    settings = {DISCOVERY_RANGE: "LOCALHOST", STATIC_PEERS: target.host or ""}
-    if target.host and uses_profile("local"):
-        os.environ.update(ros_environment("lan") | settings | {STATIC_PEERS: ""})
-    elif not target.host and uses_profile("local"):
-        _confined_to_loopback.set()
-        return {}
-    elif not target.host and uses_profile("lan"):
-        return {}
-    return settings
+def _discovery_server_for(target: Target) -> str:
+    """Only a daemon that is open to the network uses one."""
+    server = discovery_server()
+    if target.host or not server:
+        return server
+    return server if any(d.domain == target.domain and d.network == "lan" for d in running_daemons()) else ""
+
+
+@contextlib.contextmanager
+def _lan_profile() -> Iterator[None]:
+    set_default_profile(profile_path("lan"))
+    try:
+        yield
+    finally:
+        set_default_profile(profile_path("local"))
 
 
 @contextlib.contextmanager
@@ -135,26 +155,10 @@ def _environment(settings: dict[str, str]) -> Iterator[None]:
             os.environ.pop(name) if value is None else os.environ.update({name: value})
 
 
-class _Relay(BaseManager):
-    """A child process that holds connections to other hosts."""
-
-
-_Relay.register("Connection", Connection)
-
-
-@cache
-def _relay() -> Any:
-    relay = _Relay(ctx=get_context("spawn"))
-    relay.start()
-    return relay
-
-
 def open_connection(target: Target) -> Connection:
     if target.host:
         try:
             socket.getaddrinfo(target.host.strip("[]"), None)
         except (OSError, UnicodeError):
             raise ConnectionFailed(f"the host name {target.host!r} is not known") from None
-    relayed = target.host and _confined_to_loopback.is_set()
-    connection: Connection = _relay().Connection(target) if relayed else Connection(target)
-    return connection
+    return Connection(target)

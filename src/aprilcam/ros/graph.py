@@ -1,6 +1,6 @@
 """Names and qualities of service in the ROS graph."""
 
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from aprilcam.model.names import ros_name
 
@@ -12,7 +12,7 @@ CALLS = QoSProfile(depth=256)  # the default of 10 loses calls that come in a bu
 STATUS = QoSProfile(depth=32)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NOTICES = QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-IMAGES_IN = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+IMAGES_IN = QoSProfile(depth=1)  # reliable: a picture may be larger than the socket's buffer
 
 
 def topic(*parts: str) -> str:

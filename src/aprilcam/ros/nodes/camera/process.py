@@ -116,11 +116,6 @@ def _load_kernels(loaded: threading.Event) -> None:
 def main() -> None:
     kernels_loaded = threading.Event()
     hosts: list[CameraHost] = []
-    (camera,) = DaemonOptions.from_environment().cameras
-    if source_kind(camera.source) == "topic":
-        from aprilcam.bringup.topic_transport import read_images_by_udp
-
-        read_images_by_udp(camera.name or DEFAULT_CAMERA)
 
     def create(options: DaemonOptions) -> list[list[Node]]:
         hosts.append(CameraHost(options, kernels_loaded))

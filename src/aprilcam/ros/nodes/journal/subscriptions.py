@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 # Deep enough to ride out a slow disk. Best effort matches any publisher, and can never hold one up.
 _STATES = QoSProfile(depth=600)
-_PICTURES = QoSProfile(depth=16, reliability=ReliabilityPolicy.BEST_EFFORT)
+_PICTURES = QoSProfile(depth=16)  # reliable: a picture may be larger than the socket's buffer
 _COMMANDS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
