@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from aprilcam.calibration.deskew import deskew
-from aprilcam.calibration.fit_picture import draw_fit, fit_picture_png
+from aprilcam.calibration.fit_picture import fit_picture_png
 from aprilcam.errors import NotCalibrated
 from aprilcam.model.documents import CameraPosition, Playfield, Robots
 from aprilcam.poses import CameraPoses
@@ -65,7 +65,8 @@ def test_the_real_tables_rectangles_lie_at_their_survey(samples):
 
 def test_the_picture_of_the_fit_marks_a_poor_marker_in_red():
     rig = Rig(playfield=survey(NINE | {3: (60.8, 40)})).settle()
-    picture = draw_fit(rig.poses.calibration, rig.playfield, np.full((800, 1280), 90, np.uint8))
-    red = centre_of((picture == (0x52, 0x52, 0xFF)).all(axis=2))
+    png = fit_picture_png(rig.poses.calibration, rig.playfield, np.full((800, 1280), 90, np.uint8))
+    picture = np.asarray(Image.open(io.BytesIO(png)))
+    red = centre_of((picture == (0xFF, 0x52, 0x52)).all(axis=2))
     assert red == pytest.approx(rig.camera.project([60, 40, 0]), abs=40)
     assert Image.open(io.BytesIO(fit_picture_png(rig.poses.calibration, rig.playfield))).width == 1280

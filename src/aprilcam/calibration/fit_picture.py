@@ -17,22 +17,10 @@ _GOOD_MM = 5.0
 _GRID, _GOOD, _POOR, _ERROR = "#4da3ff", "#3ddc84", "#ff5252", "#ffd600"
 
 
-def draw_fit(
-    calibration: Calibration, playfield: Playfield, image: NDArray[np.uint8] | None = None
-) -> NDArray[np.uint8]:
-    """BGR, over the camera's own picture (BGR or grey) if one is given."""
-    return np.asarray(_picture(calibration, playfield, image))[..., ::-1].copy()
-
-
 def fit_picture_png(
     calibration: Calibration, playfield: Playfield, image: NDArray[np.uint8] | None = None
 ) -> bytes:
-    content = io.BytesIO()
-    _picture(calibration, playfield, image).save(content, "PNG", compress_level=1)
-    return content.getvalue()
-
-
-def _picture(calibration: Calibration, playfield: Playfield, image: NDArray[np.uint8] | None) -> Image.Image:
+    """Drawn over the camera's own picture (BGR or grey) if one is given."""
     zoom = _WIDTH_PX / calibration.lens.width
     size = _WIDTH_PX, max(round(calibration.lens.height * zoom), 1)
     picture = Image.new("RGB", (size[0], size[1] + _CAPTION_PX), "#20242b")
@@ -70,4 +58,6 @@ def _picture(calibration: Calibration, playfield: Playfield, image: NDArray[np.u
     )
     pen.rectangle((0, size[1], *picture.size), "black")
     pen.text((10, size[1] + _CAPTION_PX / 2), caption, "white", font, "lm")
-    return picture
+    content = io.BytesIO()
+    picture.save(content, "PNG", compress_level=1)
+    return content.getvalue()

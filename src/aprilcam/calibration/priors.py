@@ -57,11 +57,7 @@ _STRETCHED_PICTURE = Prior(0.2)
 _NO_DISTORTION = dict.fromkeys((term.K1, term.K2, term.K3, term.P1, term.P2), ZERO)
 # From stereographic (k1 0.08) to orthographic (k1 -0.17).
 _FISHEYE = {term.K1: Prior(0.08), term.K2: Prior(0.01, 2), term.K3: Prior(0.002, 1)}
-_KNOWN_LENS = {
-    term.FOCAL: Prior(0.003, 4),
-    term.CENTRE_X: Prior(0.002, 4),
-    term.CENTRE_Y: Prior(0.002, 4),
-}
+_KNOWN_LENS = {term.FOCAL: Prior(0.003, 4), term.CENTRE_X: Prior(0.002, 4), term.CENTRE_Y: Prior(0.002, 4)}
 # Barrel distortion grows more slowly toward the rim: their k2 lies between 0 and about k1 squared.
 _BARREL_EASING = 0.6
 

@@ -32,6 +32,7 @@ from aprilcam.vision.state import (
     VV,
     W_U,
     Bytes,
+    Raster,
     Record,
     U,
     V,
@@ -53,11 +54,12 @@ def _clamp(value: float, low: float, high: float) -> float:
 
 
 @kernel
-def _set_priors(track: Record, work: Record, width: int, height: int, half: float) -> None:
+def _set_priors(track: Record, work: Record, picture: Raster, half: float) -> None:
     """A Gaussian prior for each unknown. One with an offset of 0 only damps the step."""
+    _, width, _ = picture
     for unknown in range(UNKNOWNS):
         work.prior_weight[unknown], work.prior_offset[unknown] = 4.0, 0.0
-    expected = expected_bend(track, work, width, height)
+    expected = expected_bend(track, work, picture)
     for axis in range(2):
         work.prior_weight[TILT_U + axis] = (0.004 + half / width) ** -2
         work.prior_offset[TILT_U + axis] = -track.pose[W_U + axis]
@@ -151,11 +153,9 @@ def _has_diverged(track: Record, steps: int, side_px: float) -> bool:
 
 
 @kernel
-def align(
-    pixels: Bytes, width: int, height: int, track: Record, work: Record, patch: Bytes, steps: int, mode: int
-) -> bool:
+def align(picture: Raster, track: Record, work: Record, patch: Bytes, steps: int, mode: int) -> bool:
     """False if the fit diverged. Leaves the last residuals in `work`."""
-    if not is_plausible(track.pose, width, height):
+    if not is_plausible(track.pose, picture):
         return False
     half_u, half_v = half_widths(track.pose)
     if mode != FINE or track.age < 2 or _is_out_of_date(track, half_u, half_v):
@@ -166,13 +166,10 @@ def align(
     span = 2.0 + 4.0 * MARGIN_CELLS / track.side
     set_grid(work, track.columns, track.rows, span / track.columns, span / track.rows)
     pixel, outlier, drawn = float(1 << track.level), 0.7, (0.0, 0.0, 0.0)
-    source, across, down, left, top = pixels, width, height, 0, 0
-    if track.level:
-        source = patch
-        left, top, across, down = shrink(pixels, width, height, track, patch)
+    source, left, top = shrink(picture, track, patch) if track.level else (picture, 0, 0)
     mean = spread = 0.0
     for count in range(steps):
-        mean, spread = sample(source, across, down, left, top, track.level, track, work)
+        mean, spread = sample(source, left, top, track.level, track, work)
         if count == 0:
             # The lights may have changed since the last frame.
             track.gain *= spread / track.spread
@@ -188,14 +185,14 @@ def align(
                 track.solved_blur[index] = track.blur[index]
             track.solved_half[U], track.solved_half[V] = half_u, half_v
             track.solved_tone, track.variance = track.tone, variance
-        _set_priors(track, work, width, height, 0.5 * (half_u + half_v))
+        _set_priors(track, work, picture, 0.5 * (half_u + half_v))
         if mode == INNER:
             work.prior_weight[TONE], work.prior_offset[TONE] = 1e6, 0.0
         if full:
             invert(track, work)
         solve(track, work)
         moved = _step_shape(track, work, half_u, half_v)
-        if not is_plausible(track.pose, width, height) or _has_diverged(track, count, half_u + half_v):
+        if not is_plausible(track.pose, picture) or _has_diverged(track, count, half_u + half_v):
             return False
         shift_u, shift_v = track.covariance[SHIFT_U * (ROW + 1)], track.covariance[SHIFT_V * (ROW + 1)]
         centre = 0.5 * (shift_u * half_u * half_u + shift_v * half_v * half_v) * variance / track.variance

@@ -21,7 +21,7 @@ from aprilcam.vision.homography import axes, is_plausible, set_from_corners
 from aprilcam.vision.outlines import convex_hull, fit_quad
 from aprilcam.vision.sampling import halve, interpolate
 from aprilcam.vision.simd import LANES, Vector, greater, highest, is_below, load, total
-from aprilcam.vision.state import W_U, W_V, Bytes, Doubles, Integers, Record, Records, X, Y
+from aprilcam.vision.state import W_U, W_V, Bytes, Doubles, Integers, Raster, Record, Records, X, Y
 
 REGION = np.dtype(
     [(name, "i8") for name in ("left", "top", "right", "bottom", "contrast", "first_level", "thorough")]
@@ -44,18 +44,18 @@ _RING_POINTS = _RING.astype(np.float32).ravel()
 
 
 @kernel
-def read_points(pixels: Bytes, width: int, height: int, pose: Doubles, u: Vector, v: Vector) -> Vector:
+def read_points(picture: Raster, pose: Doubles, u: Vector, v: Vector) -> Vector:
     xu, xv, yu, yv = axes(pose)
     depth = 1.0 / (u * pose[W_U] + v * pose[W_V] + 1.0)
     x, y = (u * xu + v * xv) * depth + pose[X], (u * yu + v * yv) * depth + pose[Y]
-    return interpolate(pixels, width, height, x, y)
+    return interpolate(picture, x, y)
 
 
 @kernel
-def _looks_like_a_tag(pixels: Bytes, width: int, height: int, pose: Doubles, contrast: int) -> bool:
+def _looks_like_a_tag(picture: Raster, pose: Doubles, contrast: int) -> bool:
     u, v = load(_RING_POINTS, 0), load(_RING_POINTS, LANES)
-    border = read_points(pixels, width, height, pose, u * 0.86, v * 0.86)
-    margin = read_points(pixels, width, height, pose, u * 1.1, v * 1.1)
+    border = read_points(picture, pose, u * 0.86, v * 0.86)
+    margin = read_points(picture, pose, u * 1.1, v * 1.1)
     black, white = total(border) / LANES, total(margin) / LANES
     if white - black < max(0.4 * contrast, 0.07 * white):
         return False
@@ -63,24 +63,22 @@ def _looks_like_a_tag(pixels: Bytes, width: int, height: int, pose: Doubles, con
         return False
     inner = border * 0.0
     for reach in (0.62, 0.4, 0.18):
-        inner = greater(inner, read_points(pixels, width, height, pose, u * reach, v * reach))
+        inner = greater(inner, read_points(picture, pose, u * reach, v * reach))
     return bool(highest(inner) > black + 0.45 * (white - black))
 
 
 @kernel
-def _looks_like_a_margin(pixels: Bytes, width: int, height: int, pose: Doubles, contrast: int) -> bool:
+def _looks_like_a_margin(picture: Raster, pose: Doubles, contrast: int) -> bool:
     u, v = load(_RING_POINTS, 0), load(_RING_POINTS, LANES)
-    border = read_points(pixels, width, height, pose, u * 0.63, v * 0.63)
-    margin = read_points(pixels, width, height, pose, u * 0.84, v * 0.84)
+    border = read_points(picture, pose, u * 0.63, v * 0.63)
+    margin = read_points(picture, pose, u * 0.84, v * 0.84)
     darker = total(margin - border) / LANES
     return bool(darker > max(contrast, 0.1 * total(margin) / LANES) and total(is_below(border, margin)) >= 11)
 
 
 @kernel
 def _read_blobs(
-    pixels: Bytes,
-    width: int,
-    height: int,
+    picture: Raster,
     region: Record,
     level: int,
     kind: int,
@@ -107,29 +105,24 @@ def _read_blobs(
         candidate = candidates[found]
         candidate.with_margin, candidate.routine, candidate.failed = kind == LIGHT, not region.thorough, 0
         set_from_corners(candidate.pose, quad)
-        if not is_plausible(candidate.pose, width, height):
+        if not is_plausible(candidate.pose, picture):
             continue
         if kind == LIGHT:
-            found += _looks_like_a_margin(pixels, width, height, candidate.pose, contrast)
+            found += _looks_like_a_margin(picture, candidate.pose, contrast)
         else:
-            found += _looks_like_a_tag(pixels, width, height, candidate.pose, contrast)
+            found += _looks_like_a_tag(picture, candidate.pose, contrast)
     return found
 
 
 @entry_kernel
 def find_candidates(
-    pixels: Bytes,
-    width: int,
-    height: int,
-    regions: Records,
-    plane: Bytes,
-    scratch: SearchScratch,
-    candidates: Records,
+    picture: Raster, regions: Records, plane: Bytes, scratch: SearchScratch, candidates: Records
 ) -> int:
     """A thorough search tries every threshold, and halves the region again and again for large soft tags.
 
     `plane` is flat scratch for one padded region. Returns how many candidates were set.
     """
+    pixels, width, _ = picture
     found = 0
     for region in regions:
         across, down, level = region.right - region.left, region.bottom - region.top, 0
@@ -146,7 +139,7 @@ def find_candidates(
                 find_extremes(plane, across, down, scratch[0][0], scratch[0][1])
                 for kind in range((LIGHT + 1 if level else LIGHT) if region.thorough else 1):
                     rest = candidates[found:]
-                    found += _read_blobs(pixels, width, height, region, level, kind, plane, scratch, rest)
+                    found += _read_blobs(picture, region, level, kind, plane, scratch, rest)
             if not region.thorough or min(across, down) < 2 * SMALLEST_LEVEL_PX:
                 break
             halve(

@@ -14,7 +14,7 @@ from aprilcam.vision.simd import (
     total,
     zeros,
 )
-from aprilcam.vision.state import Bytes, Integers
+from aprilcam.vision.state import Bytes, Integers, Raster
 
 TILE = LANES
 ROWS = 4
@@ -29,8 +29,9 @@ def tile_start(width: int, height: int, column: int, row: int) -> int:
 
 
 @kernel
-def estimate_noise(pixels: Bytes, width: int, height: int, histogram: Integers) -> float:
+def estimate_noise(picture: Raster, histogram: Integers) -> float:
     """The mean difference of nearby pixels in the picture's smoother parts. `histogram` is (64,) scratch."""
+    pixels, width, height = picture
     for index in range(len(histogram)):
         histogram[index] = 0
     count = 0

@@ -9,7 +9,7 @@ from aprilcam.vision.identification import is_taken
 from aprilcam.vision.lens import observe_bend, update_curvature
 from aprilcam.vision.occlusion import keeps_its_shape
 from aprilcam.vision.recovery import TURN_STEP, TURNS, recover
-from aprilcam.vision.state import TURN, Bytes, Doubles, Integers, Record, Records, U, V, X, Y
+from aprilcam.vision.state import TURN, Bytes, Doubles, Integers, Raster, Record, Records, U, V, X, Y
 from aprilcam.vision.verification import confirm, is_in_view
 
 COASTING_FRAMES = 4  # a missing tag's motion is extrapolated for this long
@@ -48,34 +48,21 @@ def _measure_twist(before: Record, after: Record, seconds: float) -> None:
 
 
 @kernel
-def _fits(
-    pixels: Bytes,
-    width: int,
-    height: int,
-    tracks: Records,
-    index: int,
-    work: Record,
-    book: Record,
-    patch: Bytes,
-) -> bool:
+def _fits(picture: Raster, tracks: Records, index: int, work: Record, book: Record, patch: Bytes) -> bool:
     track = tracks[index]
     # Verification needs residuals from after the last step, which the refit gives.
     for steps in (FIT_STEPS, REFIT_STEPS):
-        if not (
-            align(pixels, width, height, track, work, patch, steps, FINE) and is_in_view(track, width, height)
-        ):
+        if not (align(picture, track, work, patch, steps, FINE) and is_in_view(track, picture)):
             return False
         # A changed cell would have raised the misfit, so this is still the same code.
         if track.missed == 1 and track.misfit < SAME_MISFIT_RATIO * track.checked_misfit + SAME_MISFIT_SLACK:
             return True
-    return confirm(pixels, width, height, tracks, index, work, book, patch)
+    return confirm(picture, tracks, index, work, book, patch)
 
 
 @entry_kernel
 def follow(
-    pixels: Bytes,
-    width: int,
-    height: int,
+    picture: Raster,
     seconds: float,
     tracks: Records,
     count: int,
@@ -99,15 +86,15 @@ def follow(
             tracks[count] = track
             if coasting:
                 predict(trial, track.unseen_s)
-            if searching and not recover(pixels, width, height, trial, work, TURNS, TURN_STEP):
+            if searching and not recover(picture, trial, work, TURNS, TURN_STEP):
                 continue
-            if not _fits(pixels, width, height, tracks, count, work, books[track.book], patch):
+            if not _fits(picture, tracks, count, work, books[track.book], patch):
                 continue
             if (searching or track.missed > 1 or track.has_duplicate) and is_taken(trial.pose, tracks, count):
                 continue
             if not keeps_its_shape(trial):
                 continue
-            observe_bend(trial, work, width, height)
+            observe_bend(trial, work, picture)
             _measure_twist(track, trial, track.unseen_s)
             trial.age, trial.missed, trial.unseen_s = min(trial.age + 1, OLDEST_AGE), 0, 0.0
             tracks[index] = trial

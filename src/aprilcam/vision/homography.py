@@ -3,7 +3,7 @@
 import math
 
 from aprilcam.vision.compiling import kernel
-from aprilcam.vision.state import W_U, W_V, Doubles, X, Y
+from aprilcam.vision.state import W_U, W_V, Doubles, Raster, X, Y
 
 Step = tuple[float, float, float, float, float, float, float, float]
 
@@ -100,8 +100,9 @@ def set_from_corners(pose: Doubles, corners: Doubles) -> None:
 
 
 @kernel
-def is_plausible(pose: Doubles, width: int, height: int) -> bool:
+def is_plausible(pose: Doubles, picture: Raster) -> bool:
     """Face up, wide enough to read, and not far outside the picture. False of anything not a number."""
+    _, width, height = picture
     half_u, half_v = half_widths(pose)
     return bool(
         half_u > 2.0

@@ -10,7 +10,7 @@ from aprilcam.vision.homography import axes, compose, half_widths, move, to_tag
 from aprilcam.vision.lens import observe_bend
 from aprilcam.vision.occlusion import note_clean_fit
 from aprilcam.vision.simd import LANES, ramp, store, zeros
-from aprilcam.vision.state import UU, UV, VV, Bytes, Doubles, Floats, Record, Records, U, V, X, Y
+from aprilcam.vision.state import UU, UV, VV, Bytes, Doubles, Floats, Raster, Record, Records, U, V, X, Y
 from aprilcam.vision.verification import STRONG_CODE_BITS, confirm, is_in_view, verify
 
 GUESSES = 3
@@ -46,14 +46,7 @@ def _failures_at(pose: Doubles, candidates: Records, count: int) -> int:
 
 @kernel
 def _guess(
-    pixels: Bytes,
-    width: int,
-    height: int,
-    candidate: Record,
-    track: Record,
-    book: Record,
-    codes: Floats,
-    work: Record,
+    picture: Raster, candidate: Record, track: Record, book: Record, codes: Floats, work: Record
 ) -> tuple[int, int, float]:
     """Sets the track's pose and blur. Returns the likeliest number, its quarter turns and its correlation."""
     side, best, scale_u, scale_v, smear = book.side, (0, 0, -1.0), 1.0, 1.0, (0.0, 0.0)
@@ -63,11 +56,7 @@ def _guess(
         across, down = share * (1.0 - SMEARS[attempt][0]), share * (1.0 - SMEARS[attempt][1])
         for row in range(1, side - 1):
             v = zeros() + ((row + 0.5) * 2.0 / side - 1.0) * down
-            store(
-                work.cells,
-                row * LANES,
-                read_points(pixels, width, height, candidate.pose, columns * across, v),
-            )
+            store(work.cells, row * LANES, read_points(picture, candidate.pose, columns * across, v))
         guess = best_code(work, book, codes)
         if guess[2] > best[2]:
             best, scale_u, scale_v, smear = guess, across, down, SMEARS[attempt]
@@ -101,34 +90,25 @@ def _turn(track: Record, turns: int) -> None:
 
 @kernel
 def accept_new_tag(
-    pixels: Bytes,
-    width: int,
-    height: int,
-    tracks: Records,
-    count: int,
-    work: Record,
-    books: Records,
-    patch: Bytes,
+    picture: Raster, tracks: Records, count: int, work: Record, books: Records, patch: Bytes
 ) -> bool:
     """Refines the newly verified tag at `tracks[count]`, and says whether to keep it."""
     track = tracks[count]
-    if not align(pixels, width, height, track, work, patch, 8, FINE):
+    if not align(picture, track, work, patch, 8, FINE):
         return False
-    if not is_in_view(track, width, height) or is_taken(track.pose, tracks, count):
+    if not is_in_view(track, picture) or is_taken(track.pose, tracks, count):
         return False
     track.age = 1
     note_clean_fit(track)
-    if not confirm(pixels, width, height, tracks, count, work, books[track.book], patch):
+    if not confirm(picture, tracks, count, work, books[track.book], patch):
         return False
-    observe_bend(track, work, width, height)
+    observe_bend(track, work, picture)
     return True
 
 
 @entry_kernel
 def identify(
-    pixels: Bytes,
-    width: int,
-    height: int,
+    picture: Raster,
     candidates: Records,
     tracks: Records,
     count: int,
@@ -152,7 +132,7 @@ def identify(
             book = books[book_index]
             if min(half_widths(candidate.pose)) < 0.45 * book.side:
                 continue
-            number, turns, correlation = _guess(pixels, width, height, candidate, trial, book, codes, work)
+            number, turns, correlation = _guess(picture, candidate, trial, book, codes, work)
             # Among thousands of codes, some always correlate by chance.
             chance = 0.56 if book.spare_bits > STRONG_CODE_BITS else 0.68
             if correlation < (0.8 if least_misfit < math.inf or candidate.routine else chance):
@@ -161,7 +141,7 @@ def identify(
             for _ in range(GUESSES):
                 _turn(trial, turns)
                 set_pattern(trial, book, codes, number)
-                if not align(pixels, width, height, trial, work, patch, 10, COARSE):
+                if not align(picture, trial, work, patch, 10, COARSE):
                     break
                 if verify(trial, work, book, tracks, count):
                     if trial.misfit < least_misfit:
@@ -170,9 +150,7 @@ def identify(
                 number, turns, _ = best_code(work, book, codes)
                 if number == trial.number and turns == 0:
                     break
-        if least_misfit < math.inf and accept_new_tag(
-            pixels, width, height, tracks, count, work, books, patch
-        ):
+        if least_misfit < math.inf and accept_new_tag(picture, tracks, count, work, books, patch):
             count += 1
         else:
             candidate.failed = 1

@@ -7,15 +7,16 @@ area times its offset from the middle of the picture times a curvature that vari
 
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.homography import half_widths, to_tag
-from aprilcam.vision.state import BEND_U, ROW, Record, X, Y
+from aprilcam.vision.state import BEND_U, ROW, Raster, Record, X, Y
 
 MEMORY = 0.99  # the share of the evidence that is kept from one frame to the next
 USUAL_CURVATURE = 0.3  # k1, with the picture's width for a focal length
 
 
 @kernel
-def _bend_by_curvature(track: Record, width: int, height: int) -> tuple[float, float, float]:
+def _bend_by_curvature(track: Record, picture: Raster) -> tuple[float, float, float]:
     """Along u and v, and the squared distance from the middle of the picture."""
+    _, width, height = picture
     half_u, half_v = half_widths(track.pose)
     x, y = track.pose[X] / width - 0.5, (track.pose[Y] - 0.5 * height) / width
     u, v = to_tag(track.pose, x, y)
@@ -24,16 +25,16 @@ def _bend_by_curvature(track: Record, width: int, height: int) -> tuple[float, f
 
 
 @kernel
-def expected_bend(track: Record, work: Record, width: int, height: int) -> tuple[float, float]:
-    u, v, radius = _bend_by_curvature(track, width, height)
+def expected_bend(track: Record, work: Record, picture: Raster) -> tuple[float, float]:
+    u, v, radius = _bend_by_curvature(track, picture)
     curvature = work.curvature[0] + work.curvature[1] * radius
     return u * curvature, v * curvature
 
 
 @kernel
-def observe_bend(track: Record, work: Record, width: int, height: int) -> None:
+def observe_bend(track: Record, work: Record, picture: Raster) -> None:
     """Call straight after a fit. Its prior is taken back out, so that only the picture's evidence counts."""
-    slopes, sums = _bend_by_curvature(track, width, height), work.lens_sums
+    slopes, sums = _bend_by_curvature(track, picture), work.lens_sums
     radius = slopes[2]
     for axis in range(2):
         prior_weight, slope = work.prior_weight[BEND_U + axis], slopes[axis]

@@ -9,7 +9,7 @@ import math
 from aprilcam.vision.alignment import INNER, MASKED, align
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.homography import corner, half_widths
-from aprilcam.vision.state import UU, VV, Bytes, Doubles, Record, U, V, X, Y
+from aprilcam.vision.state import UU, VV, Bytes, Doubles, Raster, Record, U, V, X, Y
 
 AGREEMENT_PX = 0.3
 OCCLUDER_RESIDUAL = 0.3  # a residual, as a share of the contrast, that the tag does not account for
@@ -59,15 +59,11 @@ def _mask_occluder(track: Record, work: Record) -> float:
 
 
 @kernel
-def check_occlusion(
-    pixels: Bytes, width: int, height: int, track: Record, other: Record, work: Record, patch: Bytes
-) -> int:
+def check_occlusion(picture: Raster, track: Record, other: Record, work: Record, patch: Bytes) -> int:
     """`other` starts as a copy of a track just fitted, and ends as the fit that ignores what covers it."""
     _mask_outline(track, work)
     for stage in range(3):
-        if not align(
-            pixels, width, height, other, work, patch, 6 if stage else 1, INNER if stage < 2 else MASKED
-        ):
+        if not align(picture, other, work, patch, 6 if stage else 1, INNER if stage < 2 else MASKED):
             return UNSURE
         if stage < 2 and _disagreement(track, other) < 1.0:
             return CLEAR

@@ -17,7 +17,7 @@ from aprilcam.vision.changes import (
 )
 from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.homography import bounds, half_widths
-from aprilcam.vision.state import Bytes, Integers, Record, Records
+from aprilcam.vision.state import Bytes, Integers, Raster, Record, Records
 from aprilcam.vision.tiles import Box, grow, mark_tag, padded_box
 
 # The last sliver of a hand to leave a tag is too small a change to notice, so a seed is searched again.
@@ -40,9 +40,7 @@ def _set_region(region: Record, box: Box, contrast: float, thorough: bool) -> in
 
 @kernel
 def _find_seeds(
-    pixels: Bytes,
-    width: int,
-    height: int,
+    picture: Raster,
     frame: int,
     tracks: Records,
     tiles: Records,
@@ -52,6 +50,7 @@ def _find_seeds(
     faintest: float,
     urgent: bool,
 ) -> int:
+    pixels, width, height = picture
     rows, columns = tiles.shape
     quiet, found = 1.0 + 1.7 * noise, 0
     for row in range(rows):
@@ -99,9 +98,7 @@ def _sweep(region: Record, turn: int, width: int, height: int, contrast: float) 
 
 @entry_kernel
 def plan_search(
-    pixels: Bytes,
-    width: int,
-    height: int,
+    picture: Raster,
     frame: int,
     tracks: Records,
     count: int,
@@ -111,11 +108,12 @@ def plan_search(
     regions: Records,
 ) -> int:
     """`frame` counts from 1, and `queues` is (2, tiles.size + 64) scratch. Returns the count of regions."""
+    pixels, width, height = picture
     seeds, queue, everything = queues[0], queues[1], (0, 0, width, height)
     if min(width, height) < 4 * TILE:
         _set_region(regions[0], everything, 4.0, True)
         return 1
-    noise = estimate_noise(pixels, width, height, queue[:64])
+    noise = estimate_noise(picture, queue[:64])
     contrast = _least_contrast(noise)
     faintest, largest, seen, lost, planned, area = 255.0 if count else 0.0, 0.0, 0, 0, 0, 0
     for index in range(count):
@@ -133,16 +131,14 @@ def plan_search(
                 )
                 planned += 1
     urgent = lost > 0 or seen == 0 or frame == 2  # this may be a cut to another picture
-    found = _find_seeds(pixels, width, height, frame, tracks, tiles, memory, seeds, noise, faintest, urgent)
+    found = _find_seeds(picture, frame, tracks, tiles, memory, seeds, noise, faintest, urgent)
     thorough, reach = lost > 0, max(4, int(3.0 * largest / TILE))
     for seed in seeds[:found]:
         row, column = divmod(seed, tiles.shape[1])
         if tiles[row, column].grown_at != frame:
             low, high = extremes(pixels, tile_start(width, height, column, row), width)
             queue[0] = seed
-            box, by_known_tag = grow(
-                pixels, width, height, tiles, queue, frame, reach, max(contrast, 0.55 * (high - low))
-            )
+            box, by_known_tag = grow(picture, tiles, queue, frame, reach, max(contrast, 0.55 * (high - low)))
             # A moving robot changes the tiles round it in every frame, so those get one threshold only.
             routine = by_known_tag and not lost
             area += _set_region(

@@ -9,7 +9,7 @@ from aprilcam.vision.following import COASTING_FRAMES, predict
 from aprilcam.vision.homography import axes, half_widths, move, slide, to_tag
 from aprilcam.vision.identification import SPARE_TRACKS, accept_new_tag, is_taken
 from aprilcam.vision.recovery import TURN_STEP, TURNS, recover
-from aprilcam.vision.state import UU, UV, VV, Bytes, Record, Records, X, Y
+from aprilcam.vision.state import UU, UV, VV, Bytes, Raster, Record, Records, X, Y
 from aprilcam.vision.verification import verify
 
 TRIES_A_FRAME = 16
@@ -64,9 +64,7 @@ def _jump_to(track: Record, candidate: Record, align_axes: bool) -> None:
 
 @entry_kernel
 def reacquire(
-    pixels: Bytes,
-    width: int,
-    height: int,
+    picture: Raster,
     frame: int,
     candidates: Records,
     tracks: Records,
@@ -101,10 +99,10 @@ def reacquire(
             _jump_to(trial, candidates[nearest], align_axes)
             turns, turn_step = (4, math.pi / 2) if align_axes else (TURNS, TURN_STEP)
             if (
-                recover(pixels, width, height, trial, work, turns, turn_step)
-                and align(pixels, width, height, trial, work, patch, 10, COARSE)
+                recover(picture, trial, work, turns, turn_step)
+                and align(picture, trial, work, patch, 10, COARSE)
                 and verify(trial, work, books[trial.book], tracks, 0)
-                and accept_new_tag(pixels, width, height, tracks, count, work, books, patch)
+                and accept_new_tag(picture, tracks, count, work, books, patch)
             ):
                 count += 1
                 break

@@ -7,7 +7,7 @@ from aprilcam.vision.drawing import draw
 from aprilcam.vision.homography import half_widths, is_plausible, move
 from aprilcam.vision.sampling import sample, set_grid
 from aprilcam.vision.simd import LANES, greater, highest, is_below, load, load_one, ramp, zeros
-from aprilcam.vision.state import LAYERS, Bytes, Record, U, V
+from aprilcam.vision.state import LAYERS, Raster, Record, U, V
 
 SHIFTS = 2 * LANES  # half a cell apart, along each axis
 TURN_STEP = 0.16
@@ -57,11 +57,9 @@ def _best_shift(work: Record, size: int, mean: float, faintest: float) -> tuple[
 
 
 @kernel
-def recover(
-    pixels: Bytes, width: int, height: int, track: Record, work: Record, turns: int, turn_step: float
-) -> bool:
+def recover(picture: Raster, track: Record, work: Record, turns: int, turn_step: float) -> bool:
     """Moves the track to the best match within eight cells and some turns either way, if one is likely."""
-    if not is_plausible(track.pose, width, height):
+    if not is_plausible(track.pose, picture):
         return False
     _draw_cells(track, work)
     size, step = track.side + 2, 1.0 / track.side
@@ -72,7 +70,7 @@ def recover(
         wanted = (turn + 1) // 2 * (turn_step if turn % 2 else -turn_step)
         move(track.pose, 0.0, 0.0, wanted - angle)
         angle = wanted
-        mean, _ = sample(pixels, width, height, 0, 0, 0, track, work)
+        mean, _ = sample(picture, 0, 0, 0, track, work)
         score, x, y = _best_shift(work, size, mean, 0.3 * track.spread)
         if score > best:
             best, best_x, best_y, best_angle = score, x, y, angle

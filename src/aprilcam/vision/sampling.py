@@ -16,14 +16,15 @@ from aprilcam.vision.simd import (
     total,
     zeros,
 )
-from aprilcam.vision.state import MAX_GRID, W_U, W_V, Bytes, Record, U, V, X, Y
+from aprilcam.vision.state import MAX_GRID, W_U, W_V, Bytes, Raster, Record, U, V, X, Y
 
 MARGIN_CELLS = 0.5  # the white margin that a tag must have
 SPACING_PX = 1.25  # the widest gap between samples that still uses nearly every pixel
 
 
 @kernel
-def interpolate(pixels: Bytes, width: int, height: int, x: Vector, y: Vector) -> Vector:
+def interpolate(picture: Raster, x: Vector, y: Vector) -> Vector:
+    pixels, width, height = picture
     x, y = lesser(greater(x, 0.0), width - 1.004), lesser(greater(y, 0.0), height - 1.004)
     upper, upper_right, lower, lower_right, right, down = surrounding(pixels, width, x, y)
     upper += (upper_right - upper) * right
@@ -70,8 +71,9 @@ def set_grid(work: Record, columns: int, rows: int, step_u: float, step_v: float
 
 
 @kernel
-def shrink(pixels: Bytes, width: int, height: int, track: Record, patch: Bytes) -> tuple[int, int, int, int]:
-    """Fills `patch` with the tag's surroundings at its level. Returns their left, top, width and height."""
+def shrink(picture: Raster, track: Record, patch: Bytes) -> tuple[Raster, int, int]:
+    """Fills `patch` with the tag's surroundings at its level. Returns them, and their left and top."""
+    pixels, width, height = picture
     left, top, right, bottom = bounds(track.pose, 1.3)
     room = 4 << track.level
     x, y = max(0, int(left) - room), max(0, int(top) - room)
@@ -81,14 +83,15 @@ def shrink(pixels: Bytes, width: int, height: int, track: Record, patch: Bytes) 
     for _ in range(1, track.level):
         halve(patch, 0, across, patch, across >> 1, down >> 1, across >> 1)
         across, down = across >> 1, down >> 1
-    return x, y, max(across, 2), max(down, 2)
+    return (patch, max(across, 2), max(down, 2)), x, y
 
 
 @kernel
 def sample(
-    pixels: Bytes, width: int, height: int, left: int, top: int, level: int, track: Record, work: Record
+    picture: Raster, left: int, top: int, level: int, track: Record, work: Record
 ) -> tuple[float, float]:
     """Fills `samples` and `inside` from a picture that starts at (left, top). Returns mean and deviation."""
+    _, width, height = picture
     pose, scale = track.pose, 1.0 / (1 << level)
     xu, xv, yu, yv = axes(pose)
     xu, xv, yu, yv = xu * scale, xv * scale, yu * scale, yv * scale
@@ -106,7 +109,7 @@ def sample(
             u, v = straight + bulge * bend_u, bulge * bend_v + along
             depth = 1.0 / (u * tilt_u + v * tilt_v + 1.0)
             x, y = (u * xu + v * xv) * depth + centre_x, (u * yu + v * yv) * depth + centre_y
-            levels = interpolate(pixels, width, height, x, y)
+            levels = interpolate(picture, x, y)
             clearance = lesser(lesser(x, y), lesser(width - 1.0 - x, height - 1.0 - y))
             store(work.samples, row * columns + column, levels)
             store(work.inside, row * columns + column, is_below(-0.25, clearance))

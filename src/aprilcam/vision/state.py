@@ -4,7 +4,7 @@ A tag's own coordinates (u, v) run from -1 to 1 across its black square: u to th
 
 Arguments of these names have the same shape in every kernel:
 
-    pixels      (height * width,) grey levels, row by row
+    pixels      (height * width,) grey levels, row by row; a `picture` is these with their width and height
     patch       (at least height * width,) scratch for a part of the picture
     pose        (8,) as in TRACK
     tracks      (capacity,) TRACK; the first `count` are in use, and the next two are scratch
@@ -30,6 +30,7 @@ Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.int32]
+Raster = tuple[Bytes, int, int]  # pixels, width and height
 
 MAX_SIDE = 9  # cells across the black square of a 7x7 dictionary
 MAX_GRID = 96  # samples across a tag

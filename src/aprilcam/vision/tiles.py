@@ -5,7 +5,7 @@ import numpy as np
 from aprilcam.vision.changes import TILE, extremes, tile_start
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.homography import half_widths, to_tag
-from aprilcam.vision.state import TURN, Bytes, Integers, Record, Records, U, X, Y
+from aprilcam.vision.state import TURN, Integers, Raster, Record, Records, U, X, Y
 
 TILE_STATE = np.dtype(
     [
@@ -58,19 +58,13 @@ def padded_box(left: float, top: float, right: float, bottom: float, width: int,
 
 @kernel
 def grow(
-    pixels: Bytes,
-    width: int,
-    height: int,
-    tiles: Records,
-    queue: Integers,
-    frame: int,
-    reach: int,
-    contrast: float,
+    picture: Raster, tiles: Records, queue: Integers, frame: int, reach: int, contrast: float
 ) -> tuple[Box, bool]:
     """Flood-fills from the seed at `queue[0]` over seeds and tiles of enough contrast, and gives the box.
 
     Also returns whether every seed that it took in lies by a known tag.
     """
+    pixels, width, height = picture
     rows, columns = tiles.shape
     left, top, right, bottom = columns, rows, 0, 0
     head, tail, by_known_tag = 0, 1, True

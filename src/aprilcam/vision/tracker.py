@@ -17,7 +17,7 @@ from aprilcam.vision.identification import SPARE_TRACKS, identify
 from aprilcam.vision.planning import plan_search
 from aprilcam.vision.reacquisition import reacquire
 from aprilcam.vision.simd import BYTE_LANES
-from aprilcam.vision.state import TRACK, WORK, Bytes, aligned_record
+from aprilcam.vision.state import TRACK, WORK, Bytes, Raster, aligned_record
 from aprilcam.vision.tiles import TILE_STATE
 
 MAX_SIDE_PX = 16384
@@ -97,25 +97,25 @@ class Tracker:
         families = [self._families[book] for book in ids[0, :rows].tolist()]
         return Detections(families, ids[1, :rows], corners[:rows], sigmas[:rows])
 
-    def _advance(self, scene: _Scene, seconds: float, picture: tuple[Bytes, int, int]) -> None:
+    def _advance(self, scene: _Scene, seconds: float, picture: Raster) -> None:
         known, scratch = scene.count, (scene.work, scene.patch)
         scene.frame += 1
-        follow(*picture, seconds, scene.tracks, known, self._books, *scratch)
+        follow(picture, seconds, scene.tracks, known, self._books, *scratch)
         planned = plan_search(
-            *picture, scene.frame, scene.tracks, known, scene.tiles, scene.memory, scene.queues, scene.regions
+            picture, scene.frame, scene.tracks, known, scene.tiles, scene.memory, scene.queues, scene.regions
         )
         regions = scene.regions[:planned]
-        found = find_candidates(*picture, regions, scene.patch, scene.search_scratch, scene.candidates)
+        found = find_candidates(picture, regions, scene.patch, scene.search_scratch, scene.candidates)
         candidates = scene.candidates[:found]
         while found:
             scene.count = identify(
-                *picture, candidates, scene.tracks, scene.count, self._books, self._codes, *scratch
+                picture, candidates, scene.tracks, scene.count, self._books, self._codes, *scratch
             )
             if scene.count + SPARE_TRACKS <= len(scene.tracks):
                 break
             scene.tracks = np.concatenate([scene.tracks, np.zeros_like(scene.tracks)], dtype=TRACK)
         known = merge(scene.tracks, known, scene.count)
-        count = reacquire(*picture, scene.frame, candidates, scene.tracks, known, self._books, *scratch)
+        count = reacquire(picture, scene.frame, candidates, scene.tracks, known, self._books, *scratch)
         scene.count = merge(scene.tracks, known, count)
 
 

@@ -8,7 +8,7 @@ from aprilcam.vision.drawing import CELL, V_AXIS, blur_axes, draw_profiles
 from aprilcam.vision.homography import bounds, half_widths
 from aprilcam.vision.occlusion import CLEAR, COVERED, UNSURE, check_occlusion
 from aprilcam.vision.simd import LANES, load, load_one, store, total, zeros
-from aprilcam.vision.state import MAX_GRID, MAX_SIDE, UU, VV, Bytes, Record, Records
+from aprilcam.vision.state import MAX_GRID, MAX_SIDE, UU, VV, Bytes, Raster, Record, Records
 
 STRONG_CODE_BITS = 16.0  # a dictionary with more spare bits is seldom matched by chance
 KNOWN_TAG_ALLOWANCE = 1.9  # times the mismatch limit, for a tag that is tracked or corroborated
@@ -55,7 +55,8 @@ def read_cells(track: Record, work: Record, side: int) -> tuple[float, float, in
 
 
 @kernel
-def is_in_view(track: Record, width: int, height: int) -> bool:
+def is_in_view(track: Record, picture: Raster) -> bool:
+    _, width, height = picture
     left, top, right, bottom = bounds(track.pose, 1.0)
     return bool(left > -0.5 and top > -0.5 and right < width - 0.5 and bottom < height - 0.5)
 
@@ -120,23 +121,14 @@ def verify(track: Record, work: Record, book: Record, others: Records, count: in
 
 
 @kernel
-def confirm(
-    pixels: Bytes,
-    width: int,
-    height: int,
-    tracks: Records,
-    index: int,
-    work: Record,
-    book: Record,
-    patch: Bytes,
-) -> bool:
+def confirm(picture: Raster, tracks: Records, index: int, work: Record, book: Record, patch: Bytes) -> bool:
     """Verifies a finely fitted track, and corrects it if it is partly covered. Overwrites the next track."""
     track, other = tracks[index], tracks[index + 1]
     as_clean_as_before = track.age < 2 or track.misfit < 1.5 * track.checked_misfit
     if not verify(track, work, book, tracks, 0):
         return False
     tracks[index + 1] = track
-    verdict = check_occlusion(pixels, width, height, track, other, work, patch)
+    verdict = check_occlusion(picture, track, other, work, patch)
     if verdict != COVERED:
         return verdict == CLEAR or (verdict == UNSURE and as_clean_as_before)
     verified = verify(other, work, book, tracks, 0)
