@@ -25,7 +25,7 @@ class WorldFrame:
             self._assign(linked[0])
 
     def replace_if_unused(self, playfield: str) -> None:
-        """For files and arguments that move every camera to a new playfield, as from `sim` to a real one."""
+        """For files and arguments that move every camera to a new playfield: the table was replaced."""
         in_use = self.playfield in self._linked(self._store.cameras.values())
         if not in_use and playfield in self._store.playfields and playfield not in self._linked_at_start:
             self._assign(playfield)
