@@ -16,7 +16,7 @@ def family_name(family: Family, dictionary: str) -> str:
 
 
 def their_corners(corners: Corners) -> Corners:
-    """They start at the back-left and go the other way round, and their first pixel's centre is at 0.5."""
+    """AprilTag's corners start at the back-left and run the other way; its first pixel's centre is 0.5."""
     return corners[:, ::-1] + _PIXEL_CENTRE
 
 
@@ -25,7 +25,7 @@ def our_corners(corners: Corners) -> Corners:
 
 
 def homographies(corners: Corners) -> NDArray[np.float64]:
-    """N x 3 x 3, from the square of side 2 to their corners."""
+    """N x 3 x 3, from the square of side 2 to AprilTag's corners."""
     equations = np.zeros((len(corners), 4, 2, 8))
     equations[:, :, 0, :3] = equations[:, :, 1, 3:6] = _TAG_CORNERS
     equations[..., 6:] = -corners[..., None] * _TAG_CORNERS[:, None, :2]

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from aprilcam.cameras.frames import Frame, Pixels, Source
-from aprilcam.cameras.health import CameraFault, Meter, ModeChanged
+from aprilcam.cameras.health import CameraFault, ModeChanged, RateMeter
 from aprilcam.errors import AprilCamError, UnreadableSource
 from aprilcam.model.records import CameraState
 from aprilcam.model.sources import redact
@@ -57,7 +57,7 @@ class Capture:
         *,
         device: bool = False,
     ) -> None:
-        self.meter = Meter()
+        self.meter = RateMeter()
         self.condition: tuple[CameraState, str] = ("starting", "")
         self._open_source = open_source
         self._on_frame = on_frame
@@ -81,7 +81,7 @@ class Capture:
             self._threads[-1].join(timeout=1.0)
 
     def watch(self) -> None:
-        """Call twice a second from another thread. It replaces a thread that a driver will not let go."""
+        """Call twice a second from another thread. It replaces a thread that is stuck in a driver."""
         with self._replacing:
             attempt = self._attempt
             if attempt is None or attempt.abandoned or not self._overdue(attempt, _WATCH_SLACK_S):
@@ -98,7 +98,7 @@ class Capture:
             attempt = self._attempt = _Attempt(PATIENCE_S, time.monotonic())
             try:
                 attempt.source = self._open_source()
-                attempt.waiting_since, attempt.patience_s = time.monotonic(), self._start_patience_s()
+                attempt.waiting_since, attempt.patience_s = time.monotonic(), self._start_timeout_s()
                 self._read(attempt, attempt.source)
             except ModeChanged:
                 self._first_frame_s = None
@@ -112,7 +112,7 @@ class Capture:
                 self._attempt = None
             self._stopping.wait(RETRY_S)
 
-    def _start_patience_s(self) -> float:
+    def _start_timeout_s(self) -> float:
         """Short once a device has shown how quickly it starts, but now and then long, in case it slowed."""
         self._starts_since_frame += 1
         if self._first_frame_s is None or self._starts_since_frame % 10 == 0:
@@ -154,7 +154,7 @@ class Capture:
         attempt.waiting_since = time.monotonic()
 
     def _repeats(self, frame: Frame) -> bool:
-        """Noise makes every real frame differ, but for a blank one: the lights are off, or blinding."""
+        """Sensor noise makes real frames differ, unless they are all black or all white."""
         last, self._last_gray = self._last_gray, frame.gray
         return (
             last is not None

@@ -33,7 +33,7 @@ class Notes:
         return "; ".join(filter(None, list(self.remarks.values())))
 
 
-class Meter:
+class RateMeter:
     """One thread records and any other may read."""
 
     def __init__(self) -> None:

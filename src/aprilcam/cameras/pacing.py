@@ -1,4 +1,4 @@
-"""Keeps a made-up source to its frame rate."""
+"""Keeps a source that has no clock of its own to its frame rate."""
 
 import time
 from collections.abc import Callable
@@ -13,7 +13,7 @@ class Pacer:
         self.due = clock()
 
     def wait(self, interval_s: float) -> int:
-        """Sleeps until the next beat, and returns how many beats had already gone by."""
+        """Sleeps until the next frame is due, and returns how many were missed."""
         now = self._clock()
         self.due = min(self.due, now) + interval_s
         if self.due > now:

@@ -15,7 +15,7 @@ from aprilcam.cameras.frames import Picture, Pixels, eight_bits
 from aprilcam.errors import UnreadableSource
 
 _SMALL_FILE_BYTES = 10_000_000
-# Not all of Pillow's: some of the rest start other programs.
+# Pillow reads more formats, but some of those start other programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "JPEG2000", "AVIF")
 
 # check_size refuses these with a message of its own.

@@ -31,7 +31,7 @@ def stream_opener(url: str) -> Callable[[], Source]:
     return Stream(url).open
 
 
-def host_roster(others: Sequence[CameraOption]) -> "DeviceNames":
+def device_names(others: Sequence[CameraOption]) -> "DeviceNames":
     from aprilcam.cameras.v4l2.discovery import Discovery
     from aprilcam.cameras.v4l2.naming import DeviceNames
 

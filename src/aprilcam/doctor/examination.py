@@ -44,7 +44,7 @@ class Examination:
         if not cameras:
             self.findings.append(no_camera(self.client.probe_cameras().skipped))
         playfields = {it["name"]: Playfield.parse(it) for it in self.client.list_playfields()}
-        # A camera that is merely remembered does not stop the others.
+        # An absent camera is only a warning while another works.
         absence: Severity = "warning" if any(camera.usable for camera in cameras) else "fault"
         for camera in cameras:
             if not camera.usable:

@@ -8,37 +8,37 @@ from typing import Literal
 from aprilcam.doctor import measures
 from aprilcam.doctor.observation import Observation, side_px, tag_of
 from aprilcam.doctor.picture_rules import GLARE_FIX, finding_of
-from aprilcam.doctor.records import Finding, spoken
+from aprilcam.doctor.records import Finding, tag_list
 from aprilcam.model.documents import Marker
 from aprilcam.model.tags import TagId
 
-Whereabouts = Literal["outside", "glare", "covered", "unknown"]
+Visibility = Literal["outside", "glare", "covered", "unknown"]
 _GLARE_SHARE = 0.7
 
 
 def missing_markers(view: Observation) -> Iterator[Finding]:
-    missing: dict[Whereabouts, list[TagId]] = defaultdict(list)
+    missing: dict[Visibility, list[TagId]] = defaultdict(list)
     for marker in view.playfield.markers.values() if view.playfield else ():
         if marker.tag not in view.seen:
-            whereabouts = _whereabouts(view, marker)
+            whereabouts = _visibility(view, marker)
             # A camera over part of a large field is not meant to see the rest of its helpful markers.
             if marker.required or whereabouts in ("glare", "covered"):
                 missing[whereabouts].append(marker.tag)
     if tags := missing["glare"]:
         yield finding_of(
-            view, "glare", f"The picture is pure white where {spoken(tags)} should be.", GLARE_FIX
+            view, "glare", f"The picture is pure white where {tag_list(tags)} should be.", GLARE_FIX
         )
     if tags := missing["outside"]:
         fix = "Aim or raise the camera, or give the marker `policy: helpful` in the playfield document."
         yield finding_of(
-            view, "hidden_marker", f"Out of the picture, or cut by its edge: {spoken(tags)}.", fix
+            view, "hidden_marker", f"Out of the picture, or cut by its edge: {tag_list(tags)}.", fix
         )
     if tags := missing["covered"] + missing["unknown"]:
         fix = "Uncover it and its white margin, or put it back. If it is gone, take it out of the playfield."
-        yield finding_of(view, "hidden_marker", f"Markers that are not seen: {spoken(tags)}.", fix)
+        yield finding_of(view, "hidden_marker", f"Markers that are not seen: {tag_list(tags)}.", fix)
 
 
-def _whereabouts(view: Observation, marker: Marker) -> Whereabouts:
+def _visibility(view: Observation, marker: Marker) -> Visibility:
     pixel = view.expected_pixel(marker.x, marker.y)
     if pixel is None or view.picture is None:
         return "unknown"
@@ -54,4 +54,4 @@ def _whereabouts(view: Observation, marker: Marker) -> Whereabouts:
 def duplicates(view: Observation) -> Iterator[Finding]:
     if tags := {tag_of(record) for frame in view.frames for record in frame.tags if record.duplicate}:
         fix = "Take the spare sheet out of view, or give one robot another id."
-        yield finding_of(view, "duplicate_tag", f"In view more than once: {spoken(tags)}.", fix)
+        yield finding_of(view, "duplicate_tag", f"In view more than once: {tag_list(tags)}.", fix)

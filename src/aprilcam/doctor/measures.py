@@ -17,7 +17,7 @@ _STRONGEST_EDGES = 400
 
 
 @dataclass(frozen=True)
-class TagLook:
+class TagQuality:
     white: float
     black: float
     blur_px: float  # standard deviation across the worse pair of opposite edges
@@ -32,7 +32,7 @@ def _sample(gray: Gray, places: Floats) -> Floats:
     return np.asarray(upper * (1 - down) + lower * down)
 
 
-def tag_look(gray: Gray, corners: Floats, cell_px: float) -> TagLook:
+def tag_quality(gray: Gray, corners: Floats, cell_px: float) -> TagQuality:
     """From the mean profile across each outer edge, from the white margin into the black border."""
     ends = np.roll(corners, -1, axis=0)
     inward = corners.mean(axis=0) - (corners + ends) / 2
@@ -46,7 +46,7 @@ def tag_look(gray: Gray, corners: Floats, cell_px: float) -> TagLook:
     slopes = np.maximum(drops, 1e-6) / (_SLOPE_STEPS * _PROFILE_STEP_PX)
     blurs = (whites - blacks) / (slopes * math.sqrt(math.tau))
     worse_pair = max(blurs[::2].mean(), blurs[1::2].mean())
-    return TagLook(float(whites.mean()), float(blacks.mean()), float(worse_pair))
+    return TagQuality(float(whites.mean()), float(blacks.mean()), float(worse_pair))
 
 
 def clipped_share(gray: Gray) -> float:

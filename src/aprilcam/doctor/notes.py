@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from aprilcam.doctor.observation import Observation
 from aprilcam.doctor.picture_rules import GOOD_CELL_PX
-from aprilcam.doctor.records import spoken
+from aprilcam.doctor.records import tag_list
 from aprilcam.model.tags import TagId
 
 
@@ -35,6 +35,6 @@ def _robots(view: Observation) -> Iterator[str]:
     }
     if robots - described:
         yield (
-            f"Taken to lie on the table: {spoken(robots - described)}. Give a raised tag's height with "
+            f"Taken to lie on the table: {tag_list(robots - described)}. Give a raised tag's height with "
             "`aprilcam tags mount NUMBER --mount-z CM`, or its pose will be off."
         )

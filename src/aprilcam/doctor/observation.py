@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from aprilcam.doctor.measures import Floats, Gray, TagLook, tag_look
+from aprilcam.doctor.measures import Floats, Gray, TagQuality, tag_quality
 from aprilcam.model.documents import CameraDocument, Playfield
 from aprilcam.model.records import Camera, TagFrame, TagParameters, TagRecord
 from aprilcam.model.tags import DEFAULT_DICTIONARIES, Family, TagId
@@ -45,14 +45,16 @@ class Observation:
 
     @cached_property
     def seen(self) -> dict[TagId, TagRecord]:
-        """The last sighting of each tag, so that a robot passing over a marker is no fault."""
+        """The last sighting of each tag, so that a briefly covered marker is not reported."""
         return {tag_of(record): record for frame in self.frames for record in frame.tags}
 
     @cached_property
-    def looks(self) -> list[tuple[TagRecord, TagLook]]:
+    def qualities(self) -> list[tuple[TagRecord, TagQuality]]:
         if self.picture is None:
             return []
-        return [(tag, tag_look(self.picture, _corners(tag), self.cell_px(tag))) for tag in self.picture_tags]
+        return [
+            (tag, tag_quality(self.picture, _corners(tag), self.cell_px(tag))) for tag in self.picture_tags
+        ]
 
     @property
     def lacks_markers(self) -> bool:

@@ -5,7 +5,7 @@ from statistics import median
 
 from aprilcam.doctor import measures
 from aprilcam.doctor.observation import Observation, side_px, tag_of
-from aprilcam.doctor.records import Code, Finding, Severity, spoken
+from aprilcam.doctor.records import Code, Finding, Severity, tag_list
 from aprilcam.model.tags import TagId
 
 SMALLEST_CELL_PX = 2.5
@@ -39,7 +39,7 @@ def finding_of(view: Observation, code: Code, cause: str, fix: str) -> Finding:
 def _too_dark(view: Observation) -> Finding | None:
     if view.picture is None:
         return None
-    whites = [look.white for _, look in view.looks]
+    whites = [quality.white for _, quality in view.qualities]
     white = median(whites) if whites else measures.brightest_level(view.picture)
     if white >= DARKEST_WHITE:
         return None
@@ -54,13 +54,13 @@ def _too_dark(view: Observation) -> Finding | None:
 def _glare(view: Observation) -> Finding | None:
     if view.picture is None:
         return None
-    clipped = [(tag, look) for tag, look in view.looks if look.white >= measures.CLIPPED_LEVEL]
+    clipped = [(tag, quality) for tag, quality in view.qualities if quality.white >= measures.CLIPPED_LEVEL]
     share = measures.clipped_share(view.picture)
     # A bright window beside the table does no harm while the tags themselves are well exposed.
-    if share > MOST_CLIPPED_SHARE and 2 * len(clipped) >= len(view.looks):
+    if share > MOST_CLIPPED_SHARE and 2 * len(clipped) >= len(view.qualities):
         return finding_of(view, "glare", f"The picture is overexposed: {share:.0%} is pure white.", GLARE_FIX)
-    if washed := [tag_of(tag) for tag, look in clipped if look.black > WASHED_OUT_BLACK]:
-        cause = f"Glare or overexposure turns the black of {spoken(washed)} light grey."
+    if washed := [tag_of(tag) for tag, quality in clipped if quality.black > WASHED_OUT_BLACK]:
+        cause = f"Glare or overexposure turns the black of {tag_list(washed)} light grey."
         return finding_of(view, "glare", cause, GLARE_FIX)
     return None
 
@@ -70,19 +70,19 @@ def _blur(view: Observation) -> Finding | None:
         "Clean the lens and focus it on the table: turn its ring, or set `autofocus: 0` and a `focus` value "
         "in the camera's settings. Steady a camera that shakes."
     )
-    if not view.looks:
+    if not view.qualities:
         blur_px = None if view.picture is None else measures.sharpest_edges_blur_px(view.picture)
         if blur_px is None or blur_px < SOFTEST_PICTURE_PX:
             return None
         return finding_of(view, "blur", "The picture is so blurred that no tag can be read.", focus)
     soft = [
-        (tag, look.blur_px)
-        for tag, look in view.looks
-        if look.blur_px > max(SOFTEST_EDGE_PX, SOFTEST_EDGE_CELLS * view.cell_px(tag))
+        (tag, quality.blur_px)
+        for tag, quality in view.qualities
+        if quality.blur_px > max(SOFTEST_EDGE_PX, SOFTEST_EDGE_CELLS * view.cell_px(tag))
     ]
     if not soft:
         return None
-    names, worst = spoken(tag_of(tag) for tag, _ in soft), max(blur_px for _, blur_px in soft)
+    names, worst = tag_list(tag_of(tag) for tag, _ in soft), max(blur_px for _, blur_px in soft)
     if all((tag.speed or 0) > _MOVING_CM_S for tag, _ in soft):
         fix = "Add light, and shorten the exposure with `aprilcam camera config --tune --save`."
         return finding_of(view, "blur", f"Motion blurs {names}, by {worst:.1f} pixels.", fix)
@@ -94,12 +94,10 @@ def _too_small(view: Observation) -> Finding | None:
     if small:
         worst = min(small, key=view.cell_px)
         cell_px = view.cell_px(worst)
-        cause = (
-            f"Too small to read reliably, down to {side_px(worst):.0f} pixels: {spoken(map(tag_of, small))}."
-        )
+        cause = f"Too small to read reliably, down to {side_px(worst):.0f} pixels: {tag_list(map(tag_of, small))}."
     elif unread := _too_small_to_be_seen(view):
         cell_px = min(unread.values())
-        cause = f"Not seen, and by its `size_cm` too small to read from this camera: {spoken(unread)}."
+        cause = f"Not seen, and by its `size_cm` too small to read from this camera: {tag_list(unread)}."
     elif not view.seen and (cell_px := _largest_possible_cell_px(view)) < SMALLEST_CELL_PX:
         cause = "No tag is read, and with the whole playfield in a picture of this size none could be."
     else:

@@ -40,7 +40,7 @@ class Checkup(Record):
         return cls(healthy=not findings, findings=faults_first, notes=notes)
 
 
-def spoken(tags: Iterable[TagId]) -> str:
+def tag_list(tags: Iterable[TagId]) -> str:
     names = [f"{tag.family} {tag.number}" for tag in sorted(set(tags))]
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + more

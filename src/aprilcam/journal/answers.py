@@ -17,8 +17,8 @@ from aprilcam.errors import (
 )
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.journal import arguments as given
-from aprilcam.journal.clips import Footage, write_clip
-from aprilcam.journal.cues import cut_down
+from aprilcam.journal.clips import ClipContents, write_clip
+from aprilcam.journal.cues import truncate_graph
 from aprilcam.journal.drive_log import StoredDrive
 from aprilcam.journal.entries import EVENT_TYPES, Entry
 from aprilcam.journal.recorder import Recorder
@@ -142,7 +142,7 @@ class Answers:
         self, drive_id: given.DriveReference = "", include_nodes: bool = True, max_nodes: given.MaxNodes = 40
     ) -> DriveGraph:
         drive = self._drive(drive_id)
-        return cut_down(drive.graph, max_nodes if include_nodes else 0) if drive else DriveGraph()
+        return truncate_graph(drive.graph, max_nodes if include_nodes else 0) if drive else DriveGraph()
 
     def get_drive_track(self, drive_id: given.DriveReference = "") -> DriveTrack:
         if drive := self._drive(drive_id):
@@ -163,7 +163,7 @@ class Answers:
             self._exports.refund()
             raise ClipRateLimited("another clip is still being encoded; retry in 5 s", 5.0)
         try:
-            clip = write_clip(self._clips, footage, self._story)
+            clip = write_clip(self._clips, footage, self._clip_events)
         except BaseException:
             self._exports.refund()
             raise
@@ -207,7 +207,7 @@ class Answers:
                     return StoredDrive.of(drive)
         return recorder.drives.find(reference)
 
-    def _footage(self, camera: str, playfield: str | None, seconds: float) -> Footage:
+    def _footage(self, camera: str, playfield: str | None, seconds: float) -> ClipContents:
         recorder = self._recorder
         with recorder.lock:
             ring, field = recorder.rings.get(camera), recorder.fields.get(playfield or "")
@@ -219,9 +219,9 @@ class Answers:
             inputs = [
                 each for each in recorder.inputs if not field or not each.robot or each.robot in field.robots
             ]
-            return Footage(camera, playfield, frames, inputs, list(field.history) if field else [])
+            return ClipContents(camera, playfield, frames, inputs, list(field.history) if field else [])
 
-    def _story(self, footage: Footage) -> tuple[list[Event], list[DriveGraph]]:
+    def _clip_events(self, footage: ClipContents) -> tuple[list[Event], list[DriveGraph]]:
         events = [
             event
             for event in self._recorder.events.written_since(footage.frames[0].received - 1)

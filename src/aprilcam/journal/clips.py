@@ -31,7 +31,7 @@ class Input(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Footage:
+class ClipContents:
     camera: str
     playfield: str | None
     frames: Sequence[RingFrame]
@@ -39,11 +39,11 @@ class Footage:
     poses: Sequence[tuple[float, list[str], Floats]]
 
 
-Story = Callable[[Footage], tuple[list[Event], list[DriveGraph]]]
+EventLookup = Callable[[ClipContents], tuple[list[Event], list[DriveGraph]]]
 
 
-def write_clip(folder: Path, footage: Footage, story: Story) -> Clip:
-    """The story is asked for after encoding, by when the last moments' events are past their debounce."""
+def write_clip(folder: Path, footage: ClipContents, find_events: EventLookup) -> Clip:
+    """Events are looked up after encoding, by when the last ones have passed their debounce."""
     path = _free_name(folder, footage.camera)
     partial = path.with_name(f".{path.stem}.partial")
     try:
@@ -56,7 +56,7 @@ def write_clip(folder: Path, footage: Footage, story: Story) -> Clip:
         clip = Clip(path=str(path), frames=len(stamps), duration_s=duration_s)
         shared = {"format": FORMAT_VERSION, "clip": path.name, "started_at": start}
         contents = {
-            "chapters": _chapters(clip, footage, start, *story(footage)),
+            "chapters": _chapters(clip, footage, start, *find_events(footage)),
             "buttons": {"inputs": _inputs(footage, start, end)},
             "poses": {"columns": _POSE_COLUMNS, "frames": _poses(footage, start, end)},
         }
@@ -79,7 +79,7 @@ def _free_name(folder: Path, camera: str) -> Path:
 
 
 def _chapters(
-    clip: Clip, footage: Footage, start: float, events: list[Event], drives: list[DriveGraph]
+    clip: Clip, footage: ClipContents, start: float, events: list[Event], drives: list[DriveGraph]
 ) -> dict[str, Any]:
     def chapter(kind: str, seq: int, clock_ns: int, stamp: float, payload: dict[str, Any]) -> dict[str, Any]:
         head = {"t_s": round(stamp - start, 3), "kind": kind, "label": payload["label"], "seq": seq}
@@ -110,7 +110,7 @@ def _chapters(
     }
 
 
-def _inputs(footage: Footage, start: float, end: float) -> list[dict[str, Any]]:
+def _inputs(footage: ClipContents, start: float, end: float) -> list[dict[str, Any]]:
     """Inputs carry no stamps, so they are placed among the frames by when both arrived."""
     arrivals, stamps = [frame.received for frame in footage.frames], [frame.stamp for frame in footage.frames]
     placed = np.interp([each.received for each in footage.inputs], arrivals, stamps, -np.inf, np.inf).tolist()
@@ -121,7 +121,7 @@ def _inputs(footage: Footage, start: float, end: float) -> list[dict[str, Any]]:
     ]
 
 
-def _poses(footage: Footage, start: float, end: float) -> list[dict[str, Any]]:
+def _poses(footage: ClipContents, start: float, end: float) -> list[dict[str, Any]]:
     return [
         {"t_s": round(stamp - start, 4), "robots": dict(zip(names, table.round(3).tolist(), strict=True))}
         for stamp, names, table in footage.poses

@@ -38,7 +38,7 @@ class Twist(NamedTuple):
 class Command(NamedTuple):
     stamp: float
     twist: Twist
-    has_scale: bool = True  # a stick says which way, not how fast
+    has_scale: bool = True  # a joystick gives a direction but no speed
 
     @classmethod
     def of_velocity(cls, stamp: float, forward_cm_s: float, left_cm_s: float, turn_rad_s: float) -> "Command":
@@ -60,7 +60,7 @@ class Commands:
         self._has_velocity_commands = False
 
     def add(self, command: Command) -> None:
-        # Where a stick is turned into cmd_vel, only cmd_vel knows of the dead man's button.
+        # Where a stick is turned into cmd_vel, only cmd_vel reflects the enable button.
         self._has_velocity_commands |= command.has_scale
         if command.has_scale != self._has_velocity_commands or not math.isfinite(sum(command.twist)):
             return
@@ -72,7 +72,7 @@ class Commands:
     def in_force(self, stamp: float) -> Command | None:
         return self._recent[-1] if self._recent and stamp - self._recent[-1].stamp < HOLD_S else None
 
-    def a_response_time_ago(self, stamp: float) -> Twist:
+    def delayed_twist(self, stamp: float) -> Twist:
         then = stamp - RESPONSE_S
         for command in reversed(self._recent):
             if command.stamp <= then:

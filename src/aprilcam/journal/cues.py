@@ -88,7 +88,7 @@ class Cues:
         return moment
 
 
-def cut_down(graph: DriveGraph, max_nodes: int) -> DriveGraph:
+def truncate_graph(graph: DriveGraph, max_nodes: int) -> DriveGraph:
     """Keeps the most notable observations with their cues, and then the latest."""
     weights = {node.id: notability(node.kind) for node in graph.nodes}
     if graph.climax and graph.climax.id in weights:

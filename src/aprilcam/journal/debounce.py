@@ -1,5 +1,5 @@
 class Debounced:
-    """A yes or no that changes only once the new answer has held for a while."""
+    """A flag that changes only once the new value has held for a while."""
 
     def __init__(self, rise_s: float, fall_s: float, state: bool = False) -> None:
         self.state = state
@@ -8,7 +8,7 @@ class Debounced:
         self._differs_since: float | None = None
 
     def update(self, value: bool, stamp: float) -> bool:
-        """True when the state flips. `changed_at` is then when the change began, not when it was believed."""
+        """True when the state flips. `changed_at` is then when the change began, not when it was accepted."""
         if value == self.state:
             self._differs_since = None
             return False
@@ -20,5 +20,5 @@ class Debounced:
         return True
 
     def interrupt(self) -> None:
-        """Time in which nothing could be seen is no evidence of a change."""
+        """Restarts the timer, for a gap in which nothing was observed."""
         self._differs_since = None

@@ -25,7 +25,7 @@ def encode(frames: Sequence[RingFrame], path: Path) -> list[float]:
     command = [sys.executable, "-m", "aprilcam.journal.encoder", str(path)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         assert child.stdin
-        with suppress(BrokenPipeError):  # it has failed, and says why
+        with suppress(BrokenPipeError):  # the encoder failed; its output gives the cause
             for frame in frames:
                 pickle.dump((frame.stamp, bytes(frame.jpeg)), child.stdin)
             pickle.dump(None, child.stdin)

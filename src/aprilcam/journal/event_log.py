@@ -53,7 +53,7 @@ class EventLog:
             clock_ns = max(clock_ns, round(self._clock() * 1e9))
             events, rows = [], []
             for entry in entries:
-                if entry.notice_ids and not self._first_heard(connection, entry.notice_ids):
+                if entry.notice_ids and not self._record_notice_ids(connection, entry.notice_ids):
                     continue
                 seq, clock_ns, payload = seq + 1, clock_ns + 1, entry.payload
                 event = Event(
@@ -96,7 +96,7 @@ class EventLog:
             )
 
     @staticmethod
-    def _first_heard(connection: sqlite3.Connection, notice_ids: Sequence[str]) -> bool:
+    def _record_notice_ids(connection: sqlite3.Connection, notice_ids: Sequence[str]) -> bool:
         added = connection.executemany(
             "INSERT OR IGNORE INTO notices (id) VALUES (?)", zip(notice_ids)
         ).rowcount

@@ -30,12 +30,12 @@ FORGET_ROBOT_S = 600.0
 
 
 class FieldWatch:
-    def __init__(self, name: str, outlet: Outlet) -> None:
+    def __init__(self, name: str, callbacks: Outlet) -> None:
         self.name = name
         self.robots: dict[str, RobotWatch] = {}
         self.tag_sizes_cm: Mapping[str, float] = {}
         self.history: deque[tuple[float, list[str], Floats]] = deque()  # rows: x, y, yaw, vx, vy, turn rate
-        self._outlet = outlet
+        self._outlet = callbacks
         self._layout = CourseLayout()
         self._surveyed: list[Zone] = []
         self._drawn: Sequence[Zone] = []
@@ -64,7 +64,7 @@ class FieldWatch:
     def update(self, states: RobotStates, received: float) -> None:
         stamp, names = states.stamp, states.names
         if stamp < self._stamp - CLOCK_JUMP_S:
-            self._start_over(stamp)
+            self._reset_timers(stamp)
         elif stamp <= self._stamp:
             return
         self._stamp, self._received = stamp, received
@@ -78,7 +78,7 @@ class FieldWatch:
             )  # the tags are still there; only their places are unknown
             return
         for name, state in zip(names, table.tolist(), strict=True):
-            (self.robots.get(name) or self._meet(name)).seen(self._layout, stamp, state)
+            (self.robots.get(name) or self._add_robot(name)).seen(self._layout, stamp, state)
         if len(names) != len(self.robots):
             for name in sorted(self.robots.keys() - names):
                 robot = self.robots[name]
@@ -105,15 +105,15 @@ class FieldWatch:
         robots = sorted(self.robots.items())
         return [self._situation(name, robot, now) for name, robot in robots if robot.has_appeared]
 
-    def _meet(self, name: str) -> RobotWatch:
+    def _add_robot(self, name: str) -> RobotWatch:
         self.robots[name] = RobotWatch(name, self.name, self._outlet, self.robots)
         return self.robots[name]
 
-    def _start_over(self, stamp: float) -> None:
+    def _reset_timers(self, stamp: float) -> None:
         """For a recording that loops: no timer holds across the jump, but no tag has come or gone."""
         self.abandon_drives("the clock jumped back")
         for name, old in list(self.robots.items()):
-            robot = self._meet(name)
+            robot = self._add_robot(name)
             robot.present.state, robot.has_appeared = old.present.state, old.has_appeared
             robot.reporter.samples.append(old.latest._replace(timestamp=stamp))
         for seen in self._markers.values():

@@ -28,7 +28,7 @@ class Zone:
 
     @property
     def key(self) -> tuple[str | None, str]:
-        """The same after it is drawn again elsewhere."""
+        """Identifies the zone even when it is redrawn elsewhere."""
         return self.layer, self.name
 
 

@@ -18,7 +18,7 @@ class Reporter:
         self._emit = emit
 
     def sample_at(self, stamp: float) -> Sample:
-        """Events are believed some frames after they happen, by when the robot has moved on."""
+        """The sample at an event's own time, since debouncing reports it some frames later."""
         return next((at for at in reversed(self.samples) if at.timestamp <= stamp), self.samples[0])
 
     def report(self, kind: str, stamp: float, deed: str, **details: Any) -> Moment | None:

@@ -15,7 +15,7 @@ class RingFrame(NamedTuple):
 
 
 class Ring:
-    """Frames too large for the byte limit cost frame rate, not length: the whole 30 s is always there."""
+    """Over the byte limit it keeps fewer frames a second, so that it always covers 30 s."""
 
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
         self.size = 0

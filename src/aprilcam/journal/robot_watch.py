@@ -34,14 +34,14 @@ class Outlet:
 
 
 class RobotWatch:
-    def __init__(self, name: str, playfield: str, outlet: Outlet, robots: Container[str]) -> None:
-        self.reporter = Reporter(name, playfield, outlet.emit)
+    def __init__(self, name: str, playfield: str, callbacks: Outlet, robots: Container[str]) -> None:
+        self.reporter = Reporter(name, playfield, callbacks.emit)
         self.present = Debounced(APPEAR_S, LOSE_S)
-        self.has_appeared = False  # a tag misread for a frame or two is no robot
+        self.has_appeared = False  # ignores a tag that is misread for a frame or two
         self.commands = Commands()
         self.zones = ZoneWatch(self.reporter)
         self._routes = RouteWatch(self.reporter, robots)
-        self._outlet = outlet
+        self._outlet = callbacks
         self._active = Debounced(MOVE_OFF_S, REST_S)
         self._stalled = Debounced(STALL_S, UNSTALL_S)
         self._last_drive: Drive | None = None
@@ -87,7 +87,7 @@ class RobotWatch:
         motion = math.hypot(vx, vy, turn * LEVER_CM)
         wanted = math.hypot(*command.twist) if command else 0.0
         if reporter.drive:
-            reporter.drive.add(sample, command, self.commands.a_response_time_ago(stamp) if command else None)
+            reporter.drive.add(sample, command, self.commands.delayed_twist(stamp) if command else None)
         if self._active.update(motion > MIN_MOTION_CM_S or wanted >= MIN_COMMAND_CM_S, stamp):
             if self._active.state:
                 self._start_drive(self._active.changed_at)
@@ -140,7 +140,7 @@ class RobotWatch:
         command = self.commands.in_force(self.latest.timestamp)
         reporter.report("drive_started", stamp, "started a drive", commanded=command is not None)
         for sample in so_far:
-            drive.add(sample, command, self.commands.a_response_time_ago(sample.timestamp))
+            drive.add(sample, command, self.commands.delayed_twist(sample.timestamp))
         self._outlet.keep_drive(drive)
 
     def _note_stall(self, drive: Drive) -> None:

@@ -15,7 +15,7 @@ REJOIN_S = 1.0
 
 
 class _Follower:
-    """Until it is `committed`, the robot may only be crossing the path's start on other business."""
+    """Until it is `committed`, the robot may just be passing the path's start."""
 
     def __init__(self, route: Route, reporter: Reporter, committed: bool, arriving: bool) -> None:
         self.route = route
@@ -40,7 +40,7 @@ class _Follower:
             self._reporter.expect(self, "path", stamp, f"was due at {self._name(self._next)}", math.inf)
 
     def rest(self, stamp: float, at: XY) -> None:
-        """The path stays the robot's, for a driver that stops to think at every waypoint."""
+        """Keeps following the path, since a controller may stop at every waypoint."""
         if self.committed and self._next and not self.astray.state:
             gap_cm = math.dist(at, self._targets[0])
             deed = f"missed {self._name(self._next)}, stopping {gap_cm:.0f} cm short"
@@ -128,11 +128,11 @@ class RouteWatch:
         at_start = [layout.routes[index] for index in np.flatnonzero(gaps < CORRIDOR_CM)]
         for route in at_start:
             if route not in self._at_start and all(each.route != route for each in self._followers):
-                self._take_up(route, arriving=route in self._layout.routes)
+                self._start_following(route, arriving=route in self._layout.routes)
         self._layout, self._at_start, self._looked_from = layout, at_start, (x, y)
         self._clear_cm = float(np.abs(gaps - CORRIDOR_CM).min(initial=math.inf))
 
-    def _take_up(self, route: Route, arriving: bool) -> None:
+    def _start_following(self, route: Route, arriving: bool) -> None:
         owners = [name for name in (route.name, route.layer) if name in self._robots]
         if self._reporter.robot in owners or not owners:
             committed = bool(owners) or self._reporter.drive is None

@@ -48,7 +48,7 @@ class Search:
 
     def find(self, text: str, limit: int, filters: Filters) -> list[SearchHit]:
         query = parse_query(text)
-        with suppress(StorageFailed):  # a full disk can still be searched
+        with suppress(StorageFailed):  # search the old index while the disk is full
             self._index_clips()
         with self._database.transaction() as connection:
             found = _Lookup(connection, query, filters).best()
@@ -82,7 +82,7 @@ class Search:
         )
 
     def _index_clips(self) -> None:
-        """The folder is the truth: people delete clips, rename them and bring them from elsewhere."""
+        """Brings the index in line with the folder, where users delete, rename and add clips."""
         present = {clip.name for clip in self._clips.glob("*.mp4")}
         if present == self._indexed:
             return
@@ -129,10 +129,10 @@ class _Lookup:
                 return [(row, 1.0) for row in rows]
         if len(self._words) < 2:
             return []
-        in_clips, in_journal = self._with_some_words("chapters"), self._with_some_words("events")
+        in_clips, in_journal = self._partial_matches("chapters"), self._partial_matches("events")
         return max(in_clips, in_journal, key=lambda found: max((share for _, share in found), default=0))
 
-    def _with_some_words(self, table: str) -> list[tuple[sqlite3.Row, float]]:
+    def _partial_matches(self, table: str) -> list[tuple[sqlite3.Row, float]]:
         each = CANDIDATES // len(self._words)
         rows = [row for word in self._words for row in self._newest(table, [word], each)]
         counts = Counter(row["rowid"] for row in rows)

@@ -35,10 +35,10 @@ def _reason(camera: CameraHealth) -> str:
 
 
 def worst(cameras: Iterable[CameraHealth]) -> CameraHealth:
-    def badness(camera: CameraHealth) -> tuple[int, float]:
+    def severity(camera: CameraHealth) -> tuple[int, float]:
         return _FROM_BEST_TO_WORST.index(_verdict(camera)), camera.age_s or 0.0
 
-    return max(cameras, key=badness, default=CameraHealth(detail="the daemon has no camera"))
+    return max(cameras, key=severity, default=CameraHealth(detail="the daemon has no camera"))
 
 
 def diagnose(cameras: list[CameraHealth], known: Iterable[Camera] = ()) -> Diagnosis:
@@ -60,7 +60,7 @@ class VideoHealth:
         self._reports[camera.name] = (received, camera)
 
     def cameras(self, now: float, configured: Iterable[str]) -> list[CameraHealth]:
-        """One that is only remembered from an earlier day counts for nothing while another is in use."""
+        """Leaves out stored cameras that have not reported, unless no camera has."""
         reported = [self._aged(camera, now - received) for received, camera in list(self._reports.values())]
         return reported or [CameraHealth(name=name, detail="it has not reported") for name in configured]
 

@@ -1,4 +1,4 @@
-"""One robot's comings and goings in zones."""
+"""One robot's entries into zones and exits from them."""
 
 import math
 from collections.abc import Hashable
@@ -68,7 +68,7 @@ class ZoneWatch:
         self._nearest_edge_cm = float(np.abs(distances).min(initial=math.inf)) if settled else 0.0
 
     def _adopt(self, layout: CourseLayout, stamp: float, around: list[Zone]) -> None:
-        """A zone that is drawn round a robot, or rubbed out, is not the robot's doing."""
+        """Takes a new layout. A zone drawn round a robot, or erased, makes no event."""
         before, now = self._layout.zone_keys, layout.zone_keys
         for key in before - now:
             self._visits.pop(key, None)

@@ -12,7 +12,7 @@ from aprilcam.cameras.health import CameraFault
 
 
 @contextmanager
-def explained(node: Path) -> Iterator[None]:
+def as_camera_fault(node: Path) -> Iterator[None]:
     try:
         yield
     except PermissionError as error:
@@ -34,7 +34,7 @@ def explained(node: Path) -> Iterator[None]:
 def fault_of(node: Path) -> CameraFault | None:
     """None if the camera is free to use. It is not started, and whoever has it is not disturbed."""
     try:
-        with explained(node), fopen(node, rw=True) as file:
+        with as_camera_fault(node), fopen(node, rw=True) as file:
             v4l2.free_buffers(file, v4l2.BufferType.VIDEO_CAPTURE, v4l2.Memory.MMAP)
     except CameraFault as fault:
         return fault

@@ -27,14 +27,14 @@ class Hardware:
 
 
 @dataclass(frozen=True)
-class Attached:
+class AttachedCamera:
     node: Path
     hardware: Hardware
 
 
 @dataclass(frozen=True)
-class Survey:
-    cameras: list[Attached]
+class DeviceScan:
+    cameras: list[AttachedCamera]
     skipped: list[SkippedBackend]
 
 
@@ -44,10 +44,10 @@ class Discovery:
     def __init__(self, root: Path = Path("/")) -> None:
         self._classes = root / "sys/class/video4linux"
         self._nodes = root / "dev"
-        self._known: dict[tuple[str, int, int], Attached | SkippedBackend] = {}
+        self._known: dict[tuple[str, int, int], AttachedCamera | SkippedBackend] = {}
         self._lock = threading.Lock()
 
-    def survey(self, fresh: bool = False) -> Survey:
+    def survey(self, fresh: bool = False) -> DeviceScan:
         with self._lock:
             known, self._known = {} if fresh else self._known, {}
             for entry in sorted(self._classes.glob("video*"), key=lambda path: (len(path.name), path.name)):
@@ -62,14 +62,14 @@ class Discovery:
         skipped = [item for item in found if isinstance(item, SkippedBackend)]
         if not found:
             skipped.append(SkippedBackend(backend="v4l2", reason="no video device is attached"))
-        return Survey([item for item in found if isinstance(item, Attached)], skipped)
+        return DeviceScan([item for item in found if isinstance(item, AttachedCamera)], skipped)
 
 
 def _skipped(node: Path, reason: str) -> SkippedBackend:
     return SkippedBackend(backend=f"v4l2 {node}", reason=reason)
 
 
-def _examined(entry: Path, node: Path) -> Attached | SkippedBackend:
+def _examined(entry: Path, node: Path) -> AttachedCamera | SkippedBackend:
     try:
         with fopen(node, rw=True) as file:
             capabilities = v4l2.read_capabilities(file).device_caps
@@ -82,7 +82,7 @@ def _examined(entry: Path, node: Path) -> Attached | SkippedBackend:
             return _skipped(node, "it needs libcamera: run camera_ros and use its topic as the source")
         if not capabilities & v4l2.Capability.VIDEO_CAPTURE or not capabilities & v4l2.Capability.STREAMING:
             return _skipped(node, "it does not capture video (a metadata, codec or output node)")
-    return Attached(node, _hardware(entry))
+    return AttachedCamera(node, _hardware(entry))
 
 
 def _hardware(entry: Path) -> Hardware:

@@ -65,7 +65,7 @@ def offered(file: IO[bytes], settings: CameraSettings) -> list[Mode]:
 def best(modes: list[Mode], settings: CameraSettings) -> Mode:
     """The nearest to the size asked for, else the largest up to 1080p that keeps the frame rate."""
 
-    def shortcomings(mode: Mode) -> tuple[float, ...]:
+    def penalties(mode: Mode) -> tuple[float, ...]:
         asked = ((settings.frame_width, mode.width), (settings.frame_height, mode.height))
         size_gap = sum(abs(wanted - real) for wanted, real in asked if wanted)
         rate_gap = max(0.0, 0.8 * (settings.fps or DEFAULT_FPS) - mode.fps) if mode.fps else 0.0
@@ -73,7 +73,7 @@ def best(modes: list[Mode], settings: CameraSettings) -> Mode:
         excess = max(0, pixels - DEFAULT_MAX_PIXELS)
         return size_gap, rate_gap, excess, -pixels, list(LAYOUTS).index(mode.pixel_format)
 
-    return min(modes, key=shortcomings)
+    return min(modes, key=penalties)
 
 
 def shortfall(real: Mode, settings: CameraSettings) -> str:

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from aprilcam.cameras.health import CameraFault
-from aprilcam.cameras.v4l2.discovery import Attached, Discovery, Hardware
+from aprilcam.cameras.v4l2.discovery import AttachedCamera, Discovery, Hardware
 from aprilcam.errors import StorageFailed, listing
 from aprilcam.model.names import ros_name
 from aprilcam.model.options import DEFAULT_CAMERA, CameraOption
@@ -21,9 +21,9 @@ from aprilcam.model.storage import restore, store
 _log = logging.getLogger(__name__)
 
 
-def matched(names: dict[str, Hardware], cameras: list[Attached]) -> dict[str, Attached]:
-    """Those still in their ports first, so that a twin that moved cannot take their names."""
-    found: dict[str, Attached] = {}
+def match_names(names: dict[str, Hardware], cameras: list[AttachedCamera]) -> dict[str, AttachedCamera]:
+    """Matches by port first, so that an identical camera in another port cannot take a name."""
+    found: dict[str, AttachedCamera] = {}
     for alike in (Hardware.__eq__, Hardware.resembles):
         for (name, hardware), camera in itertools.product(names.items(), cameras):
             if name not in found and camera not in found.values() and alike(camera.hardware, hardware):
@@ -54,13 +54,13 @@ class DeviceNames:
             free = (
                 name for name in itertools.chain([DEFAULT_CAMERA], numbered) if ros_name(name) not in taken
             )
-            ours = self._not_the_others(cameras, found)
+            ours = self._unreserved(cameras, found)
             for camera in ours:
                 if camera not in found.values():
                     found[next(free)] = camera
             return [name for name, camera in found.items() if camera in ours]
 
-    def find(self, name: str, node: Path | None = None) -> Attached:
+    def find(self, name: str, node: Path | None = None) -> AttachedCamera:
         """A `node` says which camera is meant at first. From then on the name follows that hardware."""
         survey = self.discovery.survey()
         with self._table(survey.cameras) as found:
@@ -78,28 +78,30 @@ class DeviceNames:
         attached = listing(f"{camera.node} ({camera.hardware.model})" for camera in survey.cameras)
         raise CameraFault("absent", f"{wanted or 'a camera'} is not plugged in; attached cameras: {attached}")
 
-    def has_twin(self, camera: Attached) -> bool:
+    def has_twin(self, camera: AttachedCamera) -> bool:
         return sum(camera.hardware.resembles(hardware) for hardware in self._names.copy().values()) > 1
 
     def _choices(
-        self, name: str, node: Path | None, cameras: list[Attached], found: dict[str, Attached]
-    ) -> list[Attached]:
+        self, name: str, node: Path | None, cameras: list[AttachedCamera], found: dict[str, AttachedCamera]
+    ) -> list[AttachedCamera]:
         """The cameras that the name may move to, best first."""
         unnamed = [camera for camera in cameras if camera not in found.values()]
         if node is None:
-            # A known camera that is away is waited for: another would show another scene.
-            return [] if name in self._names else self._not_the_others([*unnamed, *cameras], found)
+            # Wait for a known camera that is unplugged, since any other shows a different scene.
+            return [] if name in self._names else self._unreserved([*unnamed, *cameras], found)
         if name in self._claimed:
             cameras = [] if name in found else unnamed
         return [camera for camera in cameras if str(camera.node) == os.path.realpath(node)]
 
-    def _not_the_others(self, cameras: list[Attached], found: dict[str, Attached]) -> list[Attached]:
+    def _unreserved(
+        self, cameras: list[AttachedCamera], found: dict[str, AttachedCamera]
+    ) -> list[AttachedCamera]:
         nodes = set(map(os.path.realpath, self._other_nodes))
         theirs = [camera for name, camera in found.items() if name in self._other_names]
         return [camera for camera in cameras if camera not in theirs and str(camera.node) not in nodes]
 
     @contextmanager
-    def _table(self, cameras: list[Attached]) -> Iterator[dict[str, Attached]]:
+    def _table(self, cameras: list[AttachedCamera]) -> Iterator[dict[str, AttachedCamera]]:
         with self._lock, ExitStack() as stack:
             try:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -108,7 +110,9 @@ class DeviceNames:
             except OSError as error:
                 _log.debug("camera names are kept in memory only: %s", error)
             before = dict(self._names)
-            found = matched({name: before[name] for name in before if name not in self._not_devices}, cameras)
+            found = match_names(
+                {name: before[name] for name in before if name not in self._not_devices}, cameras
+            )
             yield found
             self._names.update({name: camera.hardware for name, camera in found.items()})
             if self._names != before:

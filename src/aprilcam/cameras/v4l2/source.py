@@ -16,7 +16,7 @@ from aprilcam.cameras.frames import READ_TIMEOUT_S, Frame, Picture
 from aprilcam.cameras.health import CameraFault, ModeChanged, Notes
 from aprilcam.cameras.layouts import picture_in
 from aprilcam.cameras.v4l2 import modes
-from aprilcam.cameras.v4l2.access import explained
+from aprilcam.cameras.v4l2.access import as_camera_fault
 from aprilcam.cameras.v4l2.controls import Controls
 from aprilcam.cameras.v4l2.discovery import Hardware
 from aprilcam.cameras.v4l2.naming import DeviceNames
@@ -61,7 +61,7 @@ class DeviceSource:
         self._current_settings = current_settings
         self._notes = notes
         settings = current_settings()
-        with explained(node), ExitStack() as stack:
+        with as_camera_fault(node), ExitStack() as stack:
             self._file = stack.enter_context(fopen(node, rw=True))
             self._set_mode(settings)
             count = v4l2.request_buffers(self._file, _CAPTURE, Memory.MMAP, _BUFFERS).count
@@ -78,7 +78,7 @@ class DeviceSource:
             self._opened = stack.pop_all()
 
     def read(self) -> Frame | None:
-        with explained(self._node):
+        with as_camera_fault(self._node):
             self._keep_settings()
             if not select.select([self._file], [], [], READ_TIMEOUT_S)[0]:
                 return None

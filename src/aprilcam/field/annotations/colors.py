@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from tinycss2.color4 import Color, parse_color
+
 DEFAULT_COLOR = "#ff8c00"
 Rgba = tuple[float, float, float, float]
 _PLAIN = re.compile(r"[A-Za-z0-9#(),.%/ +-]{1,48}")
@@ -11,8 +13,6 @@ _PLAIN = re.compile(r"[A-Za-z0-9#(),.%/ +-]{1,48}")
 @lru_cache(maxsize=512)
 def rgba(css: str) -> Rgba | None:
     """Each part from 0 to 1. None for anything but a name, a hex code, rgb(), hsl() or hwb()."""
-    from tinycss2.color4 import Color, parse_color
-
     # A CSS parser closes brackets that were left open, and skips comments.
     color = parse_color(css) if _PLAIN.fullmatch(css) and css.count("(") == css.count(")") else None
     if not isinstance(color, Color) or color.space not in ("srgb", "hsl", "hwb"):

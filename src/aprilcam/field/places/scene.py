@@ -41,7 +41,7 @@ class Scene:
     sightings: Sightings
 
     def robot_names(self) -> list[str]:
-        """Registered robots and any others ever seen, less the names that a tag has since given up."""
+        """Registered robots and any others ever seen, without the former names of renamed tags."""
         registered = {mount.robot for mount in self.mounts.robots}
         seen = self.sightings.names(self.playfield.name)
         return sorted(registered | {name for name in seen if name in self._names_meant(name)})

@@ -34,7 +34,7 @@ class _Query:
 
     @property
     def understood(self) -> bool:
-        """An unknown word may be the point ("blue triangle"), unless the rest says enough without it."""
+        """An unknown word ("blue triangle") fails the query, unless the other words identify a feature."""
         return not self.unknown or len(self.groups) > 1 or any(":" in group for group in self.groups)
 
     def score(self, traits: Traits) -> int:
@@ -68,7 +68,7 @@ def _traits(feature: Feature, playfield: Playfield) -> Traits:
     traits: Traits = {}
     declared = {"color": feature.color, "compass": feature.cardinal, "number": feature.id is not None}
     for word in words.joined(words.split(feature.slug)) + words.joined(words.split(feature.name)):
-        # A slug can outlive a repainting, so what is declared outranks it.
+        # A slug may name an old colour, so declared fields outrank it.
         traits[word] = ROUGH if declared.get(_group(word)) else EXACT
         if word.isdecimal() and feature.id is not None:
             del traits[word]

@@ -10,7 +10,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from aprilcam.bringup.options import DaemonOptions
-from aprilcam.cameras.sources import host_roster
+from aprilcam.cameras.sources import device_names
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.model.names import ros_name
 from aprilcam.model.options import DEFAULT_CAMERA, CameraOption
@@ -63,7 +63,7 @@ class CameraHost:
 
     @cached_property
     def _roster(self) -> "DeviceNames":
-        return host_roster(self._shared.options.other_cameras)
+        return device_names(self._shared.options.other_cameras)
 
     def _add(self, name: str) -> None:
         with self._adding:
