@@ -94,7 +94,10 @@ def _too_small(view: Observation) -> Finding | None:
     if small:
         worst = min(small, key=view.cell_px)
         cell_px = view.cell_px(worst)
-        cause = f"Too small to read reliably, down to {side_px(worst):.0f} pixels: {tag_list(map(tag_of, small))}."
+        cause = (
+            f"Too small to read reliably, down to {side_px(worst):.0f} pixels: "
+            f"{tag_list(map(tag_of, small))}."
+        )
     elif unread := _too_small_to_be_seen(view):
         cell_px = min(unread.values())
         cause = f"Not seen, and by its `size_cm` too small to read from this camera: {tag_list(unread)}."
