@@ -2,4 +2,4 @@ string layer
 string id
 Shape shape
 Style style
-float64[<=1] ttl_seconds  # as it was given; the field removes the annotation when it runs out
+float64[<=1] ttl_seconds  # [s] as it was given; the field removes the annotation when it runs out

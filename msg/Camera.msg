@@ -1,3 +1,12 @@
+string STATE_OK="ok"
+string STATE_STARTING="starting"
+string STATE_ABSENT="absent"
+string STATE_NO_PERMISSION="no_permission"
+string STATE_BUSY="busy"
+string STATE_SILENT="silent"
+string STATE_FROZEN="frozen"
+string STATE_FAILED="failed"
+
 string name
 int32 number
 bool present

@@ -4,16 +4,16 @@ string host
 string instance       # new for each process, so that two cameras of one name can be told apart
 string source         # with any password removed
 string identity       # of the hardware; empty for other sources
-string state          # ok, starting, absent, no_permission, busy, silent, frozen or failed
+string state          # one of Camera's STATE constants
 string detail         # the cause and the fix; when ok, whatever is not as it was asked for
 uint32 width
 uint32 height
 string pixel_format   # a device's own, such as MJPG
-float64 fps           # as measured
+float64 fps           # [Hz] as measured
 uint64 frames
 uint64 dropped
-float64[<=1] age_s    # since the last frame arrived
-float64 latency_s     # from capture to detections
-float64 clock_skew_s  # this host's clock less the source's stamps
+float64[<=1] age_s    # [s] since the last frame arrived
+float64 latency_s     # [s] from capture to detections
+float64 clock_skew_s  # [s] this host's clock less the source's stamps
 int32[<=1] exposure
 string lens_json      # from a lens file or camera_info; empty where there is none

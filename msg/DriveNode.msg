@@ -1,6 +1,9 @@
+string ROLE_CUE="cue"
+string ROLE_OBSERVATION="observation"
+
 uint32 id
-string role  # cue or observation
+string role
 string kind
-float64 t_s  # into the drive
+float64 t_s          # [s] into the drive
 string label
 bool[<=1] confirmed  # of a cue, once it is known

@@ -5,6 +5,7 @@ string playfields_json
 string robots_json
 string calibrations_json
 string world_frame
+string world_playfield  # the playfield whose frame is world_frame
 bool allow_frame
 bool allow_clip
-string[] problems  # such as a stored file that could not be read
+string[] problems       # such as a stored file that could not be read

@@ -1,3 +1,3 @@
-# Metres on the playfield, or metres a second.
-float64 x
-float64 y
+# A place on the playfield. As a velocity, it is how far that moves in a second.
+float64 x  # [m]
+float64 y  # [m]

@@ -1,12 +1,17 @@
 # A lost robot keeps its last pose, and age_s says how old that is.
+string STATUS_SEEN="seen"
+string STATUS_LOST="lost"
+
+std_msgs/Header header        # when it was last seen, and its playfield's frame
 string name
 string playfield
 bool seen
-string status  # seen or lost
+string status
+geometry_msgs/Pose[<=1] pose  # world and yaw_rad again, with z 0
 Point[<=1] world
-float64[<=1] yaw_rad
-float64[<=1] heading_rad
-float64[<=1] speed
-float64[<=1] turn_rate_rad_s
+float64[<=1] yaw_rad          # [rad]
+float64[<=1] heading_rad      # [rad]
+float64[<=1] speed            # [m/s]
+float64[<=1] turn_rate_rad_s  # [rad/s]
 builtin_interfaces/Time[<=1] timestamp
-float64[<=1] age_s
+float64[<=1] age_s            # [s]

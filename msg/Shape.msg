@@ -1,10 +1,16 @@
 # Only the fields of its type are read.
-string type       # marker, path, polygon, circle or text
-float64 x         # marker, text
-float64 y
+string TYPE_MARKER="marker"
+string TYPE_PATH="path"
+string TYPE_POLYGON="polygon"
+string TYPE_CIRCLE="circle"
+string TYPE_TEXT="text"
+
+string type
+float64 x         # [m] marker, text
+float64 y         # [m]
 string label      # marker
 string text       # text
 Point[] points    # path, polygon
-float64 center_x  # circle
-float64 center_y
-float64 radius_m
+float64 center_x  # [m] circle
+float64 center_y  # [m]
+float64 radius_m  # [m]

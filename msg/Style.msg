@@ -1,2 +1,2 @@
 string[<=1] color        # CSS
-float64[<=1] line_width  # screen pixels
+float64[<=1] line_width  # [px] on the screen

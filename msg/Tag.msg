@@ -3,18 +3,19 @@
 TagId tag
 string[<=1] robot
 bool calibrated
+geometry_msgs/Pose[<=1] pose  # world and yaw_rad again, with z 0
 Point[<=1] world
-float64[<=1] yaw_rad          # where the front faces
-float64[<=1] heading_rad      # direction of motion; empty at rest
+float64[<=1] yaw_rad          # [rad] where the front faces
+float64[<=1] heading_rad      # [rad] direction of motion; empty at rest
 Point[<=1] world_velocity
-float64[<=1] speed
-float64[<=1] turn_rate_rad_s
+float64[<=1] speed            # [m/s]
+float64[<=1] turn_rate_rad_s  # [rad/s]
 Pixel pixel
 Pixel[4] pixel_corners        # front-left, front-right, back-right, back-left
 Point[<=4] world_corners
-float64[<=1] sigma_m
-float64[<=1] measured_size_m
+float64[<=1] sigma_m          # [m]
+float64[<=1] measured_size_m  # [m]
 bool mount_z_applied
 bool duplicate                # another tag in this frame has the same id
 builtin_interfaces/Time timestamp
-float64 age_s
+float64 age_s                 # [s]

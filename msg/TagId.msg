@@ -1,2 +1,5 @@
-string family  # apriltag or aruco
+string FAMILY_APRILTAG="apriltag"
+string FAMILY_ARUCO="aruco"
+
+string family
 int32 number

@@ -67,6 +67,10 @@ class StorageFailed(AprilCamError):
     kind = "StorageFailed"
 
 
+class Cancelled(AprilCamError):
+    kind = "Cancelled"
+
+
 class ReadOnly(AprilCamError):
     kind = "read_only"
 

@@ -103,7 +103,6 @@ def test_one_camera_adds_no_delay():
         placed = rig.frame(Tag(index, 0, 12))
         (fused,) = fusion.update("only", placed)
         assert fused.to_record(1) == placed.to_record(1)
-        assert fused.to_json() == placed.to_record(placed.stamp).model_dump_json()
         assert fused.states.names == ([] if placed.placed is None else ["apriltag_7"])
     assert fused.states.stamp == rig.stamp and len(fused.states.markers_seen) == 9
 

@@ -27,7 +27,7 @@ def mount(
     json: JsonFlag = False,
 ) -> None:
     """Say where a tag sits on its robot, and list the mounts. What is not given keeps its value."""
-    from aprilcam.model.records import MountParameters, Tag
+    from aprilcam.model.records import MountParameters
 
     given = {
         key: value
@@ -43,12 +43,12 @@ def mount(
     if number is not None and remove:
         client.unregister_tag(family, number)
     elif number is not None:
-        tag = Tag(family=family, number=number)
+        tag = (family, number)
         before = next((dict(each.params) for each in client.list_tag_parameters() if each.tag == tag), {})
         if warning := client.register_tag(family, number, **before | given):
             print(f"Warning: {warning}", file=sys.stderr)
     mounts = client.list_tag_parameters()
     if json:
         return print_json(mounts)
-    rows = ((*dict(each.tag).values(), *dict(each.params).values(), each.mount_z_applied) for each in mounts)
+    rows = ((*each.tag, *dict(each.params).values(), each.mount_z_applied) for each in mounts)
     print_table(("family", "number", "name", "x cm", "y cm", "z cm", "yaw rad", "size cm", "z applied"), rows)

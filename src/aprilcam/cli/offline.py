@@ -92,7 +92,7 @@ def track(
         frames = _tracked(source, fps, document, setup, quiet=(as_json or as_csv) and sys.stdout.isatty())
         if as_json:
             for frame in frames:
-                print(frame.to_json())
+                print(frame.to_record(frame.states.stamp).model_dump_json())
         elif as_csv:
             _print_csv(frame.to_record(frame.states.stamp) for frame in frames)
         else:

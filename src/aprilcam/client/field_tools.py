@@ -121,17 +121,17 @@ class FieldTools(ClientBase):
         from aprilcam.model.documents import CameraDocument
 
         checked = CameraDocument.parse(document).as_data()
-        return self._ask("SetDocument", "set_camera_config", JsonObject, document=checked)
+        return self._ask("SetCameraConfig", "set_camera_config", JsonObject, document=checked)
 
     @tool(Effect.REPLACES)
     def reset_camera_config(self, camera: CameraName) -> JsonObject:
         """Drop what set_camera_config pushed, and return the stored config that is now live."""
-        return self._ask("GetDocument", "reset_camera_config", JsonObject, name=camera)
+        return self._ask("ResetCameraConfig", "reset_camera_config", JsonObject, name=camera)
 
     @tool(Effect.REPLACES)
     def save_camera_config(self, camera: CameraName) -> JsonObject:
         """Store the camera's live config, so that it survives a restart. Returns it."""
-        return self._ask("GetDocument", "save_camera_config", JsonObject, name=camera)
+        return self._ask("SaveCameraConfig", "save_camera_config", JsonObject, name=camera)
 
     @tool(Effect.READS)
     def get_playfield(self, name: PlayfieldName) -> JsonObject:
@@ -145,7 +145,7 @@ class FieldTools(ClientBase):
         from aprilcam.model.documents import Playfield
 
         checked = Playfield.parse(document).as_data()
-        return self._ask("SetDocument", "set_playfield", JsonObject, document=checked)
+        return self._ask("SetPlayfield", "set_playfield", JsonObject, document=checked)
 
     @tool(Effect.READS)
     def list_playfields(self) -> list[JsonObject]:

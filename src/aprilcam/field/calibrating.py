@@ -8,6 +8,7 @@ from aprilcam.errors import NoPlayfieldLinked, listing
 from aprilcam.field.field import Field
 from aprilcam.geometry.lens import Lens
 from aprilcam.model.documents.base import Length
+from aprilcam.model.progress import Progress, no_progress
 from aprilcam.model.records import Calibrated, ReferenceTag
 from aprilcam.poses import CameraPoses
 
@@ -16,8 +17,10 @@ from aprilcam.poses import CameraPoses
 class Calibrating:
     field: Field
 
-    def calibrate(self, camera: str, estimate_intrinsics: bool | None) -> Calibrated:
-        return self._solve(camera, lambda poses: poses.calibration_job(estimate_intrinsics))
+    def calibrate(
+        self, camera: str, estimate_intrinsics: bool | None, progress: Progress = no_progress
+    ) -> Calibrated:
+        return self._solve(camera, lambda poses: poses.calibration_job(estimate_intrinsics), progress)
 
     def locate_camera(
         self, camera: str, height_cm: Length | None, references: list[ReferenceTag]
@@ -39,14 +42,19 @@ class Calibrating:
                 store.lenses.remove(name)
         self.field.notify("config_changed", camera=name, action="lens")
 
-    def _solve(self, name: str, make_job: Callable[[CameraPoses], Callable[[], Any]]) -> Calibrated:
+    def _solve(
+        self,
+        name: str,
+        make_job: Callable[[CameraPoses], Callable[[], Any]],
+        progress: Progress = no_progress,
+    ) -> Calibrated:
         document, playfields = self.field.camera(name).document, self.field.snapshot().playfields
         if document.playfield not in playfields:
             raise NoPlayfieldLinked(
                 f"camera {document.name!r} is linked to no playfield; set `playfield` in its config, or "
                 f"start with --playfield; playfields: {listing(playfields)}"
             )
-        result = self.field.live_camera(name).solve(make_job)
+        result = self.field.live_camera(name).solve(make_job, progress)
         self.field.calibration_writer.flush()
         self.field.refresh_snapshot()
         return result

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from aprilcam.model.documents import CameraDocument, Mount
+from aprilcam.model.progress import Progress
 from aprilcam.model.records import Calibrated, Camera, CameraState, Record, TagRecord
 from aprilcam.poses import CameraPoses, PlacedFrame
 
@@ -81,14 +82,17 @@ class FieldCamera:
         nearest = min(self.frames_since(-math.inf), key=lambda placed: abs(placed.stamp - stamp))
         return nearest.to_record(stamp).tags
 
-    def solve(self, make_job: Callable[[CameraPoses], Callable[[], Any]]) -> Calibrated:
+    def solve(self, make_job: Callable[[CameraPoses], Callable[[], Any]], progress: Progress) -> Calibrated:
         """Runs a calibration job on the caller's thread, while frames keep coming."""
         deadline = time.monotonic() + _FRAMES_WAIT_S
         while self.poses.frames_seen < _FRAMES_TO_SOLVE and time.monotonic() < deadline:
+            progress(stage="collecting")
             time.sleep(0.03)
+        progress(stage="solving")
         with self._lock:
             job = make_job(self.poses)
         outcome = job()
+        progress(stage="applying")
         with self._lock:
             return self.poses.adopt(outcome)
 

@@ -10,7 +10,7 @@ from aprilcam.field.store import ROBOTS, Store
 from aprilcam.field.tag_queries import AnyCaseFamily
 from aprilcam.model.documents import Mount, Robots
 from aprilcam.model.documents.base import TagNumber
-from aprilcam.model.records import MountParameters, Tag, TagParameters
+from aprilcam.model.records import MountParameters, TagParameters
 from aprilcam.model.tags import TagId
 
 
@@ -50,7 +50,7 @@ class Mounts:
         cameras = self._cameras()
         return [
             TagParameters(
-                tag=Tag(family=mount.family, number=mount.number),
+                tag=mount.tag,
                 params=MountParameters.model_validate(mount, from_attributes=True),
                 mount_z_applied=bool(cameras) and all(camera.mount_z_applies(mount) for camera in cameras),
             )

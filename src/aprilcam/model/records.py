@@ -3,13 +3,19 @@
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer
+from typing_extensions import TypedDict
 
-from aprilcam.model.tags import Family
+from aprilcam.model.tags import Family, TagId
 
 # JSON keeps a digit more than can be measured, so that rounding never adds to the error.
 Centimetres = Annotated[float, PlainSerializer(lambda value: round(value, 3), float, when_used="json")]
+Pixels = Annotated[float, PlainSerializer(lambda value: round(value, 3), float, when_used="json")]
 Radians = Annotated[float, PlainSerializer(lambda value: round(value, 5), float, when_used="json")]
 Seconds = Annotated[float, PlainSerializer(lambda value: round(value, 6), float, when_used="json")]
+
+# JSON would otherwise hold the id as a list. The name is the one that schemas show.
+_TagIdObject = TypedDict("TagId", {"family": Family, "number": int})  # type: ignore[name-match]  # noqa: UP013
+TagIdField = Annotated[TagId, PlainSerializer(TagId._asdict, _TagIdObject)]
 
 CameraState = Literal["ok", "starting", "absent", "no_permission", "busy", "silent", "frozen", "failed"]
 
@@ -19,19 +25,17 @@ class Record(BaseModel):
 
 
 class Point(Record):
-    """Centimetres in the world, pixels in a picture."""
-
     x: Centimetres
     y: Centimetres
 
 
-class Tag(Record):
-    family: Family
-    number: int
+class Pixel(Record):
+    x: Pixels
+    y: Pixels
 
 
 class TagRecord(Record):
-    tag: Tag
+    tag: TagIdField
     robot: str | None = None
     calibrated: bool = False
     world: Point | None = None
@@ -40,8 +44,8 @@ class TagRecord(Record):
     world_velocity: Point | None = None
     speed: Centimetres | None = None
     turn_rate_rad_s: Radians | None = None
-    pixel: Point
-    pixel_corners: list[Point]
+    pixel: Pixel
+    pixel_corners: list[Pixel]
     world_corners: list[Point] | None = None
     sigma_cm: Centimetres | None = None
     measured_size_cm: Centimetres | None = None
@@ -118,6 +122,6 @@ class MountParameters(Record):
 
 
 class TagParameters(Record):
-    tag: Tag
+    tag: TagIdField
     params: MountParameters
     mount_z_applied: bool

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from pydantic_core import to_json
 
 from aprilcam.geometry.plane import ImageSize, Indices, Points, as_pairs
-from aprilcam.model.records import TagFrame, TagRecord
+from aprilcam.model.records import TagFrame
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.model.tags import Detections, TagId
 from aprilcam.poses.motion import Rates
@@ -19,14 +17,6 @@ from aprilcam.poses.placing import Placed
 from aprilcam.poses.tag_table import SPARE_SLOT, Lineup
 
 Fields = dict[str, Any]
-Lister = Callable[[Any], list[Any]]
-
-# As the records round them in JSON.
-_LENGTH_DIGITS, _ANGLE_DIGITS, _TIME_DIGITS = 3, 5, 6
-_DIGITS = dict.fromkeys(("speed", "sigma_cm", "measured_size_cm"), _LENGTH_DIGITS) | dict.fromkeys(
-    ("yaw_rad", "heading_rad", "turn_rate_rad_s"), _ANGLE_DIGITS
-)
-_BLANK_TAG = {name: field.default for name, field in TagRecord.model_fields.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,16 +50,16 @@ class PlacedFrame:
         rows = [row for row, tag in enumerate(self.lineup.tags) if only in (None, tag)]
         return _frame_record(self.tag_fields(rows), self.stamp, now, self.frame_index, self.calibration_stale)
 
-    def tag_fields(self, rows: list[int], listed: Lister = np.ndarray.tolist) -> list[Fields]:
+    def tag_fields(self, rows: list[int]) -> list[Fields]:
         """Of several copies of a tag, only the one that is followed names the robot, and it comes first."""
         lineup, detections = self.lineup, self.detections
         followed = (self.slots != SPARE_SLOT).tolist()
         if lineup.copies:
             rows = sorted(rows, key=lambda row: not followed[row])
-        pixels = zip(rows, listed(detections.centres[rows]), listed(detections.corners[rows]), strict=True)
+        pixels = zip(rows, detections.centres[rows].tolist(), detections.corners[rows].tolist(), strict=True)
         tags: list[Fields] = [
             {
-                "tag": {"family": lineup.tags[row].family, "number": lineup.tags[row].number},
+                "tag": lineup.tags[row],
                 "robot": None if row in self.rivals else lineup.names[row],
                 "pixel": _point(centre),
                 "pixel_corners": [{"x": x, "y": y} for x, y in corners],
@@ -78,7 +68,7 @@ class PlacedFrame:
             for row, centre, corners in pixels
         ]
         if self.placed and self.rates and rows:
-            world = _world_fields(self.placed, self.rates, np.array(rows), listed)
+            world = _world_fields(self.placed, self.rates, np.array(rows))
             for row, fields, (pose, motion) in zip(rows, tags, world, strict=True):
                 fields |= pose | motion if followed[row] else pose
         return tags
@@ -92,28 +82,12 @@ class FusedFrame:
     sources: list[PlacedFrame]
 
     def to_record(self, now: float) -> TagFrame:
-        states, tags = self.states, self._tag_fields(np.ndarray.tolist)
+        states, tags = self.states, self._tag_fields()
         return _frame_record(tags, states.stamp, now, self.frame_index, states.calibration_stale)
 
-    def to_json(self) -> str:
-        """The JSON of `to_record` at the frame's own stamp, for under half the cost."""
-        stamp = round(float(self.states.stamp), _TIME_DIGITS)
-        blank: Fields = _BLANK_TAG | {"timestamp": stamp}
-        tags: list[Fields] = [
-            blank | fields for fields in self._tag_fields(lambda at: at.round(_LENGTH_DIGITS).tolist())
-        ]
-        for tag in tags:
-            for name, digits in _DIGITS.items():
-                if tag[name]:
-                    tag[name] = round(tag[name], digits)
-            for point in filter(None, (tag["world"], tag["world_velocity"])):
-                point["x"], point["y"] = round(point["x"], _LENGTH_DIGITS), round(point["y"], _LENGTH_DIGITS)
-        frame = _frame_fields(tags, stamp, self.frame_index, self.states.calibration_stale)
-        return to_json(frame, inf_nan_mode="null").decode()
-
-    def _tag_fields(self, listed: Lister) -> list[Fields]:
+    def _tag_fields(self) -> list[Fields]:
         """Each tag once, from the camera that places it best, and carrying its robot's fused pose."""
-        tags = [source.tag_fields(list(range(len(source.slots))), listed) for source in self.sources]
+        tags = [source.tag_fields(list(range(len(source.slots)))) for source in self.sources]
         if len(tags) > 1 or self.sources[0].robots()[1] != self.states.names:
             return _with_states(_best_sightings(tags), self.states)
         return tags[0]
@@ -124,7 +98,7 @@ def _best_sightings(by_camera: list[list[Fields]]) -> list[Fields]:
     for tags in by_camera:
         seen: dict[TagId, list[Fields]] = {}
         for fields in tags:
-            seen.setdefault(TagId(**fields["tag"]), []).append(fields)
+            seen.setdefault(fields["tag"], []).append(fields)
         for tag, copies in seen.items():
             best[tag] = min(best.get(tag, copies), copies, key=lambda it: it[0].get("sigma_cm", math.inf))
     return [fields for copies in best.values() for fields in copies]
@@ -141,7 +115,7 @@ def _with_states(tags: list[Fields], states: RobotStates) -> list[Fields]:
     return tags
 
 
-def _world_fields(placed: Placed, rates: Rates, rows: Indices, listed: Lister) -> list[tuple[Fields, Fields]]:
+def _world_fields(placed: Placed, rates: Rates, rows: Indices) -> list[tuple[Fields, Fields]]:
     corners = placed.nadir + placed.floor_corners[rows] * placed.shrinks[rows, None]
     sides = np.abs(corners - corners[:, [1, 2, 3, 0]]).mean(axis=1) / placed.size_gain
     applied = placed.height_applied[rows]
@@ -149,7 +123,7 @@ def _world_fields(placed: Placed, rates: Rates, rows: Indices, listed: Lister) -
         as_pairs(placed.poses[0, rows]).tolist(),
         placed.poses[1, rows].real.tolist(),
         _sigmas(placed.covariances[rows]),
-        listed(as_pairs(corners)),
+        as_pairs(corners).tolist(),
         # Where the height is unknown, or came from the size, the size is no measurement.
         (sides * placed.height_known[rows]).tolist(),
         applied.tolist(),

@@ -1,37 +1,49 @@
-"""Plain data in centimetres to ROS messages in metres, and back, by the messages' own fields.
+"""Records in centimetres to ROS messages in metres, and back.
 
-`foo_m` is `foo_cm`; `T[<=1]` is an optional; `foo_json` is any JSON `foo`; `uint8[]` is bytes; a time is
-seconds; and a `header` is `timestamp` with `frame_id`.
+| in the message | in the record |
+| `float64 foo_m  # [m]`, `float64 speed  # [m/s]` | `foo_cm`, `speed`; no other unit is scaled |
+| `T[<=1]` | an optional |
+| `string foo_json` | any JSON `foo` |
+| `uint8[]`, a `Time` | bytes, seconds |
+| a `Header` | made from `timestamp` and `frame_id` |
+| a `Pose` | made from `world` and `yaw_rad` |
 """
 
 import json
+import math
 import re
 from array import array
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Pose
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from aprilcam.errors import InvalidArgument
+from aprilcam.errors import InvalidArgument, listing
+from aprilcam.model.tags import TagId
+from aprilcam.ros.units import CM_PER_M as CM_PER_M
+from aprilcam.ros.units import SCALES, declared_units
 
-CM_PER_M = 100.0
-_BARE_LENGTHS = {"x", "y", "z", "speed", "mount_x", "mount_y", "mount_z", "center_x", "center_y"}
 _COLLECTION = re.compile(r"sequence<(?P<item>[^,]+)(?:, ?(?P<bound>\d+))?>|(?P<fixed>.+)\[\d+\]")
+_HEADER_KEYS = ("timestamp", "frame_id")
 
 Convert = Callable[[Any], Any]
 
 
-@dataclass(frozen=True)
-class _Field:
+class _Field(NamedTuple):
     name: str
-    key: str
     pack: Convert
     unpack: Convert
+
+
+class Layout(NamedTuple):
+    fields: dict[str, _Field]  # by the record's key
+    has_header: bool
+    pose_type: str | None
 
 
 def to_time(seconds: float) -> Time:
@@ -43,67 +55,102 @@ def to_seconds(time: Time) -> float:
     return float(time.sec + time.nanosec * 1e-9)
 
 
-def to_message(message_type: Any, data: Mapping[str, Any] | BaseModel) -> Any:
-    values = data if isinstance(data, Mapping) else vars(data)
+def printable(text: str) -> str:
+    """A file's name or a user's text may hold what a ROS string cannot: NUL, or bytes that are not UTF-8."""
+    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
+
+
+def to_message(message_type: Any, data: Mapping[str, Any] | BaseModel | TagId) -> Any:
+    """A key that is left out or None keeps the message's default. One that the message lacks is refused."""
+    values: Any = data if type(data) is dict else _values_of(data)
+    fields, has_header, pose_type = layout_of(message_type)
     message = message_type()
-    for field in _fields(message_type):
-        value = values.get(field.key)
-        if value is None:
-            continue
-        try:
-            if field.name == "header":
-                message.header.stamp = field.pack(value)
-                message.header.frame_id = values.get("frame_id", "")
-            else:
+    for key, value in values.items():
+        field = fields.get(key)
+        if field is None:
+            if not (has_header and key in _HEADER_KEYS):
+                raise InvalidArgument(f"{message_type.__name__} has no {key!r:.60}; it has {listing(fields)}")
+        elif value is not None:
+            try:
                 setattr(message, field.name, field.pack(value))
-        except (TypeError, ValueError, OverflowError, AssertionError) as error:
-            raise InvalidArgument(f"{field.key} cannot be {value!r:.60}: {error}") from None
+            except (TypeError, ValueError, OverflowError, AssertionError) as error:
+                raise InvalidArgument(f"{key} cannot be {value!r:.60}: {error}") from None
+    if has_header:
+        message.header.stamp = to_time(values.get("timestamp") or 0.0)
+        message.header.frame_id = values.get("frame_id", "")
+    if pose_type == "geometry_msgs/Pose":
+        message.pose = _pose(message.world, message.yaw_rad)
+    elif pose_type:
+        message.pose = list(map(_pose, message.world, message.yaw_rad))
     return message
 
 
 def from_message(message: Any) -> dict[str, Any]:
     message_type: Any = type(message)
-    return {field.key: field.unpack(getattr(message, field.name)) for field in _fields(message_type)}
+    fields, has_header, _ = layout_of(message_type)
+    values = {key: unpack(getattr(message, name)) for key, (name, _, unpack) in fields.items()}
+    if has_header and "timestamp" not in values:
+        values["timestamp"] = to_seconds(message.header.stamp)
+    return values
 
 
 @cache
-def _fields(message_type: Any) -> list[_Field]:
-    in_pixels = message_type.__name__ == "Pixel"
-    return [_field(name, kind, in_pixels) for name, kind in message_type.get_fields_and_field_types().items()]
+def layout_of(message_type: Any) -> Layout:
+    kinds = dict(message_type.get_fields_and_field_types())
+    has_header = kinds.pop("header", None) is not None
+    pose_type = kinds.pop("pose") if "world" in kinds and "pose" in kinds else None
+    units, fields = declared_units(message_type), {}
+    for name, kind in kinds.items():
+        if (
+            message_type.__module__.startswith("aprilcam.")
+            and "double" in kind
+            and units.get(name) not in SCALES
+        ):
+            raise TypeError(f"{message_type.__name__}.{name} needs a unit, as in `# [m]`: {listing(SCALES)}")
+        scale = SCALES[units.get(name, "1")]
+        key = name.removesuffix("_json") if scale == 1 else re.sub(r"_m(?=(_s)?$)", "_cm", name)
+        fields[key] = _Field(name, *_converters(name, kind, scale))
+    return Layout(fields, has_header, pose_type)
 
 
-def _field(name: str, kind: str, in_pixels: bool) -> _Field:
-    if name == "header":
-        return _Field(name, "timestamp", to_time, lambda header: to_seconds(header.stamp))
+def _values_of(data: Any) -> Any:
+    if isinstance(data, TagId):
+        return data._asdict()
+    return vars(data) if isinstance(data, BaseModel) else dict(data)
+
+
+def _pose(world: Any, yaw: float) -> Pose:
+    pose = Pose()
+    pose.position.x, pose.position.y = world.x, world.y
+    pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+    return pose
+
+
+def _converters(name: str, kind: str, scale: float) -> tuple[Convert, Convert]:
     if name.endswith("_json"):
-        return _Field(name, name.removesuffix("_json"), _to_json, lambda text: json.loads(text or "null"))
+        return _to_json, lambda text: json.loads(text or "null")
     if kind == "sequence<uint8>":
-        return _Field(name, name, lambda data: array("B", data), bytes)
-    key = name.removesuffix("_m") + "_cm" if name.endswith("_m") else name
-    is_length = key != name or (name in _BARE_LENGTHS and not in_pixels)
+        return (lambda data: array("B", data)), bytes
     collection = _COLLECTION.fullmatch(kind)
     if not collection:
-        return _Field(name, key, *_item(kind, is_length))
-    pack, unpack = _item(collection["item"] or collection["fixed"], is_length)
+        return _item(kind, scale)
+    pack, unpack = _item(collection["item"] or collection["fixed"], scale)
     if collection["bound"] == "1":
-        return _Field(name, key, lambda one: [pack(one)], lambda items: unpack(items[0]) if items else None)
+        return (lambda one: [pack(one)]), (lambda items: unpack(items[0]) if items else None)
     # Any other bounded sequence is all or nothing, such as a tag's four corners.
     empty: Callable[[], Any] = (lambda: None) if collection["bound"] else list
-    return _Field(
-        name, key, lambda items: list(map(pack, items)), lambda items: list(map(unpack, items)) or empty()
-    )
+    return (lambda items: list(map(pack, items))), (lambda items: list(map(unpack, items)) or empty())
 
 
-def _item(kind: str, is_length: bool) -> tuple[Convert, Convert]:
+def _item(kind: str, scale: float) -> tuple[Convert, Convert]:
     if kind == "builtin_interfaces/Time":
         return to_time, to_seconds
     if "/" in kind:
         package, _, name = kind.partition("/")
-        nested = getattr(import_module(f"{package}.msg"), name)
-        return (lambda data: to_message(nested, data)), from_message
-    if is_length:
+        return partial(to_message, getattr(import_module(f"{package}.msg"), name)), from_message
+    if scale != 1:
         # Rounding undoes the last-digit error of scaling, so 30.1 comes back as 30.1.
-        return (lambda cm: float(cm) / CM_PER_M), (lambda metres: round(float(metres) * CM_PER_M, 9))
+        return (lambda cm: float(cm) / scale), (lambda metres: round(float(metres) * scale, 9))
     if "int" in kind:
         return _integer_within(kind), int
     if kind.startswith("string"):

@@ -1,16 +1,21 @@
 """The per-frame messages, copied as whole arrays."""
 
+import math
 from array import array
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from std_msgs.msg import Header
 
 from aprilcam import msg
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.model.tags import FAMILIES, Detections
 from aprilcam.ros.convert import CM_PER_M, to_seconds, to_time
 
+MAX_PICTURE_SIDE = 65_535  # as in JPEG
+_LEAST_AREA_PX = 1.0
+_LARGEST = 1e30  # so that scaling and squaring stay finite
 _POSE_UNITS = np.array([CM_PER_M, CM_PER_M, 1.0])
 _COVARIANCE_UNITS = np.outer(_POSE_UNITS, _POSE_UNITS)
 _RATE_VARIANCE_UNITS = np.array([CM_PER_M**2, 1.0])
@@ -37,17 +42,33 @@ def pack_detections(
 
 
 def unpack_detections(message: msg.PackedDetections) -> Detections:
-    return Detections(
-        families=[FAMILIES[family] for family in message.families],
-        numbers=np.array(message.numbers, np.int32),
-        corners=np.array(message.corners).reshape(-1, 4, 2),
-        sigmas=np.array(message.sigmas),
-    )
+    """Raises ValueError for what no tracker would send."""
+    count, longer_side = len(message.families), max(message.width, message.height)
+    if not (message.width and message.height and longer_side <= MAX_PICTURE_SIDE):
+        raise ValueError(f"a picture cannot be {message.width} x {message.height}")
+    if max(message.families, default=0) >= len(FAMILIES):
+        raise ValueError(f"there is no family {max(message.families)}")
+    if len(message.numbers) != count or min(message.numbers, default=0) < 0:
+        raise ValueError(f"numbers should hold {count} values, none negative")
+    # A tag at the picture's edge may have a corner outside it.
+    corners = _array(message, "corners", (count, 4, 2), limit=2 * longer_side)
+    sigmas = _array(message, "sigmas", (count,), limit=longer_side)
+    if min(message.sigmas, default=1) <= 0:
+        raise ValueError("sigmas should be above 0")
+    points = corners.view(np.complex128)[:, :, 0]
+    diagonals = points[:, 2:] - points[:, :2]
+    areas = np.abs((diagonals[:, 0].conj() * diagonals[:, 1]).imag) / 2
+    if areas.min(initial=np.inf) < _LEAST_AREA_PX:
+        raise ValueError("a tag's corners enclose no area")
+    families = [FAMILIES[family] for family in message.families]
+    return Detections(families, np.array(message.numbers, np.int32), corners, sigmas)
 
 
-def pack_states(playfield: str, states: RobotStates) -> msg.RobotStates:
+def pack_states(playfield: str, states: RobotStates, frame_id: str = "") -> msg.RobotStates:
+    stamp = to_time(states.stamp)
     return msg.RobotStates(
-        stamp=to_time(states.stamp),
+        header=Header(stamp=stamp, frame_id=frame_id),
+        stamp=stamp,
         playfield=playfield,
         names=states.names,
         positions=_doubles(states.positions / CM_PER_M),
@@ -62,15 +83,31 @@ def pack_states(playfield: str, states: RobotStates) -> msg.RobotStates:
 
 
 def unpack_states(message: msg.RobotStates) -> RobotStates:
-    return RobotStates(
+    """Raises ValueError for what no field would send."""
+    names, count = list(message.names), len(message.names)
+    if len(set(names) - {""}) != count:
+        raise ValueError("each robot should have a name of its own")
+    states = RobotStates(
         stamp=to_seconds(message.stamp),
-        names=list(message.names),
-        positions=np.array(message.positions).reshape(-1, 2) * CM_PER_M,
-        yaws=np.array(message.yaws),
-        velocities=np.array(message.velocities).reshape(-1, 2) * CM_PER_M,
-        turn_rates=np.array(message.turn_rates),
-        covariances=np.array(message.covariances).reshape(-1, 3, 3) * _COVARIANCE_UNITS,
-        rate_variances=np.array(message.rate_variances).reshape(-1, 2) * _RATE_VARIANCE_UNITS,
+        names=names,
+        positions=_array(message, "positions", (count, 2)) * CM_PER_M,
+        yaws=_array(message, "yaws", (count,)),
+        velocities=_array(message, "velocities", (count, 2)) * CM_PER_M,
+        turn_rates=_array(message, "turn_rates", (count,)),
+        covariances=_array(message, "covariances", (count, 3, 3)) * _COVARIANCE_UNITS,
+        rate_variances=_array(message, "rate_variances", (count, 2)) * _RATE_VARIANCE_UNITS,
         markers_seen=list(message.markers_seen),
         calibration_stale=message.calibration_stale,
     )
+    if (states.covariances.diagonal(axis1=1, axis2=2) < 0).any() or (states.rate_variances < 0).any():
+        raise ValueError("a variance is negative")
+    return states
+
+
+def _array(message: Any, field: str, shape: tuple[int, ...], limit: float = _LARGEST) -> NDArray[np.float64]:
+    values = np.array(getattr(message, field), np.float64)
+    if values.size != math.prod(shape):
+        raise ValueError(f"{field} should hold {math.prod(shape)} values, not {values.size}")
+    if not np.abs(values).max(initial=0) <= limit:  # also true of NaN
+        raise ValueError(f"{field} should be finite and within {limit:g} of 0")
+    return values.reshape(shape)

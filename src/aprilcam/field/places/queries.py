@@ -19,6 +19,7 @@ from aprilcam.field.places.scene import Scene
 from aprilcam.field.places.sightings import Sightings
 from aprilcam.field.places.waiting import wait_until
 from aprilcam.field.places.where import where
+from aprilcam.model.progress import Progress, no_progress
 
 
 class PlaceQueries:
@@ -67,11 +68,12 @@ class PlaceQueries:
         target: PlaceAsked | None,
         wait_s: Timeout,
         tolerance_cm: Tolerance,
+        progress: Progress = no_progress,
     ) -> Waited:
         scene = self.scene(playfield)
         try:
             waited = wait_until(
-                scene, robot, condition, target.reference if target else None, wait_s, tolerance_cm
+                scene, robot, condition, target.reference if target else None, wait_s, tolerance_cm, progress
             )
         except UnknownRobot:
             self._require_coverage(scene)

@@ -5,6 +5,7 @@ import math
 from aprilcam.errors import InvalidArgument, RobotNotSeen
 from aprilcam.field.places.records import Condition, Robot, Waited
 from aprilcam.field.places.scene import Destination, Reference, Scene
+from aprilcam.model.progress import Progress, no_progress
 
 STILL_TURN_RAD_S = 0.05
 STOPPED_AFTER_S = 0.2  # so that the instant of rest in a reversal is not a stop
@@ -18,6 +19,7 @@ def wait_until(
     target: Reference | None,
     timeout_s: float,
     tolerance_cm: float,
+    progress: Progress = no_progress,
 ) -> Waited:
     name = scene.robot_name(robot, may_be_new=condition == "seen")
     goal = _goal(scene, condition, target)
@@ -41,6 +43,7 @@ def wait_until(
                 distance_cm=distance,
                 reason=None if met else f"timed out after {timeout_s:g} s: {_describe(state, distance)}",
             )
+        progress(waited_s=now - started, robot=state, distance_cm=distance)
         scene.sightings.wait_for_frame(min(_LONGEST_NAP_S, started + timeout_s - now))
 
 

@@ -25,7 +25,7 @@ from aprilcam.model.documents.camera import CameraDocument
 from aprilcam.model.options import CameraOption
 from aprilcam.model.sources import redact, source_kind
 from aprilcam.msg import CameraStatus
-from aprilcam.ros.convert import to_message
+from aprilcam.ros.convert import printable, to_message
 from aprilcam.ros.nodes.camera.images import ImageTopics
 from aprilcam.ros.nodes.camera.lens import CameraLens
 from aprilcam.ros.nodes.camera.tracker import CameraTracker
@@ -115,10 +115,10 @@ class CameraDriver:
                 "name": self._name,
                 "host": socket.gethostname(),
                 "instance": self._shared.instance,
-                "source": _printable(redact(self._source)),
+                "source": printable(redact(self._source)),
                 "identity": self._notes.identity,
                 "state": state,
-                "detail": _printable(detail),
+                "detail": printable(detail),
                 "width": width,
                 "height": height,
                 "pixel_format": self._notes.pixel_format,
@@ -196,8 +196,3 @@ class CameraDriver:
             data = frame.picture.as_jpeg()
         height, width = frame.gray.shape
         return {"timestamp": frame.stamp, "width": width, "height": height, "data": data}
-
-
-def _printable(text: str) -> str:
-    """A file's name need not be valid UTF-8, and a ROS string must."""
-    return text.encode(errors="replace").decode()

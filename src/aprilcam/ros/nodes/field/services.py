@@ -10,15 +10,16 @@ from typing import Any
 from rclpy.node import Node
 
 from aprilcam import srv
+from aprilcam.action import Calibrate
 from aprilcam.errors import ConnectionFailed
-from aprilcam.field import Field
 from aprilcam.field.calibrating import Calibrating
 from aprilcam.field.configs import Configs
+from aprilcam.field.field import Field
 from aprilcam.field.mounts import Mounts
 from aprilcam.field.tag_queries import TagQueries
 from aprilcam.model.records import Probe, SkippedBackend
-from aprilcam.ros.graph import topic
-from aprilcam.ros.services import call, serve
+from aprilcam.ros.graph import optical_frame, topic
+from aprilcam.ros.services import call, serve, serve_action
 
 _PROBE_TIMEOUT_S = 10.0
 
@@ -37,13 +38,13 @@ def serve_field(node: Node, field: Field) -> None:
     ]
     slow: list[tuple[Any, Any]] = [
         (srv.GetTagHistory, tags.get_tag_history),
-        (srv.GetDocument, configs.save_camera_config),
+        (srv.SaveCameraConfig, configs.save_camera_config),
         (srv.ProbeCameras, _Prober(node, field).probe_cameras),
     ]
     changing_poses: list[tuple[Any, Any]] = [
-        (srv.SetDocument, configs.set_camera_config),
-        (srv.GetDocument, configs.reset_camera_config),
-        (srv.SetDocument, configs.set_playfield),
+        (srv.SetCameraConfig, configs.set_camera_config),
+        (srv.ResetCameraConfig, configs.reset_camera_config),
+        (srv.SetPlayfield, configs.set_playfield),
         (srv.Calibrate, calibrating.calibrate),
         (srv.LocateCamera, calibrating.locate_camera),
         (srv.SetLens, calibrating.set_lens),
@@ -51,9 +52,19 @@ def serve_field(node: Node, field: Field) -> None:
         (srv.UnregisterTag, mounts.unregister_tag),
     ]
     slow += [(service_type, _settled(handler, field)) for service_type, handler in changing_poses]
+
+    def frame_of(request: Any, _tags: Any) -> str:
+        snapshot = field.snapshot()
+        camera = snapshot.camera(request.camera)
+        if camera.playfield and camera.playfield in snapshot.playfields:
+            return snapshot.frame_of(camera.playfield)
+        return optical_frame(camera.name)
+
     for services in (quick, slow):
         for service_type, handler in services:
-            serve(node, service_type, handler.__name__, handler, slow=services is slow)
+            serve(node, service_type, handler.__name__, handler, slow=services is slow, frame_of=frame_of)
+    calibrate = _settled(calibrating.calibrate, field)
+    serve_action(node, Calibrate, "calibrate", calibrate, lambda end: end.result.succeeded)
 
 
 def _settled(handler: Callable[..., Any], field: Field) -> Callable[..., Any]:
