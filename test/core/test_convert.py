@@ -40,6 +40,12 @@ def test_lengths_become_metres_and_pixels_stay_pixels(world, pixel, sigma, yaw):
     assert record.model_dump(mode="json")["tag"] == {"family": "aruco", "number": 3}
 
 
+@given(st.floats(-1e5, 1e5))
+def test_json_holds_a_length_to_three_decimals(length):
+    written = Point(x=length, y=0).model_dump(mode="json")["x"]
+    assert written == round(written, 3) and abs(written - length) < 0.0005001
+
+
 def test_a_quaternion_is_not_scaled():
     turn = {"x": 0.1, "y": 0.7, "z": 0.1, "w": 0.7}
     assert to_message(Quaternion, turn) == Quaternion(**turn)

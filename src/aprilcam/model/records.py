@@ -7,11 +7,18 @@ from typing_extensions import TypedDict
 
 from aprilcam.model.tags import Family, TagId
 
+
+def _rounded(digits: int) -> PlainSerializer:
+    scale = 10.0**digits
+    # round(value, digits) goes through text, which was most of the cost of a frame's JSON.
+    return PlainSerializer(lambda value: (value * scale + 0.5) // 1 / scale, float, when_used="json")
+
+
 # JSON keeps a digit more than can be measured, so that rounding never adds to the error.
-Centimetres = Annotated[float, PlainSerializer(lambda value: round(value, 3), float, when_used="json")]
-Pixels = Annotated[float, PlainSerializer(lambda value: round(value, 3), float, when_used="json")]
-Radians = Annotated[float, PlainSerializer(lambda value: round(value, 5), float, when_used="json")]
-Seconds = Annotated[float, PlainSerializer(lambda value: round(value, 6), float, when_used="json")]
+Centimetres = Annotated[float, _rounded(3)]
+Pixels = Annotated[float, _rounded(3)]
+Radians = Annotated[float, _rounded(5)]
+Seconds = Annotated[float, _rounded(6)]
 
 # JSON would otherwise hold the id as a list. The name is the one that schemas show.
 _TagIdObject = TypedDict("TagId", {"family": Family, "number": int})  # type: ignore[name-match]  # noqa: UP013
