@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -45,8 +46,6 @@ class Picture:
     def of_pixels(cls, pixels: Pixels, rgb: bool = False) -> "Picture":
         if pixels.ndim == 2:
             return cls(lambda: pixels, lambda: pixels)
-        import cv2
-
         to_gray = cv2.COLOR_RGB2GRAY if rgb else cv2.COLOR_BGR2GRAY
         return cls(
             lambda: np.asarray(cv2.cvtColor(pixels, to_gray)),

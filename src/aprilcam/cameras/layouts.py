@@ -3,6 +3,7 @@
 from array import array
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from aprilcam.cameras.files import check_size
@@ -42,8 +43,6 @@ def picture_in(
         return Picture.of_pixels(pixels, layout.rgb)
 
     def colour() -> Pixels:
-        import cv2
-
         if width % 2:
             return pixels[:, :, layout.luma_byte]
         code = cv2.COLOR_YUV2BGR_UYVY if layout == UYVY else cv2.COLOR_YUV2BGR_YUY2

@@ -44,7 +44,7 @@ class Recording:
         elif _is_still(self.path):
             self.kind, self._picture = "picture", load_picture(self.path)
         else:
-            from aprilcam.cameras.video import VideoFile
+            from aprilcam.cameras.video import VideoFile  # late: PyAV is slow to import
 
             self.kind, self._video = "video", VideoFile(self.path, self._warn)
             self.fps, self.length_hint = fps or self._video.fps, self._video.length

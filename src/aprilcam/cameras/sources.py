@@ -1,4 +1,4 @@
-"""Opens the sources that need no ROS. Each kind's library is loaded only if it is used."""
+"""Opens the sources that need no ROS. PyAV and linuxpy are slow to import, so they load on use."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path

@@ -43,7 +43,7 @@ def encode(frames: Sequence[RingFrame], path: Path) -> list[float]:
 
 
 def _pictures(pipe: IO[bytes]) -> Iterator[tuple[float, Any]]:
-    import av
+    import av  # only the encoder's own process needs it
 
     decoder = av.CodecContext.create("mjpeg", "r")
     decoder.thread_count = 1
