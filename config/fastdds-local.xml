@@ -7,6 +7,8 @@
       <transport_descriptor>
         <transport_id>aprilcam</transport_id>
         <type>UDPv4</type>
+        <!-- Fast DDS asks what was lost after this many bytes, which is less than any reader's buffer holds. -->
+        <sendBufferSize>65536</sendBufferSize>
         <!-- Room for several pictures. Linux lowers it to net.core.rmem_max. -->
         <receiveBufferSize>33554432</receiveBufferSize>
         <!-- Every participant that a domain has ports for. -->

@@ -1,14 +1,75 @@
 """Machines on one switch, as network namespaces that end with their last process."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
+import threading
+from collections import defaultdict
 from contextlib import ExitStack
 
 import pytest
 
+from aprilcam.sim.documents import default_playfield
+from aprilcam.sim.render import Renderer
+from aprilcam.sim.scene import DEFAULT_CAMERA
+from aprilcam.sim.scripts import parked
+from aprilcam.sim.things import tagged_robot
+from aprilcam.sim.world import World
+from harness import eventually
+
 _HOLD = "mount -t tmpfs shm /dev/shm && ip link set lo up && hostname $0 && echo up && exec cat"
+
+# A plain ROS node. It prints each message's topic, stamp and time of arrival.
+_READER = """
+import os, sys, time, rclpy, rclpy.executors, rclpy.node
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import CompressedImage, Image
+os.setuid(int(os.environ.get("READER_UID", 0)))
+rclpy.init(args=["--ros-args", "--disable-external-lib-logs"])
+node = rclpy.create_node("reader")
+for topic in sys.argv[1:]:
+    kind = {"pose": PoseStamped, "image_raw": Image, "compressed": CompressedImage}[topic.split("/")[-1]]
+    def show(message, topic=topic):
+        stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+        os.write(1, f"{topic} {stamp} {time.time()}\\n".encode())  # whole lines, even when killed
+    node.create_subscription(kind, f"/aprilcam/{topic}", show, 5)
+print("listening", flush=True)
+rclpy.spin(node)
+"""
+
+
+class Reader:
+    """`heard[topic]` fills with each message's (stamp, time of arrival)."""
+
+    def __init__(self, host, *topics, **environment):
+        self.process = host.spawn(sys.executable, "-c", _READER, *topics, **environment)
+        self.heard = defaultdict(list)
+        assert self.process.stdout.readline() == "listening\n"
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self):
+        for line in self.process.stdout:
+            topic, stamp, arrival = line.split()
+            self.heard[topic].append((float(stamp), float(arrival)))
+
+    def await_more(self, topic, count=10):
+        wanted = len(self.heard[topic]) + count
+        eventually(lambda: len(self.heard[topic]) >= wanted, timeout=90)
+
+
+def table_in(folder):
+    path = folder / "table.json"
+    path.write_text(json.dumps(default_playfield().as_data()))
+    return path
+
+
+def picture_of(number, folder):
+    world = World(default_playfield(), [tagged_robot(number, height_cm=0, script=parked(number, 15))])
+    path = folder / f"{number}.jpg"
+    path.write_bytes(Renderer(world, DEFAULT_CAMERA).jpeg())
+    return path
 
 
 class Host:
@@ -39,12 +100,15 @@ class Host:
         assert run.returncode == 0, run.stderr
         return run.stdout
 
-    def aprilcam(self, *words):
-        return self.run(sys.executable, "-m", "aprilcam", *words)
+    def aprilcam(self, *words, **environment):
+        return self.run(sys.executable, "-m", "aprilcam", *words, **environment)
 
-    def start_daemon(self, *arguments):
+    def start_daemon(self, *arguments, **environment):
         self._stack.callback(self.aprilcam, "daemon", "stop")
-        self.aprilcam("daemon", "start", *arguments)
+        self.aprilcam("daemon", "start", *arguments, **environment)
+
+    def listening_addresses(self):
+        return {line.split()[4].rpartition(":")[0] for line in self.run("ss", "-Hlntu").splitlines()}
 
     def spawn(self, *words, **environment):
         process = subprocess.Popen(
