@@ -10,8 +10,8 @@ jobs:
     runs-on: ubuntu-latest
     container:
       image: ros:${{ matrix.distro }}-ros-base
-      # The tests make network namespaces, and Docker's own /dev/shm is too small for several daemons.
-      options: --privileged --shm-size=1g
+      # The tests make network namespaces.
+      options: --privileged
     env:
       APRILCAM_REQUIRE_ROS: "1"
     steps:

@@ -9,7 +9,7 @@ from aprilcam.bringup.network import Target
 from aprilcam.client import Client
 from aprilcam.errors import InvalidArgument
 
-MAX_IDLE_CLIENTS = 8  # each holds threads and shared memory
+MAX_IDLE_CLIENTS = 8  # each holds threads and sockets
 
 
 class Connections:
