@@ -16,15 +16,26 @@ build_where_absent(apriltag_msgs)
 install(DIRECTORY src/aprilcam/ DESTINATION "${PYTHON_INSTALL_DIR}/aprilcam" PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY config launch DESTINATION share/aprilcam PATTERN __pycache__ EXCLUDE)
 
-# pip writes its own command. These are tied to the Python that has the dependencies.
-if(NOT SKBUILD)
-  # A --symlink-install build links to these files, so they need the run bit themselves.
-  set(runnable OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
-  configure_file(scripts/aprilcam.in aprilcam FILE_PERMISSIONS ${runnable} @ONLY)
-  configure_file(scripts/python.in python FILE_PERMISSIONS ${runnable} @ONLY)
-  install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/python" DESTINATION libexec/aprilcam)
-  install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/aprilcam" DESTINATION bin)
-  install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/aprilcam" DESTINATION lib/aprilcam)
+# Each program is tied to the Python that has the dependencies. A wheel finds that beside itself.
+set(python "${Python3_EXECUTABLE}")
+if(SKBUILD)
+  set(python "$(dirname \"$0\")/../../bin/python3")
+endif()
+function(install_program name module folder)
+  # A --symlink-install build links to this file, so it needs the run bit itself.
+  configure_file(scripts/program.in programs/${name} @ONLY FILE_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/programs/${name}" DESTINATION ${folder})
+endfunction()
+foreach(node IN ITEMS camera_node field_node journal_node)
+  install_program(${node} "aprilcam.bringup.executables ${node}" lib/aprilcam)
+endforeach()
+install_program(web_node aprilcam.web lib/aprilcam)
+install_program(mcp_node aprilcam.mcp lib/aprilcam)
+install_program(plan aprilcam.bringup.planning libexec/aprilcam)
+install_program(aprilcam aprilcam lib/aprilcam)
+if(NOT SKBUILD)  # pip writes its own command
+  install_program(aprilcam aprilcam bin)
 endif()
 
 if(BUILD_TESTING)

@@ -174,7 +174,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=20)
     seconds = parser.parse_args().seconds
     sys.path.append(str(TESTS / "web"))
-    from aprilcam.web.address import gateway_address
+    from aprilcam.bringup.registry import gateway_address
 
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(Daemon(Path(folder))) as daemon:
         daemon.start("--source", "sim")

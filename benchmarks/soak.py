@@ -23,10 +23,10 @@ from pathlib import Path
 import websockets
 from geometry_msgs.msg import PoseStamped, Twist
 
+from aprilcam.bringup.registry import gateway_address
 from aprilcam.printing.layout import plain_playfield
 from aprilcam.ros.convert import to_seconds
 from aprilcam.sim.documents import default_robots
-from aprilcam.web.address import gateway_address
 from benchmarks import rig
 from support.mcp_agent import Agent, ToolFailed
 

@@ -17,9 +17,9 @@ import numpy as np
 from aprilcam.msg import CameraStatus
 
 from aprilcam import srv
+from aprilcam.bringup.registry import gateway_address
 from aprilcam.cli.main import COMMANDS
 from aprilcam.ros.services import call
-from aprilcam.web.address import gateway_address
 from benchmarks import rig
 from benchmarks.gateway import time_gateway
 from benchmarks.mcp_calls import time_start, time_tools

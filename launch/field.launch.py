@@ -1,7 +1,10 @@
-"""The same processes as `aprilcam daemon start`. Separate the values of a list with commas."""
+"""The same nodes as `aprilcam daemon start`. Separate the values of a list with commas."""
 
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, RegisterEventHandler
+import posixpath
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler
 from launch.event_handlers import OnShutdown
+from launch_ros.actions import Node
 
 from aprilcam.bringup.help import HELP
 from aprilcam.bringup.launching import claim_plan
@@ -10,11 +13,19 @@ from launch import LaunchDescription
 
 
 def start(context):
-    plan, release = claim_plan({name: context.launch_configurations[name] for name in HELP})
-    processes = [
-        ExecuteProcess(
+    given = {name: context.launch_configurations[name] for name in HELP}
+    pushed = context.launch_configurations.get("ros_namespace", "/").rstrip("/")
+    plan, release = claim_plan(given | {"namespace": posixpath.join(pushed, given["namespace"])})
+    nodes = [
+        Node(
+            package=process.package,
+            executable=process.executable,
             name=process.name,
-            cmd=process.command,
+            exec_name=process.name,
+            namespace=plan.namespace,
+            parameters=[process.parameters] if process.parameters else None,
+            remappings=list(process.remappings.items()),
+            arguments=process.arguments,
             additional_env=process.environment,
             respawn=process.respawn,
             respawn_delay=RESPAWN_DELAY_S,
@@ -22,7 +33,7 @@ def start(context):
         )
         for process in plan.processes
     ]
-    return [RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: release())), *processes]
+    return [RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: release())), *nodes]
 
 
 def generate_launch_description():

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from aprilcam.cli.main import COMMANDS, command
+from aprilcam.cli.main import COMMANDS, commands_of, root_command
 from aprilcam.client.base import Effect
 from aprilcam.mcp import offers
 from aprilcam.mcp.tools import all_tools
@@ -108,10 +108,9 @@ def _parameter_row(parameter: Any) -> list[str]:
 
 def command_reference() -> Iterator[str]:
     yield "## Commands"
-    links = ([f"[{path}](#aprilcam-{path.replace(' ', '-')})", row[2]] for path, row in COMMANDS.items())
+    links = ([f"[{path}](#aprilcam-{path.replace(' ', '-')})", row[1]] for path, row in COMMANDS.items())
     yield _table(("command", "what it does"), links)
-    for path in COMMANDS:
-        described = command(path)
+    for path, described in commands_of(root_command()):
         yield f"### aprilcam {path}"
         yield " ".join(described.help.split())
         rows = (_parameter_row(parameter) for parameter in described.params if not parameter.hidden)

@@ -11,10 +11,9 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from aprilcam.bringup import control
-from aprilcam.bringup.claim import running_daemons
+from aprilcam.bringup.registry import gateway_address, running_daemons
 from aprilcam.client import Client
 from aprilcam.errors import AprilCamError
-from aprilcam.web.address import gateway_address
 
 # Above 101, a domain's ports are ones that Linux hands out to other programs.
 DOMAINS = range(20, 102)

@@ -31,6 +31,11 @@ macro(generate_interfaces)
     list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
   endif()
   file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" msg/*.msg srv/*.srv action/*.action)
+  # The Python generator binds every type that it finds in its output, even one whose file has gone.
+  if(NOT interfaces STREQUAL GENERATED_INTERFACES)
+    file(REMOVE_RECURSE "${CMAKE_CURRENT_BINARY_DIR}/rosidl_generator_py")
+    set(GENERATED_INTERFACES "${interfaces}" CACHE INTERNAL "")
+  endif()
   rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${ARGN})
   # CMake refuses to export NumPy's headers from a venv that lies inside the checkout.
   set_property(TARGET ${PROJECT_NAME}__rosidl_generator_py PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")

@@ -2,9 +2,9 @@ import pytest
 import yaml
 from rviz_rules import shown_by_rviz
 
+from aprilcam.bringup.network import shipped_config
 from aprilcam.field.annotations.records import Annotation
 from aprilcam.model.documents import Playfield
-from aprilcam.model.paths import shipped_config
 from aprilcam.ros.graph import topic
 from aprilcam.ros.markers import MarkerPainter, whole_picture
 from aprilcam.sim.documents import default_playfield

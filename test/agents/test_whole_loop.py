@@ -19,7 +19,7 @@ from sensor_msgs.msg import CompressedImage
 from visualization_msgs.msg import MarkerArray
 
 from aprilcam import msg, srv
-from aprilcam.cli.main import command
+from aprilcam.cli.main import root_command
 from aprilcam.client.guides import read_guide
 from aprilcam.errors import AprilCamError, InvalidArgument
 from aprilcam.field.views.extent import extent_of
@@ -167,7 +167,7 @@ def operator(sim_daemon, capsys, monkeypatch):
     def run(line, *more, status=0):
         group, name, *arguments = *line.split(), *map(str, more)
         with pytest.raises(SystemExit) as ending:
-            command(f"{group} {name}").main(arguments)
+            root_command().main([group, name, *arguments])
         printed = capsys.readouterr()
         assert ending.value.code == status, printed.err
         return json.loads(printed.out) if "--json" in arguments else printed.out + printed.err

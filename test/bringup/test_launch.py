@@ -24,9 +24,7 @@ def test_ros2_launch_starts_it_and_ctrl_c_ends_it(sandbox):
         try:
             assert_simulated_poses_are_true(sandbox)
             assert f"pid {launch.pid}" in sandbox.cli("daemon", "start").stderr
-            (field,) = [
-                c for c in psutil.Process(launch.pid).children() if "field_process" in str(c.cmdline())
-            ]
+            (field,) = [c for c in psutil.Process(launch.pid).children() if "field_node" in str(c.cmdline())]
             field.kill()
             killed_at = time.time()
             eventually(lambda: sandbox.client.get_tags("field-cam").timestamp > killed_at)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from aprilcam.cli.main import command
+from aprilcam.cli.main import root_command
 from aprilcam.errors import InvalidArgument, NotCalibrated
 from aprilcam.geometry.lens_files import load_lens
 
@@ -13,7 +13,7 @@ TERMS = np.array([-0.22, 0.05, 0, 0, 0])
 
 
 def lens_command(*arguments):
-    command("camera lens").main(list(map(str, arguments)), standalone_mode=False)
+    root_command().main(["camera", "lens", *map(str, arguments)], standalone_mode=False)
 
 
 def film_board(folder, places, tilt):

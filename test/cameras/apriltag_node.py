@@ -20,13 +20,17 @@ def install(prefix):
     program.parent.mkdir(parents=True)
     program.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{__file__}" "$@"\n')
     program.chmod(0o755)
+    (index := prefix / "share/ament_index/resource_index/packages").mkdir(parents=True)
+    (index / "apriltag_ros").touch()
     return prefix
 
 
 def main():
     rclpy.init()
     node = rclpy.create_node("apriltag")
-    if node.declare_parameter("pose_estimation_method", "pnp").value:
+    if node.declare_parameter("pose_estimation_method", "pnp").value not in ("pnp", "homography"):
+        raise SystemExit("version 3.2 aborts on any other method")
+    if node.resolve_topic_name("/tf") == "/tf":
         raise SystemExit("it would put its own tag frames on /tf")
     detector = Library()
     publisher = node.create_publisher(AprilTagDetectionArray, "detections", 1)

@@ -13,10 +13,10 @@ import pytest
 from fake_v4l2 import FakeKernel
 from linuxpy.video.device import ControlID, PixelFormat
 
-from aprilcam.bringup.network import ros_environment
-from aprilcam.bringup.options import OPTIONS_VARIABLE, DaemonOptions
+from aprilcam.bringup.environment import node_environment
+from aprilcam.bringup.executables import camera_node
+from aprilcam.bringup.options import DaemonOptions
 from aprilcam.cameras.v4l2.discovery import Discovery
-from aprilcam.model.options import CameraOption
 
 GOOD_EXPOSURE = 156
 
@@ -24,9 +24,8 @@ GOOD_EXPOSURE = 156
 @contextmanager
 def fake_host(daemon, folder):
     """Yields `tell(port, plug={...})`, `tell(port, unplug=True)` and `tell(port, stalled=True)` and so on."""
-    options = DaemonOptions(cameras=[CameraOption(source="auto")], role="camera")
-    environment = daemon.env | ros_environment() | {OPTIONS_VARIABLE: options.model_dump_json()}
-    command = [sys.executable, __file__, folder]
+    environment = daemon.env | node_environment(DaemonOptions())
+    command = [sys.executable, __file__, folder, "--ros-args", "-p", "source:=auto"]
     with (
         (folder / "host.log").open("w") as log,
         subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stderr=log, text=True) as host,
@@ -63,9 +62,7 @@ def obey(kernel):
 
 
 if __name__ == "__main__":
-    from aprilcam.ros.nodes.camera import process as camera_process
-
     fake = FakeKernel(Path(os.path.realpath(sys.argv[1])), pytest.MonkeyPatch())
     Discovery.__init__.__defaults__ = (fake.root,)
     threading.Thread(target=obey, args=(fake,), daemon=True).start()
-    camera_process.main()
+    camera_node()

@@ -5,11 +5,12 @@ import signal
 
 import numpy as np
 import pytest
+from ament_index_python import get_package_prefix
 from apriltag_node import Library, install
 from camera_table import CAMERA, PLAYFIELD, ROBOT, Watcher, error_mm, pictures, playfield_file
 
-from aprilcam.bringup.apriltag_ros import apriltag_ros_commands
 from aprilcam.bringup.options import DaemonOptions
+from aprilcam.bringup.planning import make_plan
 from aprilcam.cameras import jpeg
 from aprilcam.cameras.apriltag_ros import our_corners
 from aprilcam.cameras.apriltag_ros_files import read_parameters
@@ -63,12 +64,12 @@ def test_a_daemon_launches_it_takes_its_detections_and_imports_its_tags(sandbox,
 
 
 def test_it_is_refused_where_it_cannot_run(monkeypatch):
-    monkeypatch.setenv("AMENT_PREFIX_PATH", "")
+    monkeypatch.setenv("AMENT_PREFIX_PATH", get_package_prefix("aprilcam"))
     options = DaemonOptions(cameras=[CameraOption(source="auto")], detector="apriltag_ros")
     with pytest.raises(InvalidArgument, match="apt install"):
-        apriltag_ros_commands(options)
+        make_plan(options)
     with pytest.raises(InvalidArgument, match="allow_frame"):
-        apriltag_ros_commands(options.model_copy(update={"allow_frame": False}))
+        make_plan(options.model_copy(update={"allow_frame": False}))
 
 
 def mounts_in(path):

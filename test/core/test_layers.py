@@ -31,7 +31,7 @@ def test_package_xml_names_every_ros_package_that_is_imported():
     ("module", "heavy"),
     [
         ("aprilcam.mcp.server", "cv2 numba scipy av rclpy"),
-        ("aprilcam.cli.main", "typer pydantic numpy"),
+        ("aprilcam.cli.main", "pydantic numpy rich"),
         ("aprilcam.bringup.supervisor", "pydantic numpy rclpy"),
         ("aprilcam.bringup.launching", "pydantic numpy platformdirs"),
     ],

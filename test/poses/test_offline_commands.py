@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from aprilcam.cli.main import command
+from aprilcam.cli.main import root_command
 from aprilcam.errors import InvalidArgument, MalformedDocument, NotCalibrated, UnreadableSource
 from aprilcam.geometry.lens_files import save_lens
 from aprilcam.model.spreadsheet import as_text
@@ -19,7 +19,7 @@ from poses.pose_rig import lens_of
 @pytest.fixture
 def run(capsys):
     def running(name, *arguments):
-        status = command(name).main(list(map(str, arguments)), standalone_mode=False)
+        status = root_command().main([*name.split(), *map(str, arguments)], standalone_mode=False)
         return status, *capsys.readouterr()
 
     return running

@@ -16,7 +16,7 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 from web_parts import OPERATOR, TOKENS, VIEWER, feed, fetch, receive, running, view_process
 
-from aprilcam.web.address import gateway_address
+from aprilcam.bringup.registry import gateway_address
 from harness import eventually
 
 TOP_DOWN = "/aprilcam/cameras/field_cam/deskewed/compressed"

@@ -7,11 +7,11 @@ from playwright.sync_api import expect
 from web_browser import PHONE, PROJECTOR, chromium
 from web_parts import TOKENS, VIEWER, view_process
 
+from aprilcam.bringup.registry import gateway_address
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.field.views.extent import extent_of
 from aprilcam.model.documents import Playfield
 from aprilcam.ros.field_state import follow_field_state
-from aprilcam.web.address import gateway_address
 from harness import eventually
 
 expect.set_options(timeout=60_000)

@@ -11,8 +11,6 @@ from urllib.parse import urlsplit
 
 from websockets.sync.client import connect
 
-from aprilcam.bringup.options import OPTIONS_VARIABLE, DaemonOptions
-
 OPERATOR, VIEWER = "operator/token+0123456789==", "viewer-token-0123456789"
 TOKENS = {"APRILCAM_WEB_TOKEN": OPERATOR, "APRILCAM_WEB_VIEWER_TOKEN": VIEWER}
 
@@ -32,8 +30,13 @@ def running(command, env):
 
 
 def gateway_process(env, **options):
-    options = DaemonOptions(**{"web_port": 0} | options).model_dump_json()
-    return running(["-m", "aprilcam.web"], env | {OPTIONS_VARIABLE: options})
+    parameters = [
+        word for name, value in ({"web_port": 0} | options).items() for word in ("-p", f"{name}:={value}")
+    ]
+    return running(
+        ["-m", "aprilcam.web", "--ros-args", *parameters],
+        env | {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}"},
+    )
 
 
 def view_process(daemon, **env):

@@ -1,6 +1,7 @@
 """Each option in one line, for `aprilcam daemon start` and the launch file alike."""
 
 HELP = {
+    "namespace": "The ROS namespace, /aprilcam by default. Each has its own stored state.",
     "source": "auto, a device, a picture, a folder, a video, an RTSP or HTTP URL, topic:/name or sim.",
     "camera": "The camera's name; give one for each source.",
     "playfield": "A playfield file to link the cameras to.",
@@ -20,4 +21,3 @@ HELP = {
     "web_port": "The page's port; a free one is used if this is taken.",
     "rviz": "Whether to open RViz on the field.",
 }
-LISTS = ("source", "camera", "peers", "map_to_odom")

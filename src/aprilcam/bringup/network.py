@@ -1,20 +1,19 @@
 """The environment that keeps ROS on this machine, or opens it to a network."""
 
-import contextlib
 import os
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ament_index_python import get_search_paths
+from ament_index_python import get_package_share_directory, get_search_paths
 
 from aprilcam.errors import DaemonFailed, InvalidArgument
-from aprilcam.model.paths import shipped_config
+from aprilcam.model.names import DEFAULT_NAMESPACE, checked_namespace
 
 MAX_DOMAIN_ID = 232
 LEGACY_PORT = 5280
+NAMESPACE_VARIABLE = "APRILCAM_NAMESPACE"
 DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 STATIC_PEERS = "ROS_STATIC_PEERS"
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")  # Fast DDS 3 and 2
@@ -32,26 +31,35 @@ def domain_id(environment: Mapping[str, str] = os.environ) -> int:
     return int(text)
 
 
+def default_namespace() -> str:
+    return checked_namespace(os.environ.get(NAMESPACE_VARIABLE) or DEFAULT_NAMESPACE)
+
+
 @dataclass(frozen=True)
 class Target:
     """Where a daemon is. No host means this machine."""
 
     host: str | None
     domain: int
+    namespace: str = DEFAULT_NAMESPACE
 
     @classmethod
     def parse(cls, text: str | None) -> "Target":
         text = (text or os.environ.get("APRILCAM_DAEMON_HOST", "")).strip()
+        text, slash, path = text.partition("/")
         match = re.fullmatch(r"([\w.-]{0,253}|\[[\da-fA-F:]+\])(?::(\d{1,5}))?", text, re.ASCII)
         if not match or int(match[2] or 0) not in (*range(MAX_DOMAIN_ID + 1), LEGACY_PORT):
             raise InvalidArgument(
-                f"a daemon is HOST or HOST:DOMAIN_ID, with a domain up to {MAX_DOMAIN_ID}, not {text!r:.80}"
+                f"a daemon is HOST[:DOMAIN_ID][/NAMESPACE], with a domain up to {MAX_DOMAIN_ID}, "
+                f"not {text!r:.80}"
             )
         domain = domain_id() if match[2] in (None, str(LEGACY_PORT)) else int(match[2])
-        return cls(None if match[1].lower() in _THIS_MACHINE else match[1], domain)
+        namespace = checked_namespace(path) if slash else default_namespace()
+        return cls(None if match[1].lower() in _THIS_MACHINE else match[1], domain, namespace)
 
     def __str__(self) -> str:
-        return f"{self.host or 'localhost'}:{self.domain}"
+        namespace = "" if self.namespace == default_namespace() else self.namespace
+        return f"{self.host or 'localhost'}:{self.domain}{namespace}"
 
 
 def ros_environment(network: str = "local", peers: Sequence[str] = ()) -> dict[str, str]:
@@ -113,6 +121,10 @@ def uses_profile(network: str) -> bool:
     return _profile_in_use() == str(profile_path(network))
 
 
+def shipped_config(name: str) -> Path:
+    return Path(get_package_share_directory("aprilcam"), "config", name)
+
+
 def profile_path(network: str) -> Path:
     return shipped_config(f"fastdds-{network}.xml")
 
@@ -136,10 +148,7 @@ def _profile_variables(profile: str) -> dict[str, str]:
 
 def _has_fast_dds_3() -> bool:
     """It warns on every start about the variable that version 2 needs."""
-    prefixes = [sys.prefix]
-    with contextlib.suppress(OSError):  # after `pip install`, no ament prefix is set
-        prefixes += get_search_paths()
-    libraries = {path.name for prefix in prefixes for path in Path(prefix).glob("lib/libfast*.so")}
+    libraries = {path.name for prefix in get_search_paths() for path in Path(prefix).glob("lib/libfast*.so")}
     return "libfastdds.so" in libraries and "libfastrtps.so" not in libraries
 
 

@@ -1,31 +1,31 @@
-"""How a daemon was asked to run. Its processes get this in their environment, which keeps a stream's
-password off command lines and out of ROS parameters."""
+"""How a daemon was asked to run, and what follows from that for each of its processes."""
 
-import os
+from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from aprilcam.model.options import CameraOption, FieldOptions
-
-OPTIONS_VARIABLE = "APRILCAM_OPTIONS"
+from aprilcam.model.names import DEFAULT_NAMESPACE, checked_namespace
+from aprilcam.model.options import Detector, FieldOptions
 
 Role = Literal["all", "camera", "field"]
 Network = Literal["local", "lan"]
 
 
 class DaemonOptions(FieldOptions):
-    other_cameras: list[CameraOption] = []  # for a camera's process: what its siblings have taken
+    namespace: Annotated[str, AfterValidator(checked_namespace)] = DEFAULT_NAMESPACE
     role: Role = "all"
     network: Network = "local"
     peers: list[str] = []
-    detector: Literal["aprilcam", "apriltag_ros"] = "aprilcam"
+    detector: Detector = "aprilcam"
     use_sim_time: bool = False
     web: bool = True
     web_host: str = "127.0.0.1"
     web_port: Annotated[int, Field(ge=0, le=65_535)] = 8765
     rviz: bool = False
 
-    @classmethod
-    def from_environment(cls) -> "DaemonOptions":
-        return cls.model_validate_json(os.environ.get(OPTIONS_VARIABLE, "{}"))
+    def own_folder(self, folder: Path) -> Path:
+        """Within the state or config folder. Neither another field nor the simulator may replace a file."""
+        if self.namespace != DEFAULT_NAMESPACE:
+            folder = folder / "namespaces" / (self.namespace[1:].replace("/", ".") or "_")
+        return folder / "sim" if self.simulated else folder

@@ -3,9 +3,10 @@
 import json
 import os
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
-from aprilcam.bringup.claim import RunningDaemon
+from aprilcam.bringup.registry import RunningDaemon
 
 PLAN_VARIABLE = "APRILCAM_PLAN"
 RESPAWN_DELAY_S = 0.1
@@ -13,16 +14,34 @@ RESPAWN_DELAY_S = 0.1
 
 @dataclass(frozen=True)
 class Process:
+    """One ROS node."""
+
     name: str
-    command: list[str]
+    package: str
+    executable: str
+    command: list[str]  # how the supervisor starts it; launch looks the executable up itself
     environment: dict[str, str]
+    parameters: dict[str, Any] = field(default_factory=dict)
+    remappings: dict[str, str] = field(default_factory=dict)
+    arguments: list[str] = field(default_factory=list)
     respawn: bool = True
+
+    def command_line(self, namespace: str) -> list[str]:
+        remappings = {"__ns": namespace, "__node": self.name, **self.remappings}
+        # ROS reads a value as YAML, of which JSON is a part.
+        values = {name: json.dumps(value, ensure_ascii=False) for name, value in self.parameters.items()}
+        words = [*self.command, *self.arguments, "--ros-args"]
+        for flag, pairs in (("-r", remappings), ("-p", values)):
+            for name, value in pairs.items():
+                words += [flag, f"{name}:={value}"]
+        return words
 
 
 @dataclass(frozen=True)
 class Plan:
     processes: list[Process]
     domain: int
+    namespace: str
     role: str
     network: str
     state_dir: str
@@ -37,5 +56,12 @@ class Plan:
 
     def started_here(self, log: str | None = None) -> RunningDaemon:
         return RunningDaemon(
-            os.getpid(), self.domain, self.role, self.network, self.state_dir, time.time(), log
+            os.getpid(),
+            self.domain,
+            self.role,
+            self.network,
+            self.state_dir,
+            time.time(),
+            self.namespace,
+            log,
         )

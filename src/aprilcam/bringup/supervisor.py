@@ -11,9 +11,9 @@ import sys
 import time
 from dataclasses import dataclass, replace
 
-from aprilcam.bringup.claim import RunningDaemon, claim
+from aprilcam.bringup.exit_status import one_line_exit
 from aprilcam.bringup.plan import PLAN_VARIABLE, RESPAWN_DELAY_S, Plan, Process
-from aprilcam.errors import AprilCamError
+from aprilcam.bringup.registry import RunningDaemon, claim
 
 GRACE_S = 5.0
 MAX_RESPAWN_DELAY_S = 10.0
@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 @dataclass
 class _Child:
     process: Process
+    namespace: str
     running: subprocess.Popen[bytes] | None = None
     start_at: float = 0.0
     restarts: int = 0
@@ -34,7 +35,7 @@ class _Child:
     def start(self) -> None:
         self.start_at = time.monotonic()
         self.running = subprocess.Popen(
-            self.process.command,
+            self.process.command_line(self.namespace),
             env=os.environ | self.process.environment,
             stdin=subprocess.DEVNULL,
             stdout=sys.stderr,
@@ -74,7 +75,7 @@ def tie_to_parent() -> None:
 
 def supervise(plan: Plan, log: str | None = None) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    children = [_Child(process) for process in plan.processes]
+    children = [_Child(process, plan.namespace) for process in plan.processes]
     this = plan.started_here(log)
 
     def describe() -> RunningDaemon:
@@ -115,7 +116,5 @@ def _stop(children: list[_Child]) -> None:
 
 
 if __name__ == "__main__":
-    try:
+    with one_line_exit():
         supervise(Plan.from_json(os.environ.pop(PLAN_VARIABLE)), *sys.argv[1:])
-    except AprilCamError as error:
-        sys.exit(f"aprilcam: {error}")

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from aprilcam import connect
 from aprilcam.bringup import control
-from aprilcam.bringup.claim import RunningDaemon, running_daemons
 from aprilcam.bringup.help import HELP
-from aprilcam.bringup.network import client_environment, domain_id
+from aprilcam.bringup.network import client_environment, default_namespace, domain_id
+from aprilcam.bringup.registry import RunningDaemon, gateway_address, running_daemons, running_daemons_at
 from aprilcam.cli.output import JsonFlag, print_json, print_table
+from aprilcam.cli.readiness import await_ready
 from aprilcam.errors import AprilCamError
-from aprilcam.web.address import gateway_address
 
 if TYPE_CHECKING:
-    from aprilcam.client import Client
     from aprilcam.model.records import Camera
 
 LAN_HINT = "Only this machine can see the poses; start with `--network lan` to share them with your network."
@@ -50,15 +50,15 @@ def start(
     from aprilcam.bringup.arguments import resolve_options
     from aprilcam.bringup.planning import make_plan
 
-    plan = make_plan(resolve_options(**given, peers=peer))
+    plan = make_plan(resolve_options(**given, peers=peer, namespace=default_namespace()))
     if foreground:
         if network == "local":
             print(LAN_HINT)
         control.become(plan)
     supervisor, log = control.spawn(plan)
     os.environ.update(client_environment())
-    with _client() as client:
-        control.await_ready(plan, supervisor, log, client)
+    with connect("localhost") as client:
+        await_ready(plan, supervisor, log, client)
         print(f"AprilCam is running on ROS domain {plan.domain} (pid {supervisor.pid}, log {log}).")
         cameras = client.list_cameras() if plan.role != "camera" else []
         for known in cameras:
@@ -68,13 +68,14 @@ def start(
                 "No camera is attached; one is taken up when it is plugged in. `aprilcam doctor` says more."
             )
     if web and role != "camera":
-        print(f"Live page: {gateway_address(plan.domain, wait_s=5) or 'not started; see the log'}")
+        address = gateway_address(plan.domain, plan.namespace, wait_s=5)
+        print(f"Live page: {address or 'not started; see the log'}")
     if network == "local":
         print(LAN_HINT)
 
 
 def stop() -> None:
-    daemons = _on_this_domain()
+    daemons = running_daemons_at(domain_id(), default_namespace())
     for daemon in daemons:
         control.stop(daemon)
         print(f"Stopped the daemon (pid {daemon.pid}).")
@@ -84,12 +85,12 @@ def stop() -> None:
 
 def status(json: JsonFlag = False) -> None:
     """Show the daemon's processes and cameras. Exits with 1 when none runs."""
-    daemons = _on_this_domain()
+    daemons = running_daemons_at(domain_id(), default_namespace())
     cameras, problem = [], None
     if any(daemon.role != "camera" for daemon in daemons):
         os.environ.update(client_environment())
         try:
-            with _client() as client:
+            with connect("localhost") as client:
                 cameras = client.list_cameras()
         except AprilCamError as error:
             problem = str(error)
@@ -105,18 +106,15 @@ def status(json: JsonFlag = False) -> None:
         raise typer.Exit(1)
 
 
-def _client() -> "Client":
-    from aprilcam.client import Client
-
-    return Client("localhost")
-
-
 def _print_daemon(daemon: RunningDaemon) -> None:
     print(
-        f"Running for {time.time() - daemon.started_at:.0f} s on ROS domain {daemon.domain}: "
-        f"pid {daemon.pid}, role {daemon.role}, network {daemon.network}."
+        f"Running for {time.time() - daemon.started_at:.0f} s as {daemon.namespace} "
+        f"on ROS domain {daemon.domain}: pid {daemon.pid}, role {daemon.role}, network {daemon.network}."
     )
-    for label, place in (("Live page", gateway_address(daemon.domain)), ("Log", daemon.log)):
+    for label, place in (
+        ("Live page", gateway_address(daemon.domain, daemon.namespace)),
+        ("Log", daemon.log),
+    ):
         if place:
             print(f"{label}: {place}")
     rows = [(name, pid, daemon.restarts[name]) for name, pid in daemon.processes.items()]
@@ -132,10 +130,8 @@ def _condition(camera: "Camera") -> str:
     return f"no world poses: {camera.calibration_detail}"
 
 
-def _on_this_domain() -> list[RunningDaemon]:
-    return [daemon for daemon in running_daemons() if daemon.domain == domain_id()]
-
-
 def _none_running() -> str:
-    elsewhere = [f" One runs on domain {daemon.domain}." for daemon in running_daemons()]
-    return f"No daemon is running on ROS domain {domain_id()}.{''.join(elsewhere)}"
+    elsewhere = [
+        f" One runs on domain {daemon.domain} as {daemon.namespace}." for daemon in running_daemons()
+    ]
+    return f"No daemon is running on ROS domain {domain_id()} as {default_namespace()}.{''.join(elsewhere)}"

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from aprilcam import connect
 from aprilcam.bringup import control
-from aprilcam.bringup.claim import running_daemons
 from aprilcam.bringup.network import domain_id
+from aprilcam.bringup.registry import gateway_address, running_daemons
 from aprilcam.cli.output import make_table
+from aprilcam.cli.readiness import await_ready
 from aprilcam.errors import CameraNotPresent, ConnectionFailed
-from aprilcam.model.options import DEFAULT_CAMERA
-from aprilcam.web.address import gateway_address
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -34,7 +34,6 @@ def demo(
     """Run a simulated table through the real pipeline. Your stored state is left alone."""
     from aprilcam.bringup.arguments import resolve_options
     from aprilcam.bringup.planning import make_plan
-    from aprilcam.client import Client
 
     taken = {daemon.domain for daemon in running_daemons()}
     domain = next(number for number in (domain_id(), *range(101, 0, -1)) if number not in taken)
@@ -43,8 +42,8 @@ def demo(
         plan = make_plan(resolve_options(["sim"]))
         supervisor, log = control.spawn(plan, detached=False)
         try:
-            with Client("localhost") as client:
-                control.await_ready(plan, supervisor, log, client)
+            with connect("localhost" + plan.namespace) as client:
+                await_ready(plan, supervisor, log, client)
                 print(f"Live page: {gateway_address(domain, wait_s=5)}")
                 print(
                     f"Poses are on /aprilcam/robots/<name>/pose, ROS domain {domain}. Ctrl-C ends the demo."
@@ -78,7 +77,7 @@ def _repeat(action: Callable[[], None], period_s: float, deadline: float) -> Non
 
 def _robots(client: "Client") -> "Table":
     try:
-        tags = client.get_tags(DEFAULT_CAMERA).tags
+        tags = client.get_tags("").tags
     except (CameraNotPresent, ConnectionFailed) as error:
         return make_table([f"waiting: {error.kind}"], [])
     rows = [

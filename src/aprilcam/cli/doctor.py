@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from aprilcam import connect
 from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json
-from aprilcam.client import Client
 
 
 def doctor(
@@ -16,7 +16,7 @@ def doctor(
     json: JsonFlag = False,
 ) -> None:
     """Name what is wrong, and how to fix it. Exits with 1 if there is a fault, and 0 for warnings alone."""
-    with Client(daemon, read_only=True) as client:
+    with connect(daemon) as client:
         checkup = client.doctor(camera)
     if json:
         print_json(checkup)

@@ -4,15 +4,17 @@ import csv
 import sys
 import time
 from datetime import datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from aprilcam import connect
 from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
-from aprilcam.client import Client
 from aprilcam.errors import ConnectionFailed, InvalidArgument
-from aprilcam.journal.records import Event
 from aprilcam.model.spreadsheet import as_text
+
+if TYPE_CHECKING:
+    from aprilcam.journal.records import Event
 
 RECENT_EVENTS = 20
 PAGE = 500
@@ -23,7 +25,7 @@ def _time_of_day(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp).isoformat(" ", "milliseconds")[:-2]
 
 
-def _print_event(event: Event, json: bool) -> None:
+def _print_event(event: "Event", json: bool) -> None:
     if json:
         print_json(event)
     else:
@@ -43,7 +45,7 @@ def events(
     daemon: DaemonFlag = None,
 ) -> None:
     """Print what has happened on the field, oldest first. With --json, an event a line."""
-    with Client(daemon) as client:
+    with connect(daemon) as client:
         latest = client.get_health().seq
         cursor = since if since is not None else 0 if types and not follow else max(0, latest - RECENT_EVENTS)
         connected = True
@@ -75,7 +77,7 @@ def clip(
     daemon: DaemonFlag = None,
 ) -> None:
     """Save the last seconds as an MP4 on the daemon's host, and print its path."""
-    with Client(daemon) as client:
+    with connect(daemon) as client:
         saved = client.export_clip(seconds, camera)
     if json:
         print_json(saved)
@@ -96,7 +98,7 @@ def drive(
     """Explain the active or latest drive, or export it for a spreadsheet."""
     if as_csv and json:
         raise InvalidArgument("give --csv or --json, not both")
-    with Client(daemon) as client:
+    with connect(daemon) as client:
         if as_csv:
             track = client.get_drive_track(which)
             names = list(map(as_text, (track.drive_id, track.robot, track.playfield)))
@@ -119,7 +121,7 @@ def search(
     daemon: DaemonFlag = None,
 ) -> None:
     """Find moments in the clips, or else in the journal."""
-    with Client(daemon) as client:
+    with connect(daemon) as client:
         found = client.search_clips(" ".join(words))
     if json:
         print_json(found)

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from aprilcam.cli.output import DaemonFlag
-from aprilcam.client.guides import read_guide
 
 
 def mcp(
@@ -27,4 +26,6 @@ def mcp(
 
 
 def guide(name: Annotated[str, Argument(help="agent or robot.")] = "agent") -> None:
+    from aprilcam.client.guides import read_guide
+
     print(read_guide(name), end="")

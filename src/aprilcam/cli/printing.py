@@ -9,9 +9,7 @@ from typer import Argument, Option
 
 from aprilcam.cli.output import JsonFlag, print_json
 from aprilcam.model.tags import TagId
-from aprilcam.printing.files import new_playfield, tag_cards, write_pages, write_playfield
 from aprilcam.printing.pages import Paper
-from aprilcam.printing.sheets import tag_pages
 
 PaperOption = Annotated[Paper, Option(case_sensitive=False, help="The paper in the printer.")]
 _PRINT_ADVICE = "Print at actual size (100%), not 'fit to page', and check the ruler at the foot of the page."
@@ -27,6 +25,9 @@ def generate_tags(
     as_json: JsonFlag = False,
 ) -> None:
     """Make a sheet of tags to print, upright and at exact size."""
+    from aprilcam.printing.files import tag_cards, write_pages
+    from aprilcam.printing.sheets import tag_pages
+
     cards = tag_cards(ids, "aruco" if aruco else "apriltag", size_cm, dictionary)
     title = "ArUco markers" if cards[0].tag.family == "aruco" else "AprilTags"
     pages = tag_pages(cards, paper, title)
@@ -56,6 +57,8 @@ def new(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a playfield document, its markers to print and a drawing of where they go."""
+    from aprilcam.printing.files import new_playfield, write_playfield
+
     playfield = new_playfield(name, width_cm, height_cm, marker_size_cm, (columns, rows), several_cameras)
     paths = {kind: str(path) for kind, path in write_playfield(playfield, output, paper, force).items()}
     if as_json:

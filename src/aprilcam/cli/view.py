@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Option
 
-from aprilcam.bringup.claim import running_daemons
 from aprilcam.bringup.network import Target
+from aprilcam.bringup.registry import gateway_address, running_daemons_at
 from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json
 from aprilcam.errors import ClipDisabled
-from aprilcam.web.address import address_of, gateway_address, listen
+from aprilcam.web.address import address_of, listen
 from aprilcam.web.stopping import exit_on_signals
 
 _GATEWAY_START_S = 5.0
@@ -34,12 +34,12 @@ def view(
         print_json({"url": address}) if json else print(address, flush=True)
 
     if not target.host and host is None and port is None:
-        starts_one = any(it.domain == target.domain and "web" in it.processes for it in running_daemons())
-        if address := gateway_address(target.domain, _GATEWAY_START_S * starts_one):
+        starts_one = any("web" in it.processes for it in running_daemons_at(target.domain, target.namespace))
+        if address := gateway_address(target.domain, target.namespace, _GATEWAY_START_S * starts_one):
             return tell(address)
 
     from aprilcam.bringup.options import DaemonOptions
-    from aprilcam.web.access import Access
+    from aprilcam.bringup.web_access import Access
     from aprilcam.web.app import serve
     from aprilcam.web.link import Link
 
@@ -58,7 +58,7 @@ def view(
 def _clip_folder(target: Target) -> Path:
     from aprilcam.journal.clip_files import clips_dir
 
-    for running in [] if target.host else running_daemons():
-        if running.domain == target.domain and running.role != "camera":
+    for running in [] if target.host else running_daemons_at(target.domain, target.namespace):
+        if running.role != "camera":
             return Path(running.state_dir, clips_dir().name)
     raise ClipDisabled("clips stay on the daemon's host; play them on the page that it serves")

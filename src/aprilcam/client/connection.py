@@ -10,7 +10,6 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from aprilcam.bringup.claim import running_daemons
 from aprilcam.bringup.network import (
     DISCOVERY_SERVER,
     Target,
@@ -20,8 +19,10 @@ from aprilcam.bringup.network import (
     uses_fast_dds,
     uses_profile,
 )
+from aprilcam.bringup.registry import running_daemons_at
 from aprilcam.client.fast_dds import set_default_profile
 from aprilcam.errors import ConnectionFailed
+from aprilcam.model.names import DEFAULT_NAMESPACE
 
 FIRST_CONTACT_S = 1.3
 REMOTE_FIRST_CONTACT_S = 1.6
@@ -52,6 +53,7 @@ class Connection:
             with _lan_profile() if confined and leaves_loopback else contextlib.nullcontext():
                 self._node = rclpy.create_node(
                     f"_aprilcam_client_{self._client_id}",
+                    namespace=target.namespace,
                     context=self._context,
                     enable_rosout=False,
                     start_parameter_services=False,
@@ -69,9 +71,8 @@ class Connection:
 
         with self._lock:
             if name not in self._services:
-                path = name if name.startswith("/") else topic(name)
                 self._services[name] = self._node.create_client(
-                    getattr(srv, service_type), path, qos_profile=CALLS
+                    getattr(srv, service_type), topic(name), qos_profile=CALLS
                 )
         self._await_service(self._services[name])
         return call(self._services[name], timeout_s, self._node, **fields, client_id=self._client_id)
@@ -107,18 +108,24 @@ class Connection:
 
     def _await_service(self, service: Any) -> None:
         started = time.monotonic()
-        host, domain = self._target.host, self._target.domain
+        host = self._target.host
         while not service.service_is_ready():
             waited = time.monotonic() - started
             if waited > (REMOTE_FIRST_CONTACT_S if host else FIRST_CONTACT_S):
-                here = not host and any(d.domain == domain and d.role != "camera" for d in running_daemons())
+                here = not host and any(
+                    d.role != "camera"
+                    for d in running_daemons_at(self._target.domain, self._target.namespace)
+                )
                 if self._server and (not here or waited > STARTING_DAEMON_S):
                     raise ConnectionFailed(
                         f"no daemon is found at {self._target} through {DISCOVERY_SERVER}={self._server}; "
                         "check that the server and the daemon run, or unset it for both"
                     )
                 if not here:
-                    start = "aprilcam daemon start" + (" --network lan` on that host" if host else "`")
+                    start = "aprilcam daemon start"
+                    if self._target.namespace != DEFAULT_NAMESPACE:
+                        start += f" --namespace {self._target.namespace}"
+                    start += " --network lan` on that host" if host else "`"
                     raise ConnectionFailed(f"no daemon answers at {self._target}; start one with `{start}")
                 if waited > STARTING_DAEMON_S:
                     raise ConnectionFailed(
@@ -132,7 +139,9 @@ def _discovery_server_for(target: Target) -> str:
     server = discovery_server()
     if target.host or not server:
         return server
-    return server if any(d.domain == target.domain and d.network == "lan" for d in running_daemons()) else ""
+    return (
+        server if any(d.network == "lan" for d in running_daemons_at(target.domain, target.namespace)) else ""
+    )
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from aprilcam.bringup.claim import running_daemons
+from aprilcam.bringup.registry import running_daemons
 from aprilcam.client.base import CameraName, ClientBase, Effect, tool
 from aprilcam.doctor.daemon_reader import DaemonReader
 from aprilcam.doctor.records import Checkup
@@ -26,7 +26,11 @@ class DoctorTools(ClientBase):
             return Examination(cast(DaemonReader, self)).run(camera)
         except ConnectionFailed as error:
             host, running = self.target.host, running_daemons()
-            domains = [daemon.domain for daemon in running if daemon.role != "camera"]
+            domains = [
+                daemon.domain
+                for daemon in running
+                if daemon.role != "camera" and daemon.namespace == self.target.namespace
+            ]
             finding = unanswered(host, self.target.domain, str(error), domains)
         # A camera that another daemon holds would look busy.
         findings, notes = ([], []) if host or running else check_machine(config_dir(), Discovery())

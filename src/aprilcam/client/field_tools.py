@@ -121,7 +121,7 @@ class FieldTools(ClientBase):
         from aprilcam.model.documents import CameraDocument
 
         checked = CameraDocument.parse(document).as_data()
-        return self._ask("SetCameraConfig", "set_camera_config", JsonObject, document=checked)
+        return self._ask("SetDocument", "set_camera_config", JsonObject, document=checked)
 
     @tool(Effect.REPLACES)
     def reset_camera_config(self, camera: CameraName) -> JsonObject:
@@ -145,7 +145,7 @@ class FieldTools(ClientBase):
         from aprilcam.model.documents import Playfield
 
         checked = Playfield.parse(document).as_data()
-        return self._ask("SetPlayfield", "set_playfield", JsonObject, document=checked)
+        return self._ask("SetDocument", "set_playfield", JsonObject, document=checked)
 
     @tool(Effect.READS)
     def list_playfields(self) -> list[JsonObject]:

@@ -39,7 +39,14 @@ logger = logging.getLogger(__name__)
 class Recorder:
     """Whoever feeds it or reads its memory holds `lock`. `flush` takes it, but not while it writes."""
 
-    def __init__(self, database: Database, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self,
+        database: Database,
+        clock: Callable[[], float] = time.time,
+        pose_clock: Callable[[], float] | None = None,
+    ) -> None:
+        """`clock` is that of arrivals. Events are dated by `pose_clock`, which may be a simulated one."""
+        self._pose_clock = pose_clock or clock
         self.lock = threading.RLock()
         self.written = threading.Condition()
         self.clock = clock
@@ -63,7 +70,7 @@ class Recorder:
         self._tags: dict[str, list[str]] = {}
         self._last_drive_ms = 0
         self._outlet = Outlet(self.emit, self._keep_drive, self._new_drive_id)
-        self.emit(Entry("journal_started", clock(), {"label": "the journal started"}))
+        self.emit(Entry("journal_started", self._pose_clock(), {"label": "the journal started"}))
 
     def configure(self, snapshot: FieldSnapshot) -> None:
         self.snapshot, self._tags = snapshot, {}
@@ -144,7 +151,7 @@ class Recorder:
         events: list[Event] = []
         try:
             events = self.events.append(entries) if entries else []
-            self._wrote(len(entries), now)
+            self._wrote(len(entries))
             if drives:
                 self.drives.save(drives)
             self._saved(drives)
@@ -194,12 +201,12 @@ class Recorder:
         if oldest and now - self._checkpoints[oldest] > CHECKPOINT_S:
             self._keep_drive(next(drive for drive in self.active_drives() if drive.id == oldest))
 
-    def _wrote(self, count: int, now: float) -> None:
+    def _wrote(self, count: int) -> None:
         with self.lock:
             del self._unwritten[:count]
             if self._lost and count:
                 label = f"{self._lost} events were lost while the journal could not be written"
-                self.emit(Entry("events_lost", now, {"label": label, "count": self._lost}))
+                self.emit(Entry("events_lost", self._pose_clock(), {"label": label, "count": self._lost}))
                 self._lost = 0
 
     def _saved(self, drives: list[StoredDrive]) -> None:

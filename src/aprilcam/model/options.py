@@ -1,13 +1,15 @@
-"""What a field is started with."""
+"""What the field and the cameras are started with."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
 from aprilcam.errors import InvalidArgument
 
 DEFAULT_CAMERA = "field-cam"
+
+Detector = Literal["aprilcam", "apriltag_ros"]
 
 
 class CameraOption(BaseModel):
@@ -33,6 +35,13 @@ class FieldOptions(BaseModel):
     @property
     def simulated(self) -> bool:
         return any(camera.source == "sim" for camera in self.cameras)
+
+
+class CameraNodeOptions(FieldOptions):
+    """`cameras` holds one. The playfield, robots and height are for the simulator to show."""
+
+    detector: Detector = "aprilcam"
+    other_cameras: list[CameraOption] = []  # what other nodes on this host have taken
 
 
 class OdomLink(NamedTuple):

@@ -12,13 +12,3 @@ def config_dir() -> Path:
 
 def state_dir() -> Path:
     return Path(os.environ.get("APRILCAM_STATE_DIR") or platformdirs.user_state_dir("aprilcam")).absolute()
-
-
-def shipped_config(name: str) -> Path:
-    """A file of `config/`, in a checkout or under the prefix that the package was installed to."""
-    package = Path(__file__).parent
-    for prefix in package.parents:
-        for folder in (prefix / "share" / "aprilcam", prefix):
-            if (folder / "package.xml").exists() and (folder / "config" / name).exists():
-                return folder / "config" / name
-    raise FileNotFoundError(f"config/{name} is not installed beside {package}")

@@ -13,7 +13,6 @@ from aprilcam.field.places.features import features_of
 from aprilcam.field.places.regions import UNDECLARED_SIZE_CM
 from aprilcam.model.documents.playfield import Playfield
 from aprilcam.ros.convert import CM_PER_M
-from aprilcam.ros.graph import robot_frame
 
 _TEXT = (1.0, 1.0, 1.0, 1.0)
 _TABLE = (0.35, 0.35, 0.35, 1.0)
@@ -56,7 +55,7 @@ class MarkerPainter:
         if words := in_ascii(caption(annotation.shape) or "").strip():
             yield self._text(layer, words, (x, y, 2 * unit), color)
 
-    def robot(self, name: str) -> Iterator[Marker]:
+    def robot(self, name: str, frame: str) -> Iterator[Marker]:
         """Locked to the robot's tf frame, so it moves at the camera's rate with no further message."""
         unit = self._unit
         for marker in (
@@ -66,7 +65,7 @@ class MarkerPainter:
             self._marker("aprilcam/robots", Marker.ARROW, (0, 0, unit), (8 * unit, unit, unit), _ROBOT),
             self._text("aprilcam/robots", name, (0, 0, 6 * unit), _TEXT),
         ):
-            marker.header.frame_id, marker.frame_locked = robot_frame(name), True
+            marker.header.frame_id, marker.frame_locked = frame, True
             yield marker
 
     def camera(self, name: str, position: Sequence[float]) -> Iterator[Marker]:

@@ -64,7 +64,7 @@ def unpack_detections(message: msg.PackedDetections) -> Detections:
     return Detections(families, np.array(message.numbers, np.int32), corners, sigmas)
 
 
-def pack_states(playfield: str, states: RobotStates, frame_id: str = "") -> msg.RobotStates:
+def pack_states(playfield: str, states: RobotStates, frame_id: str) -> msg.RobotStates:
     stamp = to_time(states.stamp)
     return msg.RobotStates(
         header=Header(stamp=stamp, frame_id=frame_id),

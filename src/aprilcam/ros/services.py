@@ -53,9 +53,8 @@ def serve(
         return await operation.answer_on_a_thread(request)
 
     callback = answer_on_a_thread if slow else lambda request, _response: operation.answer(request)
-    path = name if name.startswith("/") else topic(name)
     return node.create_service(
-        service_type, path, callback, qos_profile=CALLS, callback_group=ReentrantCallbackGroup()
+        service_type, topic(name), callback, qos_profile=CALLS, callback_group=ReentrantCallbackGroup()
     )
 
 

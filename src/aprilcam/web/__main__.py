@@ -1,45 +1,48 @@
-"""The daemon's gateway process."""
+"""`web_node`: the daemon's gateway."""
 
 import logging
 import select
-import signal
+import socket
 
-from aprilcam.bringup.network import domain_id
+from aprilcam.bringup.exit_status import one_line_exit
+from aprilcam.bringup.network import Target, domain_id
+from aprilcam.bringup.options import DaemonOptions
+from aprilcam.bringup.registry import announce_gateway
+from aprilcam.bringup.startup import start_node
+from aprilcam.bringup.web_access import Access
 from aprilcam.errors import AprilCamError
-from aprilcam.web.access import Access
-from aprilcam.web.address import address_of, announce, listen
+from aprilcam.ros.process import run_node
+from aprilcam.web.address import address_of, listen
 from aprilcam.web.stopping import exit_on_signals
 
-log = logging.getLogger("aprilcam.web")
+logger = logging.getLogger("aprilcam.web")
 
 
 def main() -> None:
     exit_on_signals()
-    from aprilcam.bringup.options import DaemonOptions
-
-    logging.basicConfig(format="%(message)s")
-    log.setLevel(logging.INFO)
-    options = DaemonOptions.from_environment()
+    node, options, _ = start_node("web_node")
     try:
         access = Access.from_environment(options.web_host)
         listener = listen(options.web_host, options.web_port)
         address = address_of(listener)
-        announce(domain_id(), address)
+        announce_gateway(domain_id(), options.namespace, address)
     except AprilCamError as error:
-        log.error("No live page: %s", error)
-        while True:
-            signal.pause()  # Exiting would only have the daemon start this again, to the same end.
+        logger.error("No live page: %s", error)
+        run_node(node)  # exiting would only have the daemon start this again, to the same end
     moved = options.web_port not in (0, listener.getsockname()[1])
-    log.info("Live page: %s%s", address, f" (port {options.web_port} is taken)" if moved else "")
-
-    # Until somebody connects, the server is not even imported: the daemon starts sooner and stays smaller.
-    select.select([listener], [], [])
-    from aprilcam.journal.clip_files import clips_dir
-    from aprilcam.web.app import serve
-    from aprilcam.web.link import Link
-
-    serve(listener, access, Link("localhost", clips_dir))
+    logger.info("Live page: %s%s", address, f" (port {options.web_port} is taken)" if moved else "")
+    run_node(node, [lambda: _serve_once_visited(listener, access, options)])
 
 
-if __name__ == "__main__":
+def _serve_once_visited(listener: socket.socket, access: Access, options: DaemonOptions) -> None:
+    """Until somebody connects, the server is not imported: the daemon starts sooner and stays smaller."""
+    if select.select([listener], [], [], 0.5)[0]:
+        from aprilcam.journal.clip_files import clips_dir
+        from aprilcam.web.app import serve
+        from aprilcam.web.link import Link
+
+        serve(listener, access, Link(str(Target(None, domain_id(), options.namespace)), clips_dir))
+
+
+with one_line_exit():
     main()

@@ -1,14 +1,7 @@
-"""Where the gateway listens, and how other programs learn that.
+"""Where the gateway listens."""
 
-A port alone cannot say whose page is behind it, so a daemon's gateway tells its address on an abstract socket
-named after its ROS domain. The kernel removes that socket with the process: an answer is never out of date.
-"""
-
-import contextlib
 import errno
 import socket
-import threading
-import time
 
 from aprilcam.errors import InvalidArgument
 
@@ -39,37 +32,3 @@ def address_of(listener: socket.socket) -> str:
     if host in ("0.0.0.0", "::"):
         host = socket.gethostname()
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-
-
-def announce(domain: int, address: str) -> None:
-    announcer = socket.socket(socket.AF_UNIX)
-    try:
-        announcer.bind(_socket_name(domain))
-    except OSError as error:
-        announcer.close()
-        raise InvalidArgument(f"ROS domain {domain} already has a gateway on this machine") from error
-    announcer.listen()
-
-    def answer() -> None:
-        while True:
-            with contextlib.suppress(ConnectionError), announcer.accept()[0] as asker:
-                asker.sendall(address.encode())
-
-    threading.Thread(target=answer, name="announcer", daemon=True).start()
-
-
-def gateway_address(domain: int, wait_s: float = 0.0) -> str | None:
-    """The live page of this machine's daemon on that ROS domain, if it serves one."""
-    deadline = time.monotonic() + wait_s
-    while True:
-        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as asker:
-            asker.settimeout(2)
-            asker.connect(_socket_name(domain))
-            return asker.recv(1024).decode() or None
-        if time.monotonic() >= deadline:
-            return None
-        time.sleep(0.05)
-
-
-def _socket_name(domain: int) -> str:
-    return f"\0aprilcam-gateway-{domain}"

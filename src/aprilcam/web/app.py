@@ -14,7 +14,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from aprilcam import errors
-from aprilcam.web.access import Access
+from aprilcam.bringup.web_access import Access
 from aprilcam.web.clips import clip_file, clip_list
 from aprilcam.web.commands import run_command
 from aprilcam.web.feeds import error_content

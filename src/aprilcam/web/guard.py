@@ -4,7 +4,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from aprilcam.web.access import HOSTS_VARIABLE, Access
+from aprilcam.bringup.web_access import HOSTS_VARIABLE, Access
 
 # A browser cannot set headers on a WebSocket, and a token in the address would end up in logs and histories.
 TOKEN_SUBPROTOCOL = "bearer."

@@ -1,4 +1,4 @@
-"""Ending cleanly, so that clients free their shared memory."""
+"""Ending cleanly, so that clients say goodbye to their peers."""
 
 import signal
 import sys

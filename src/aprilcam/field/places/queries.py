@@ -1,5 +1,7 @@
 """Finding, measuring and waiting on any playfield."""
 
+from collections.abc import Callable
+
 from aprilcam.errors import NoPlayfieldLinked, RobotNotSeen, UnknownRobot
 from aprilcam.field.annotations.boards import Boards
 from aprilcam.field.field import Field
@@ -23,9 +25,9 @@ from aprilcam.model.progress import Progress, no_progress
 
 
 class PlaceQueries:
-    def __init__(self, field: Field, boards: Boards) -> None:
+    def __init__(self, field: Field, boards: Boards, age_clock: Callable[[], float] | None = None) -> None:
         self._field, self._boards = field, boards
-        self._sightings = Sightings()
+        self._sightings = Sightings(age_clock=age_clock)
         field.on_states(self._sightings.add)
 
     def scene(self, playfield: str) -> Scene:

@@ -18,10 +18,15 @@ SILENT_AFTER_S = 1.5  # without any frame
 class _Frame:
     states: RobotStates
     received: float
+    aged_from: float
 
 
 class Sightings:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, clock: Callable[[], float] = time.monotonic, age_clock: Callable[[], float] | None = None
+    ) -> None:
+        """Ages may be on a simulated clock, which can stand or go back. Loss and timeouts never are."""
+        self._age_clock = age_clock or clock
         self.clock = clock
         self._latest: dict[str, _Frame] = {}
         self._departed: dict[str, dict[str, _Frame]] = {}
@@ -33,7 +38,7 @@ class Sightings:
             if before and before.states.names != states.names:
                 gone = set(before.states.names).difference(states.names)
                 self._departed.setdefault(playfield, {}).update(dict.fromkeys(gone, before))
-            self._latest[playfield] = _Frame(states, self.clock())
+            self._latest[playfield] = _Frame(states, self.clock(), self._age_clock())
             self._arrival.notify_all()
 
     def wait_for_frame(self, timeout_s: float) -> None:
@@ -52,8 +57,7 @@ class Sightings:
             frame = latest if in_view else self._departed.get(playfield, {}).get(name)
         if frame is None or latest is None:
             return Robot(name=name, playfield=playfield, seen=False, status="lost")
-        age_s = self.clock() - frame.received
-        seen = age_s < (SILENT_AFTER_S if in_view else LOST_AFTER_S)
+        seen = self.clock() - frame.received < (SILENT_AFTER_S if in_view else LOST_AFTER_S)
         states, row = frame.states, frame.states.names.index(name)
         (x, y), (east, north) = states.positions[row].tolist(), states.velocities[row].tolist()
         return Robot(
@@ -67,5 +71,5 @@ class Sightings:
             speed=math.hypot(east, north) if seen else None,
             turn_rate_rad_s=float(states.turn_rates[row]) if seen else None,
             timestamp=states.stamp,
-            age_s=age_s,
+            age_s=max(self._age_clock() - frame.aged_from, 0.0),
         )

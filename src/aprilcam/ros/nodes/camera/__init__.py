@@ -1,1 +1,1 @@
-"""A camera's process: a driver node and a tracker node."""
+"""The node that drives a camera and tracks its tags."""

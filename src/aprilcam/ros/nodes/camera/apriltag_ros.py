@@ -10,13 +10,12 @@ from apriltag_msgs.msg import AprilTagDetection, AprilTagDetectionArray, Point
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from aprilcam.bringup.apriltag_ros import detections_topic
 from aprilcam.cameras.apriltag_ros import family_name, homographies, our_corners, their_corners
 from aprilcam.cameras.health import Notes
 from aprilcam.model.documents.camera import CameraDocument
 from aprilcam.model.tags import DEFAULT_DICTIONARIES, Detections, Family
 from aprilcam.ros.convert import to_time
-from aprilcam.ros.graph import STREAM
+from aprilcam.ros.graph import STREAM, topic
 
 PATIENCE_S = 2.0
 _MAX_WAITING = 120
@@ -57,7 +56,7 @@ class ApriltagRos:
     """It reads no ArUco, which a field's markers mostly are, so each frame's wait here for its AprilTags."""
 
     def __init__(self, camera: str, node: Node, notes: Notes) -> None:
-        self._topic = detections_topic(camera)
+        self._topic = topic("cameras", camera, "apriltag_ros", "detections")
         self._notes = notes
         self._waiting: list[_Waiting] = []
         self._unanswered_since: float | None = None

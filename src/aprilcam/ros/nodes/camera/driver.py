@@ -12,9 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from rclpy.node import Node
-
-from aprilcam.bringup.options import DaemonOptions
 from aprilcam.cameras.capture import Capture
 from aprilcam.cameras.frames import Frame, Source
 from aprilcam.cameras.health import Notes
@@ -22,14 +19,14 @@ from aprilcam.cameras.sources import open_file, stream_opener
 from aprilcam.errors import CameraNotPresent, FrameDisabled
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.model.documents.camera import CameraDocument
-from aprilcam.model.options import CameraOption
+from aprilcam.model.options import CameraNodeOptions, CameraOption
 from aprilcam.model.sources import redact, source_kind
 from aprilcam.msg import CameraStatus
 from aprilcam.ros.convert import printable, to_message
+from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.nodes.camera.images import ImageTopics
 from aprilcam.ros.nodes.camera.lens import CameraLens
 from aprilcam.ros.nodes.camera.tracker import CameraTracker
-from aprilcam.ros.process import make_node
 from aprilcam.ros.services import serve
 from aprilcam.srv import GetImage
 
@@ -46,12 +43,11 @@ _log = logging.getLogger(__name__)
 class Shared:
     """What the cameras of one process have in common."""
 
-    options: DaemonOptions
-    driver_node: Node
-    tracker_node: Node
+    options: CameraNodeOptions
+    node: AprilCamNode
     status_publisher: Any
     kernels_loaded: threading.Event
-    roster: Callable[[], "DeviceNames"]
+    device_names: Callable[[], "DeviceNames"]
     instance: str = default(default_factory=lambda: uuid.uuid4().hex)
     field: FieldSnapshot | None = None
     field_heard: threading.Event = default(default_factory=threading.Event)
@@ -73,22 +69,20 @@ class CameraDriver:
         self._notes = Notes()
         self._blank_document = CameraDocument(name=name)
         self._lens = CameraLens(name, option.lens, self._notes)
-        self._tracker = CameraTracker(name, shared.tracker_node, shared.options, self._notes)
-        self._images = ImageTopics(name, shared.driver_node, self._lens, gray=self._tracker.needs_images)
+        self._tracker = CameraTracker(name, shared.node, shared.options, self._notes)
+        self._images = ImageTopics(name, shared.node, self._lens, gray=self._tracker.needs_images)
         self._topic: TopicSource | None = None
         self._newest: Frame | None = None
         self._started = threading.Event()
         self._logged: tuple[str, str] = ("starting", "")
         self._announcing = threading.Lock()
         self._capture = Capture(self._opener(), self._on_frame, self.announce, device=self._is_device)
-        serve(shared.driver_node, GetImage, f"cameras/{name}/get_image", self._get_image, slow=True)
+        serve(shared.node, GetImage, f"cameras/{name}/get_image", self._get_image, slow=True)
         threading.Thread(target=self._start, name="start", daemon=True).start()
 
     def stop(self) -> None:
         self._capture.stop()
         self._images.stop()
-        if self._topic:
-            self._topic.destroy()
 
     def tick(self) -> None:
         self._capture.watch()
@@ -148,21 +142,20 @@ class CameraDriver:
         if self._kind == "topic":
             from aprilcam.ros.nodes.camera.topic_source import TopicSource
 
-            reader = make_node(f"{shared.driver_node.get_name()}_input", shared.options)
             name = self._source.removeprefix("topic:")
-            topic = self._topic = TopicSource(name, reader, shared.driver_node, self._lens.take_info)
+            topic = self._topic = TopicSource(name, shared.node, self._lens.take_info)
             return lambda: topic
         from aprilcam.cameras.v4l2.source import NamedDevice
 
         node = Path(self._source) if self._kind == "device" else None
         return NamedDevice(
-            self._name, node, shared.roster(), lambda: self._document().settings, self._notes
+            self._name, node, shared.device_names(), lambda: self._document().settings, self._notes
         ).open
 
     def _open_simulator(self) -> Source:
         from aprilcam.ros.nodes.camera.sim_source import SimSource
 
-        return SimSource(self._shared.driver_node, self._shared.options)
+        return SimSource(self._shared.node, self._shared.options)
 
     def _start(self) -> None:
         self._shared.kernels_loaded.wait()
@@ -173,8 +166,8 @@ class CameraDriver:
     def _on_frame(self, frame: Frame) -> None:
         shared = self._shared
         began = self._topic.arrival if self._topic else frame.stamp  # a topic's stamps are another clock's
-        if shared.options.use_sim_time and not self._topic:
-            frame = replace(frame, stamp=shared.driver_node.get_clock().now().nanoseconds / 1e9)
+        if shared.node.use_sim_time and not self._topic:
+            frame = replace(frame, stamp=shared.node.now())
         self._newest = frame
         self._tracker.track(frame, self._document(), to_field=shared.field is not None)
         self._capture.meter.record_latency(time.time() - began)

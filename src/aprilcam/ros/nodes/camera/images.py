@@ -5,7 +5,6 @@ from array import array
 from contextlib import suppress
 
 import numpy as np
-from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
@@ -15,21 +14,18 @@ from aprilcam.cameras.newest import Newest
 from aprilcam.errors import UnreadableSource
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.ros.convert import to_time
-from aprilcam.ros.graph import STREAM, optical_frame, topic
+from aprilcam.ros.graph import STREAM, topic
+from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.nodes.camera.lens import CameraLens
 
 _IMAGES_OUT = QoSProfile(depth=2)  # reliable, which best-effort readers can read too
 
 
-def header_of(camera: str, stamp: float) -> Header:
-    return Header(stamp=to_time(stamp), frame_id=optical_frame(camera))
-
-
 class ImageTopics:
     """Colour and encoding are slow, so they are done on a thread that drops frames before tracking would."""
 
-    def __init__(self, camera: str, node: Node, lens: CameraLens, gray: bool) -> None:
-        self._camera = camera
+    def __init__(self, camera: str, node: AprilCamNode, lens: CameraLens, gray: bool) -> None:
+        self._frame_id = node.optical_frame(camera)
         self._lens = lens
         self._gray = gray
         images = topic("cameras", camera, "image_raw")
@@ -70,15 +66,18 @@ class ImageTopics:
                 if not frame.jpeg and self._compressed.get_subscription_count():
                     self._publish_jpeg(frame, frame.picture.as_jpeg())
 
+    def _header(self, frame: Frame) -> Header:
+        return Header(stamp=to_time(frame.stamp), frame_id=self._frame_id)
+
     def _publish_jpeg(self, frame: Frame, data: bytes) -> None:
-        header = header_of(self._camera, frame.stamp)
+        header = self._header(frame)
         self._compressed.publish(CompressedImage(header=header, format="jpeg", data=array("B", data)))
 
     def _publish_raw(self, frame: Frame) -> None:
         pixels = np.ascontiguousarray(frame.gray if self._gray else frame.colour())
         height, width = pixels.shape[:2]
         encoding = "mono8" if pixels.ndim == 2 else "bgr8"
-        header = header_of(self._camera, frame.stamp)
+        header = self._header(frame)
         image = Image(header=header, height=height, width=width, encoding=encoding, step=pixels[0].size)
         image.data.frombytes(pixels.data.cast("B"))
         self._raw.publish(image)
@@ -86,7 +85,7 @@ class ImageTopics:
     def _camera_info(self, frame: Frame, field: FieldSnapshot | None) -> CameraInfo:
         """A matrix of zeros is how ROS says that the lens is unknown."""
         height, width = frame.gray.shape
-        info = CameraInfo(header=header_of(self._camera, frame.stamp), width=width, height=height)
+        info = CameraInfo(header=self._header(frame), width=width, height=height)
         if lens := self._lens.best(field, (width, height)):
             info.distortion_model, info.d = lens.distortion_model, list(lens.coefficients)
             info.k, info.r, info.p = lens.matrix, np.eye(3).ravel(), lens.projection

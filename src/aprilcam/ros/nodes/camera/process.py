@@ -1,26 +1,21 @@
-"""A camera's process: a driver node and a tracker node, with frames handed over in memory."""
+"""A camera's node: it drives and tracks, with frames handed over in memory."""
 
 import gc
-import socket
 import threading
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
-
-from aprilcam.bringup.options import DaemonOptions
 from aprilcam.cameras.sources import device_names
 from aprilcam.field.snapshot import FieldSnapshot
-from aprilcam.model.names import ros_name
-from aprilcam.model.options import DEFAULT_CAMERA, CameraOption
+from aprilcam.model.names import host_token, ros_name
+from aprilcam.model.options import DEFAULT_CAMERA, CameraNodeOptions, CameraOption
 from aprilcam.model.records import SkippedBackend
 from aprilcam.model.sources import source_kind
 from aprilcam.msg import CameraStatus
 from aprilcam.ros.field_state import follow_field_state
 from aprilcam.ros.graph import STATUS, topic
+from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.nodes.camera.driver import CameraDriver, Shared
-from aprilcam.ros.process import make_node, run_process
 from aprilcam.ros.services import serve
 from aprilcam.srv import ProbeCameras
 
@@ -33,27 +28,24 @@ STATUS_PERIOD_S = 0.5
 class CameraHost:
     """One camera, or with a nameless `auto` every camera that is or comes to be attached."""
 
-    def __init__(self, options: DaemonOptions, kernels_loaded: threading.Event) -> None:
+    def __init__(self, node: AprilCamNode, options: CameraNodeOptions) -> None:
         (self._option,) = options.cameras
         self._takes_all = self._option.source == "auto" and self._option.name is None
-        host = "".join(filter(str.isalnum, socket.gethostname().encode("ascii", "ignore").decode()))
-        token = f"auto_{host}" if self._takes_all else ros_name(self._option.name or DEFAULT_CAMERA)
-        driver, tracker = make_node(f"{token}_driver", options), make_node(f"{token}_tracker", options)
-        status = driver.create_publisher(CameraStatus, topic("camera_status"), STATUS)
-        self._shared = Shared(options, driver, tracker, status, kernels_loaded, lambda: self._roster)
+        token = f"auto_{host_token()}" if self._takes_all else ros_name(self._option.name or DEFAULT_CAMERA)
+        status = node.create_publisher(CameraStatus, topic("camera_status"), STATUS)
+        self._shared = Shared(options, node, status, threading.Event(), lambda: self._device_names)
         self._cameras: dict[str, CameraDriver] = {}
         self._adding = threading.Lock()
-        follow_field_state(driver, self._on_field)
-        serve(driver, ProbeCameras, f"camera_hosts/{token}/probe", self._probe, slow=True)
-        driver.create_timer(STATUS_PERIOD_S, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        follow_field_state(node, self._on_field)
+        serve(node, ProbeCameras, f"camera_hosts/{token}/probe", self._probe, slow=True)
+        node.create_wall_timer(STATUS_PERIOD_S, self._tick)
         if self._takes_all:
             threading.Thread(target=self._watch_plugs, name="plugs", daemon=True).start()
         else:
             self._add(self._option.name or DEFAULT_CAMERA)
-
-    @property
-    def nodes(self) -> list[Node]:
-        return [self._shared.driver_node, self._shared.tracker_node]
+        # DDS finds its peers on threads of its own meanwhile.
+        loaded = self._shared.kernels_loaded
+        threading.Thread(target=_load_kernels, args=(loaded,), name="kernels", daemon=True).start()
 
     def stop(self) -> None:
         self._shared.stopping.set()
@@ -62,7 +54,7 @@ class CameraHost:
                 camera.stop()
 
     @cached_property
-    def _roster(self) -> "DeviceNames":
+    def _device_names(self) -> "DeviceNames":
         return device_names(self._shared.options.other_cameras)
 
     def _add(self, name: str) -> None:
@@ -79,7 +71,7 @@ class CameraHost:
             self._shared.stopping.wait(STATUS_PERIOD_S)
 
     def _add_attached(self) -> None:
-        for name in self._roster.name_all():
+        for name in self._device_names.name_all():
             self._add(name)
 
     def _on_field(self, field: FieldSnapshot) -> None:
@@ -91,7 +83,7 @@ class CameraHost:
             camera.tick()
 
     def _probe(self) -> dict[str, Any]:
-        survey = self._roster.discovery.survey(fresh=True)
+        survey = self._device_names.discovery.survey(fresh=True)
         skipped = list(survey.skipped)
         if self._takes_all:
             self._add_attached()
@@ -111,20 +103,3 @@ def _load_kernels(loaded: threading.Event) -> None:
         gc.freeze()
     finally:
         loaded.set()
-
-
-def main() -> None:
-    kernels_loaded = threading.Event()
-    hosts: list[CameraHost] = []
-
-    def create(options: DaemonOptions) -> list[list[Node]]:
-        hosts.append(CameraHost(options, kernels_loaded))
-        # DDS finds its peers on threads of its own meanwhile.
-        threading.Thread(target=_load_kernels, args=(kernels_loaded,), name="kernels", daemon=True).start()
-        return [hosts[0].nodes]
-
-    run_process(create, before_exit=lambda: hosts[0].stop())
-
-
-if __name__ == "__main__":
-    main()

@@ -8,11 +8,10 @@ from geometry_msgs.msg import PoseStamped, Twist
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 
-from aprilcam.bringup.options import DaemonOptions
 from aprilcam.cameras.frames import Frame
-from aprilcam.errors import InvalidArgument
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.model.documents import Playfield, Robots
+from aprilcam.model.options import FieldOptions
 from aprilcam.ros.convert import CM_PER_M, to_time
 from aprilcam.ros.field_state import follow_field_state
 from aprilcam.ros.graph import STREAM, topic
@@ -22,7 +21,7 @@ from aprilcam.sim.things import RobotState
 
 
 class SimSource:
-    def __init__(self, node: Node, options: DaemonOptions) -> None:
+    def __init__(self, node: Node, options: FieldOptions) -> None:
         playfield = Playfield.load(options.playfield) if options.playfield else None
         robots = Robots.load(options.robots) if options.robots else None
         self._scene = LiveScene(*scene_of(playfield, robots, options.camera_height_cm))
@@ -65,10 +64,7 @@ class SimSource:
             )
 
     def _drive(self, name: str, twist: Twist) -> None:
-        try:
-            self._scene.command(self._bodies[name], twist.linear.x * CM_PER_M, twist.angular.z)
-        except InvalidArgument as error:
-            self._node.get_logger().warning(str(error), throttle_duration_sec=10)
+        self._scene.command(self._bodies[name], twist.linear.x * CM_PER_M, twist.angular.z)
 
     def _pose(self, stamp: float, state: RobotState) -> PoseStamped:
         message = PoseStamped()

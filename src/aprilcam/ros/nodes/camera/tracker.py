@@ -3,18 +3,18 @@
 from typing import TYPE_CHECKING, Any
 
 from apriltag_msgs.msg import AprilTagDetectionArray
-from rclpy.node import Node
+from std_msgs.msg import Header
 
-from aprilcam.bringup.apriltag_ros import uses_apriltag_ros
-from aprilcam.bringup.options import DaemonOptions
 from aprilcam.cameras.frames import Frame
 from aprilcam.cameras.health import Notes
 from aprilcam.model.documents.camera import CameraDocument
+from aprilcam.model.options import DEFAULT_CAMERA, CameraNodeOptions
 from aprilcam.model.tags import DEFAULT_DICTIONARIES, Detections
 from aprilcam.msg import PackedDetections
+from aprilcam.ros.convert import to_time
 from aprilcam.ros.graph import STREAM, topic
+from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.nodes.camera.apriltag_ros import ApriltagRos, detection_array
-from aprilcam.ros.nodes.camera.images import header_of
 from aprilcam.ros.packed import pack_detections
 
 if TYPE_CHECKING:
@@ -22,12 +22,15 @@ if TYPE_CHECKING:
 
 
 class CameraTracker:
-    def __init__(self, camera: str, node: Node, options: DaemonOptions, notes: Notes) -> None:
-        self._camera = camera
+    def __init__(self, camera: str, node: AprilCamNode, options: CameraNodeOptions, notes: Notes) -> None:
+        self._camera, self._frame_id = camera, node.optical_frame(camera)
         self._packed = node.create_publisher(PackedDetections, topic("packed_detections"), STREAM)
         detections = topic("cameras", camera, "detections")
         self._standard = node.create_publisher(AprilTagDetectionArray, detections, STREAM)
-        self._outside = ApriltagRos(camera, node, notes) if uses_apriltag_ros(options, camera) else None
+        # Cameras that `auto` finds after the first had no name when apriltag_ros was started for each.
+        planned = camera == (options.cameras[0].name or DEFAULT_CAMERA)
+        outside = planned and options.detector == "apriltag_ros"
+        self._outside = ApriltagRos(camera, node, notes) if outside else None
         self._tracker: Tracker | None = None
         self._made_for: tuple[Any, ...] = ()
         self._frame_index = -1
@@ -51,7 +54,8 @@ class CameraTracker:
                 self._packed.publish(pack_detections(camera, detections, stamp, index, (width, height)))
             if self._standard.get_subscription_count():
                 dictionaries = DEFAULT_DICTIONARIES | document.dictionaries
-                self._standard.publish(detection_array(header_of(camera, stamp), detections, dictionaries))
+                header = Header(stamp=to_time(stamp), frame_id=self._frame_id)
+                self._standard.publish(detection_array(header, detections, dictionaries))
 
         if self._outside:
             self._outside.expect(stamp, found, document, publish)

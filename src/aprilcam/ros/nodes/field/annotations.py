@@ -1,11 +1,7 @@
 """The drawing services, and each playfield's latched topic."""
 
-import time
 from collections.abc import Callable
 from typing import Any
-
-from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
 
 from aprilcam import msg, srv
 from aprilcam.field.annotations.boards import Boards
@@ -15,27 +11,26 @@ from aprilcam.field.field import Field
 from aprilcam.ros.annotations import annotations_topic
 from aprilcam.ros.convert import to_message
 from aprilcam.ros.graph import LATCHED
+from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.services import serve
 
 _EXPIRY_CHECK_S = 0.05
 
 
 class _Topic:
-    def __init__(self, node: Node, playfield: str) -> None:
+    def __init__(self, node: AprilCamNode, playfield: str) -> None:
         self.publisher = node.create_publisher(msg.AnnotationArray, annotations_topic(playfield), LATCHED)
         self.messages = Memo(lambda annotation: to_message(msg.Annotation, annotation.message_fields()))
         self.published: tuple[int, str] | None = None  # revision and frame
 
 
 class Annotations:
-    def __init__(self, node: Node, field: Field, use_sim_time: bool) -> None:
+    def __init__(self, node: AprilCamNode, field: Field) -> None:
         self._node, self._field = node, field
-        clock = (lambda: node.get_clock().now().nanoseconds / 1e9) if use_sim_time else time.monotonic
-        self.boards = Boards(field, clock)
+        self.boards = Boards(field, node.elapsed)
         self._topics: dict[str, _Topic] = {}
         self.on_published: Callable[[], None] = lambda: None
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._expiry_timer = node.create_timer(_EXPIRY_CHECK_S, self._expire, clock=steady)
+        self._expiry_timer = node.create_wall_timer(_EXPIRY_CHECK_S, self._expire)
         serve(node, srv.Draw, "draw", self._draw)
         serve(node, srv.Erase, "erase", self._erase)
         serve(node, srv.ListAnnotations, "list_annotations", self._list)

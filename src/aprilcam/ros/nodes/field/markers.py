@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from rclpy.node import Node
 from visualization_msgs.msg import Marker, MarkerArray
 
 from aprilcam.field.annotations.memo import Memo
@@ -13,6 +12,7 @@ from aprilcam.field.field import Field
 from aprilcam.model.documents.playfield import Playfield
 from aprilcam.ros.graph import LATCHED, topic
 from aprilcam.ros.markers import MarkerPainter, whole_picture
+from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.nodes.field.places import Places
 
 
@@ -26,7 +26,7 @@ class _Shown:
 
 
 class Markers:
-    def __init__(self, node: Node, field: Field, places: Places) -> None:
+    def __init__(self, node: AprilCamNode, field: Field, places: Places) -> None:
         self._node, self._field, self._places = node, field, places
         self._publisher = self._new_publisher()
         self._shown: list[_Shown] | None = None
@@ -74,6 +74,6 @@ class Markers:
         for drawing in memo.of(shown.annotations):
             yield from drawing
         for robot in shown.robots:
-            yield from painter.robot(robot)
+            yield from painter.robot(robot, self._node.frame(robot))
         for camera, position in shown.cameras.items():
             yield from painter.camera(camera, position)

@@ -2,35 +2,39 @@
 
 from typing import Any
 
-from aprilcam.bringup.options import DaemonOptions
 from aprilcam.field.field import Field
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.msg import PackedDetections, RobotStates, TagArray
 from aprilcam.poses import FusedFrame, PlacedFrame
 from aprilcam.ros.convert import to_message, to_seconds
-from aprilcam.ros.graph import STREAM, optical_frame, topic
+from aprilcam.ros.graph import STREAM, topic
+from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.nodes.field.robot_topics import RobotTopics
 from aprilcam.ros.packed import pack_states, unpack_detections
-from aprilcam.ros.process import make_node
-from aprilcam.ros.pump import pump
+from aprilcam.ros.rclpy_private import SubscriptionWaiter
 
 MAX_ADVERTISED_ROBOTS = 200
+_WAIT_S = 0.2
 
 
 class FieldPoses:
-    def __init__(self, field: Field) -> None:
-        self._field = field
-        self._node = make_node("field", DaemonOptions())
+    def __init__(self, node: AprilCamNode, field: Field) -> None:
+        self._node, self._field = node, field
         self.robots = RobotTopics(self._node)
         self._states = self._node.create_publisher(RobotStates, topic("robot_states"), STREAM)
         self._tag_topics: dict[tuple[str, str], Any] = {}
         self._frames: dict[str, str] = {}
         self._advertise(field.snapshot())
         field.on_change(self._advertise)
-        detections = topic("packed_detections")
-        self.step = pump(
-            self._node, self._node.create_subscription(PackedDetections, detections, self._observe, STREAM)
+        self._waiter = SubscriptionWaiter(node)
+        self._detections = node.create_subscription(
+            PackedDetections, topic("packed_detections"), self._observe, STREAM, callback_group=node.polled
         )
+
+    def step(self) -> None:
+        self._waiter.wait(self._detections, _WAIT_S)
+        if taken := self._node.take(self._detections):
+            self._detections.callback(taken[0])
 
     def _advertise(self, snapshot: FieldSnapshot) -> None:
         self._frames = {name: snapshot.frame_of(name) for name in snapshot.playfields}
@@ -54,11 +58,11 @@ class FieldPoses:
                 for states in fused.captured:
                     self.robots.publish(states, frame)
                 if self._states.get_subscription_count():
-                    self._states.publish(pack_states(observed.playfield, fused.states))
+                    self._states.publish(pack_states(observed.playfield, fused.states, frame))
                 self._publish_tags(("playfields", observed.playfield), fused, frame)
         self._field.share(observed)
         self._publish_tags(
-            ("cameras", message.camera), observed.placed, frame or optical_frame(message.camera)
+            ("cameras", message.camera), observed.placed, frame or self._node.optical_frame(message.camera)
         )
 
     def _publish_tags(self, owner: tuple[str, str], seen: PlacedFrame | FusedFrame, frame: str) -> None:

@@ -6,14 +6,14 @@ import threading
 import numpy as np
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from nav_msgs.msg import Odometry
-from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from tf2_msgs.msg import TFMessage
 
 from aprilcam.model.names import ros_name
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.ros.convert import CM_PER_M, to_time
-from aprilcam.ros.graph import POSES, robot_frame, topic
+from aprilcam.ros.graph import POSES, topic
+from aprilcam.ros.node import AprilCamNode
 
 _PLANAR = np.ix_([0, 1, 5], [0, 1, 5])
 _TO_METRES = np.outer([1 / CM_PER_M, 1 / CM_PER_M, 1], [1 / CM_PER_M, 1 / CM_PER_M, 1])
@@ -24,18 +24,18 @@ _ON_THE_TABLE = np.eye(6) * 1e-6
 class _Robot:
     """Its messages are reused, as building one costs more than sending it."""
 
-    def __init__(self, node: Node, name: str) -> None:
+    def __init__(self, node: AprilCamNode, name: str) -> None:
         self.pose_out = node.create_publisher(PoseStamped, topic("robots", name, "pose"), POSES)
         self.odometry_out = node.create_publisher(Odometry, topic("robots", name, "odom"), POSES)
         self.pose = PoseStamped()
-        self.odometry = Odometry(header=self.pose.header, child_frame_id=robot_frame(name))
+        self.odometry = Odometry(header=self.pose.header, child_frame_id=node.frame(name))
         self.odometry.pose.pose = self.pose.pose
-        self.transform = TransformStamped(header=self.pose.header, child_frame_id=robot_frame(name))
+        self.transform = TransformStamped(header=self.pose.header, child_frame_id=node.frame(name))
         self.transform.transform.rotation = self.pose.pose.orientation
 
 
 class RobotTopics:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: AprilCamNode) -> None:
         self._node = node
         self._robots: dict[str, _Robot] = {}
         self._adding = threading.Lock()

@@ -7,8 +7,6 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from rclpy.node import Node
-
 from aprilcam import srv
 from aprilcam.action import Calibrate
 from aprilcam.errors import ConnectionFailed
@@ -18,13 +16,13 @@ from aprilcam.field.field import Field
 from aprilcam.field.mounts import Mounts
 from aprilcam.field.tag_queries import TagQueries
 from aprilcam.model.records import Probe, SkippedBackend
-from aprilcam.ros.graph import optical_frame, topic
+from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.services import call, serve, serve_action
 
 _PROBE_TIMEOUT_S = 10.0
 
 
-def serve_field(node: Node, field: Field) -> None:
+def serve_field(node: AprilCamNode, field: Field) -> None:
     tags, configs, mounts, calibrating = TagQueries(field), Configs(field), Mounts(field), Calibrating(field)
     quick: list[tuple[Any, Any]] = [
         (srv.ListCameras, configs.list_cameras),
@@ -42,9 +40,9 @@ def serve_field(node: Node, field: Field) -> None:
         (srv.ProbeCameras, _Prober(node, field).probe_cameras),
     ]
     changing_poses: list[tuple[Any, Any]] = [
-        (srv.SetCameraConfig, configs.set_camera_config),
+        (srv.SetDocument, configs.set_camera_config),
         (srv.ResetCameraConfig, configs.reset_camera_config),
-        (srv.SetPlayfield, configs.set_playfield),
+        (srv.SetDocument, configs.set_playfield),
         (srv.Calibrate, calibrating.calibrate),
         (srv.LocateCamera, calibrating.locate_camera),
         (srv.SetLens, calibrating.set_lens),
@@ -58,7 +56,7 @@ def serve_field(node: Node, field: Field) -> None:
         camera = snapshot.camera(request.camera)
         if camera.playfield and camera.playfield in snapshot.playfields:
             return snapshot.frame_of(camera.playfield)
-        return optical_frame(camera.name)
+        return node.optical_frame(camera.name)
 
     for services in (quick, slow):
         for service_type, handler in services:
@@ -80,13 +78,13 @@ def _settled(handler: Callable[..., Any], field: Field) -> Callable[..., Any]:
 
 
 class _Prober:
-    def __init__(self, node: Node, field: Field) -> None:
+    def __init__(self, node: AprilCamNode, field: Field) -> None:
         self._node, self._field = node, field
         self._hosts: dict[str, Any] = {}
         self._lock = threading.Lock()
 
     def probe_cameras(self) -> Probe:
-        pattern = topic("camera_hosts", r"\w+", "probe")
+        pattern = self._node.resolve_service_name("camera_hosts") + r"/\w+/probe"
         skipped: list[SkippedBackend] = []
         with self._lock:
             for name, _ in self._node.get_service_names_and_types():

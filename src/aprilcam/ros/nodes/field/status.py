@@ -1,12 +1,9 @@
 """What the field hears of cameras, and what it says of itself: state, notices, static frames, diagnostics."""
 
-import logging
 import uuid
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
 from aprilcam.field.camera import CameraReport
@@ -15,15 +12,14 @@ from aprilcam.field.field import Field
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.msg import CameraStatus, FieldState, Notice
 from aprilcam.ros.convert import from_message, to_message, to_time
-from aprilcam.ros.graph import LATCHED, NOTICES, STATUS, optical_frame, topic
+from aprilcam.ros.graph import LATCHED, NOTICES, STATUS, topic
+from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.transforms import make_transform
-
-logger = logging.getLogger(__name__)
 
 
 class FieldStatus:
-    def __init__(self, node: Node, field: Field) -> None:
-        self._field = field
+    def __init__(self, node: AprilCamNode, field: Field) -> None:
+        self._node, self._field = node, field
         self._state = node.create_publisher(FieldState, topic("field_state"), LATCHED)
         self._static = node.create_publisher(TFMessage, "/tf_static", LATCHED)
         self._notices = node.create_publisher(Notice, topic("notices"), NOTICES)
@@ -32,16 +28,10 @@ class FieldStatus:
         field.on_notice(self._publish_notice)
         self._publish_state(field.snapshot())
         node.create_subscription(CameraStatus, topic("camera_status"), self._hear, STATUS)
-        # On the machine's own clock: a camera can die while a bag's clock is paused.
-        node.create_timer(0.5, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        node.create_wall_timer(0.5, self._tick)
 
     def _hear(self, message: CameraStatus) -> None:
-        try:
-            report = CameraReport.model_validate(from_message(message))
-        except ValueError as error:
-            logger.warning("a camera's status cannot be read: %s", error)
-        else:
-            self._field.hear(report)
+        self._field.hear(CameraReport.model_validate(from_message(message)))
 
     def _publish_state(self, snapshot: FieldSnapshot) -> None:
         self._state.publish(to_message(FieldState, snapshot.model_dump(mode="json", exclude_unset=True)))
@@ -50,7 +40,7 @@ class FieldStatus:
         transforms = [
             make_transform(
                 snapshot.frame_of(calibration.playfield),
-                optical_frame(camera.name),
+                self._node.optical_frame(camera.name),
                 stamp,
                 calibration.position,
                 calibration.quaternion,
@@ -73,7 +63,7 @@ class FieldStatus:
             message.status = [
                 DiagnosticStatus(
                     level=getattr(DiagnosticStatus, finding.level),
-                    name=f"aprilcam: {finding.name}",
+                    name=f"{self._node.get_namespace()[1:]}: {finding.name}",
                     message=finding.message,
                     hardware_id=finding.hardware,
                     values=[KeyValue(key=key, value=str(value)) for key, value in finding.values.items()],

@@ -5,14 +5,12 @@ of robots sends thousands of commands a second, so they are emptied together a f
 """
 
 import json
-import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 from geometry_msgs.msg import Twist, TwistStamped
-from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Joy
 
@@ -24,13 +22,13 @@ from aprilcam.msg import AnnotationArray, CameraStatus, FieldState, Notice, Robo
 from aprilcam.ros.annotations import annotation_set_of, annotations_topic
 from aprilcam.ros.convert import CM_PER_M, from_message, to_seconds
 from aprilcam.ros.graph import LATCHED, NOTICES, STATUS, topic
+from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.packed import unpack_states
 
 GRAPH_EVERY_S = 2.0
 SHARED_STICK = "/joy"
-logger = logging.getLogger(__name__)
 
-# Deep enough to ride out a slow disk. Best effort matches any publisher, and can never hold one up.
+# Deep enough to ride out a slow disk. For commands, best effort matches any publisher.
 _STATES = QoSProfile(depth=600)
 _PICTURES = QoSProfile(depth=16)  # reliable: a picture may be larger than the socket's buffer
 _COMMANDS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -45,22 +43,16 @@ class _Wanted(NamedTuple):
 Handler = Callable[[Any, float], None]
 
 
-def _waiting(subscription: Any) -> Iterator[tuple[float, Handler, Any]]:
-    with subscription.handle:
-        for _ in range(subscription.qos_profile.depth):
-            taken = subscription.handle.take_message(subscription.msg_type, False)
-            if taken is None:
-                return
-            message, info = taken
-            yield (
-                (info["received_timestamp"] or info["source_timestamp"]) / 1e9,
-                subscription.callback,
-                message,
-            )
+def _waiting(node: AprilCamNode, subscription: Any) -> Iterator[tuple[float, Handler, Any]]:
+    for _ in range(subscription.qos_profile.depth):
+        if (taken := node.take(subscription)) is None:
+            return
+        message, info = taken
+        yield (info["received_timestamp"] or info["source_timestamp"]) / 1e9, subscription.callback, message
 
 
 class JournalSubscriptions:
-    def __init__(self, node: Node, recorder: Recorder) -> None:
+    def __init__(self, node: AprilCamNode, recorder: Recorder) -> None:
         self._node = node
         self._recorder = recorder
         self._subscriptions: dict[_Wanted, Any] = {}
@@ -72,14 +64,13 @@ class JournalSubscriptions:
         recorder = self._recorder
         with recorder.lock:
             arrived = [
-                each for subscription in self._subscriptions.values() for each in _waiting(subscription)
+                each
+                for subscription in self._subscriptions.values()
+                for each in _waiting(self._node, subscription)
             ]
             # A command has to be known to the frames that came after it, and only to those.
             for received, handle, message in sorted(arrived, key=itemgetter(0)):
-                try:
-                    handle(message, received)
-                except Exception:  # a latched message would otherwise end every restart too
-                    logger.exception("the journal skipped a %s", type(message).__name__)
+                handle(message, received)
             robots = {name for field in recorder.fields.values() for name in field.robots}
             if robots != self._robots or not 0 < self._review_at - recorder.clock() <= GRAPH_EVERY_S:
                 self._robots = robots
@@ -94,7 +85,9 @@ class JournalSubscriptions:
         for key, (handler, qos) in wanted.items():
             if key not in self._subscriptions:
                 try:
-                    subscription = self._node.create_subscription(key.message_type, key.topic, handler, qos)
+                    subscription = self._node.create_subscription(
+                        key.message_type, key.topic, handler, qos, callback_group=self._node.polled
+                    )
                     self._subscriptions[key] = subscription
                 except RuntimeError:
                     problems.append(f"{key.topic} cannot be read as {key.message_type.__name__}")
