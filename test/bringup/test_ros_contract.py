@@ -232,8 +232,8 @@ def test_ages_expiry_and_the_journal_follow_the_clock_topic(sandbox):
 
             return eventually(step, timeout=90)
 
-        advance_until(lambda: poses)
-        assert 1000 < to_seconds(poses[-1].header.stamp) <= now[0]
+        advance_until(lambda: poses and poses[-1].header.stamp.sec)  # 0 until /clock is heard
+        assert 1000 <= to_seconds(poses[-1].header.stamp) <= now[0]
 
         # While the clock stands, nothing expires, however long that takes.
         eventually(lambda: client.get_tags("field-cam").timestamp == pytest.approx(now[0], abs=1e-4))

@@ -46,12 +46,12 @@ class Target:
     @classmethod
     def parse(cls, text: str | None) -> "Target":
         text = (text or os.environ.get("APRILCAM_DAEMON_HOST", "")).strip()
-        text, slash, path = text.partition("/")
-        match = re.fullmatch(r"([\w.-]{0,253}|\[[\da-fA-F:]+\])(?::(\d{1,5}))?", text, re.ASCII)
+        address, slash, path = text.partition("/")
+        match = re.fullmatch(r"([\w.-]{0,253}|\[[\da-fA-F:]+\])(?::(\d{1,5}))?", address, re.ASCII)
         if not match or int(match[2] or 0) not in (*range(MAX_DOMAIN_ID + 1), LEGACY_PORT):
             raise InvalidArgument(
-                f"a daemon is HOST[:DOMAIN_ID][/NAMESPACE], with a domain up to {MAX_DOMAIN_ID}, "
-                f"not {text!r:.80}"
+                f"a daemon is HOST or HOST:DOMAIN_ID, with a domain up to {MAX_DOMAIN_ID}, and then perhaps "
+                f"/NAMESPACE, not {text!r:.80}"
             )
         domain = domain_id() if match[2] in (None, str(LEGACY_PORT)) else int(match[2])
         namespace = checked_namespace(path) if slash else default_namespace()
