@@ -99,7 +99,7 @@ class Daemon:
 
         context = rclpy.Context()
         context.init([], initialize_logging=False, domain_id=self.domain)
-        node = rclpy.create_node("test_reader", context=context, enable_rosout=False)
+        node = rclpy.create_node("test_reader", namespace="/aprilcam", context=context, enable_rosout=False)
         executor = SingleThreadedExecutor(context=context)
         executor.add_node(node)
 

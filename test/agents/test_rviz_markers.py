@@ -5,7 +5,6 @@ from rviz_rules import shown_by_rviz
 from aprilcam.bringup.network import shipped_config
 from aprilcam.field.annotations.records import Annotation
 from aprilcam.model.documents import Playfield
-from aprilcam.ros.graph import topic
 from aprilcam.ros.markers import MarkerPainter, whole_picture
 from aprilcam.sim.documents import default_playfield
 
@@ -22,7 +21,11 @@ SHAPES = [
 
 def picture(playfield, layers):
     painter = MarkerPainter(playfield, "map")
-    markers = [*painter.field(), *painter.robot("red-bot"), *painter.camera("field-cam", (1, 2, 127))]
+    markers = [
+        *painter.field(),
+        *painter.robot("red-bot", "aprilcam/red_bot"),
+        *painter.camera("field-cam", (1, 2, 127)),
+    ]
     for layer in layers:
         for number, shape in enumerate(SHAPES):
             style = {"color": "rgba(0, 0, 255, 0.5)"}
@@ -58,5 +61,5 @@ def test_the_shipped_config_reads_the_latched_topic():
     manager = yaml.safe_load(shipped_config("field.rviz").read_text())["Visualization Manager"]
     (display,) = [each for each in manager["Displays"] if each["Class"] == "rviz_default_plugins/MarkerArray"]
     assert manager["Global Options"]["Fixed Frame"] == "map"
-    assert display["Enabled"] and display["Topic"]["Value"] == topic("markers")
+    assert display["Enabled"] and display["Topic"]["Value"] == "/aprilcam/markers"
     assert display["Topic"]["Durability Policy"] == "Transient Local"

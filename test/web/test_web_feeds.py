@@ -94,7 +94,9 @@ def test_viewers_share_one_subscription_and_leave_none(sim_daemon, address):
         names = [name for name in sim_daemon.node.get_node_names() if name.startswith("_aprilcam_client")]
         assert names
         return [
-            it for name in names for it in sim_daemon.node.get_subscriber_names_and_types_by_node(name, "/")
+            it
+            for name in names
+            for it in sim_daemon.node.get_subscriber_names_and_types_by_node(name, "/aprilcam")
         ]
 
     eventually(lambda: not gateway_subscriptions())
