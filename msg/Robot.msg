@@ -7,7 +7,7 @@ string name
 string playfield
 bool seen
 string status
-geometry_msgs/Pose[<=1] pose  # world and yaw_rad again, with z 0
+geometry_msgs/Pose[<=1] pose  # the same pose as the fields below
 Point[<=1] world
 float64[<=1] yaw_rad          # [rad]
 float64[<=1] heading_rad      # [rad]
@@ -15,3 +15,8 @@ float64[<=1] speed            # [m/s]
 float64[<=1] turn_rate_rad_s  # [rad/s]
 builtin_interfaces/Time[<=1] timestamp
 float64[<=1] age_s            # [s]
+
+# For a free body. Its rotation is Rz(yaw) Ry(pitch) Rx(roll).
+float64[<=1] world_z          # [m]
+float64[<=1] roll_rad         # [rad]
+float64[<=1] pitch_rad        # [rad]

@@ -11,3 +11,11 @@ float64[] covariances          # [SI] 3 x 3 over x, y, yaw
 float64[] rate_variances       # [SI] of velocity, of turn rate
 string[] markers_seen
 bool calibration_stale
+
+# The free bodies among them. Vectors, and the small turns in covariances, are on the world's axes.
+string[] free_names
+float64[] free_positions          # [m] x, y, z
+float64[] free_angles             # [rad] roll, pitch, yaw
+float64[] free_twists             # [SI] linear x, y, z, then angular
+float64[] free_covariances        # [SI] 6 x 6
+float64[] free_twist_covariances  # [SI] 6 x 6

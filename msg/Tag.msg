@@ -3,7 +3,7 @@
 TagId tag
 string[<=1] robot
 bool calibrated
-geometry_msgs/Pose[<=1] pose  # world and yaw_rad again, with z 0
+geometry_msgs/Pose[<=1] pose  # the same pose as the fields below
 Point[<=1] world
 float64[<=1] yaw_rad          # [rad] where the front faces
 float64[<=1] heading_rad      # [rad] direction of motion; empty at rest
@@ -19,3 +19,12 @@ bool mount_z_applied
 bool duplicate                # another tag in this frame has the same id
 builtin_interfaces/Time timestamp
 float64 age_s                 # [s]
+
+# For a free body. Its rotation is Rz(yaw) Ry(pitch) Rx(roll).
+float64[<=1] world_z          # [m]
+float64[<=1] roll_rad         # [rad]
+float64[<=1] pitch_rad        # [rad]
+float64[<=1] velocity_z       # [m/s]
+float64[<=36] covariance      # [pose] 6 x 6 in metres and radians, as in geometry_msgs/PoseWithCovariance
+
+OpticalPose[<=1] optical_pose  # for a camera with a lens and no playfield, where the tag's size is known

@@ -1,9 +1,10 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from aprilcam.model.robot_states import RobotStates
+from aprilcam.model.robot_states import FreeStates, RobotStates
 from aprilcam.model.tags import Detections
 from aprilcam.ros.packed import pack_detections, pack_states, unpack_detections, unpack_states
 
@@ -19,6 +20,16 @@ def states(count=2):
     pairs, singles = np.arange(2.0 * count).reshape(count, 2), np.full(count, 0.5)
     names, covariances = ["ada", "bob"][:count], np.ones((count, 3, 3))
     return RobotStates(5.25, names, pairs, singles, -pairs, singles, covariances, pairs, ["aruco_1"])
+
+
+def test_a_free_body_comes_back_and_can_be_left_out():
+    values = [np.full(shape, 50.0) for shape in ((1, 3), (1, 3), (1, 6), (1, 6, 6), (1, 6, 6))]
+    sent = replace(states(), free=FreeStates(["bob"], *values))
+    message = pack_states("table", sent, "map")
+    np.testing.assert_equal(vars(unpack_states(message).free), vars(sent.free))
+    assert list(message.free_twists) == [0.5] * 3 + [50] * 3
+    assert sent.without({"ada"}).off_plane() == {"bob": (50, 50, 50)}
+    assert sent.without({"bob"}).free is None
 
 
 @pytest.mark.parametrize("count", [0, 2])

@@ -12,6 +12,15 @@ from aprilcam.errors import InvalidArgument
 if TYPE_CHECKING:
     from aprilcam.model.tags import Family
 
+_COLUMNS = {
+    "name": "name", "mount_x": "x cm", "mount_y": "y cm", "mount_z": "z cm", "mount_yaw_rad": "yaw rad",
+    "size_cm": "size cm",
+}  # fmt: skip
+_COLUMNS_IF_USED = {
+    "free": "free", "mount_pitch_rad": "pitch rad", "mount_roll_rad": "roll rad", "radius_cm": "radius cm",
+    "label": "label",
+}  # fmt: skip
+
 
 def mount(
     number: Annotated[int | None, Argument(help="The tag's number. Left out, the mounts are listed.")] = None,
@@ -22,6 +31,11 @@ def mount(
     mount_z: Annotated[float | None, Option(help="cm above the table.")] = None,
     mount_yaw_rad: Annotated[float | None, Option(help="Counter-clockwise from forward.")] = None,
     size_cm: Annotated[float | None, Option(help="Side of the black square.")] = None,
+    free: Annotated[bool | None, Option("--free/--planar", help="Whether it may rise and tilt.")] = None,
+    mount_pitch_rad: Annotated[float | None, Option(help="The tag's pitch on a free body.")] = None,
+    mount_roll_rad: Annotated[float | None, Option(help="The tag's roll on a free body.")] = None,
+    radius_cm: Annotated[float | None, Option(help="The robot's footprint.")] = None,
+    label: Annotated[str | None, Option(help="Any text to show for the robot.")] = None,
     remove: Annotated[bool, Option("--remove", help="Forget this tag's mount.")] = False,
     daemon: DaemonFlag = None,
     json: JsonFlag = False,
@@ -50,5 +64,9 @@ def mount(
     mounts = client.list_tag_parameters()
     if json:
         return print_json(mounts)
-    rows = ((*each.tag, *dict(each.params).values(), each.mount_z_applied) for each in mounts)
-    print_table(("family", "number", "name", "x cm", "y cm", "z cm", "yaw rad", "size cm", "z applied"), rows)
+    used = {key for each in mounts for key, value in each.params if value}
+    columns = _COLUMNS | {key: title for key, title in _COLUMNS_IF_USED.items() if key in used}
+    rows = (
+        (*each.tag, *(getattr(each.params, key) for key in columns), each.mount_z_applied) for each in mounts
+    )
+    print_table(("family", "number", *columns.values(), "z applied"), rows)

@@ -197,13 +197,21 @@ class FieldTools(ClientBase):
         mount_yaw_rad: Annotated[float, Field(description="Counter-clockwise from forward.")] = 0.0,
         size_cm: Annotated[float | None, Field(description="Side of the black square.")] = None,
         name: Annotated[str | None, Field(description="Tags that share a name are one robot.")] = None,
+        free: Annotated[bool | None, Field(description="It may rise and tilt. Needs size_cm.")] = None,
+        mount_pitch_rad: Annotated[float, Field(description="On a free body.")] = 0.0,
+        mount_roll_rad: Annotated[float, Field(description="On a free body.")] = 0.0,
+        mount_sigma_cm: Annotated[float | None, Field(description="How well placed on a free body.")] = None,
+        radius_cm: Annotated[float | None, Field(description="The robot's footprint.")] = None,
+        label: Annotated[str | None, Field(description="Any text to show for the robot.")] = None,
     ) -> str | None:
         """Say where a tag sits on its robot, so that poses are the robot's and are corrected for the
-        tag's height. Replaces the tag's earlier mount, and is stored. Returns null, or a warning when
-        `mount_z` cannot apply yet."""
+        tag's height. Replaces the tag's earlier mount, and is stored; `free`, `radius_cm` and `label`
+        keep their values if left out. Returns null, or a warning when `mount_z` cannot apply yet."""
         warning: str | None = self._ask(
             "RegisterTag", "register_tag", str | None, family=family, number=number, mount_x=mount_x,
             mount_y=mount_y, mount_z=mount_z, mount_yaw_rad=mount_yaw_rad, size_cm=size_cm, name=name,
+            free=free, mount_pitch_rad=mount_pitch_rad, mount_roll_rad=mount_roll_rad,
+            mount_sigma_cm=mount_sigma_cm, radius_cm=radius_cm, label=label,
         )  # fmt: skip
         return warning
 

@@ -13,6 +13,9 @@ from aprilcam.model.documents.base import TagNumber
 from aprilcam.model.records import MountParameters, TagParameters
 from aprilcam.model.tags import TagId
 
+# These describe the robot and not the mount, so they keep their values when left out.
+_ROBOT_KEYS = ("free", "radius_cm", "label")
+
 
 @dataclass(frozen=True)
 class Mounts:
@@ -24,14 +27,14 @@ class Mounts:
             # Keep the keys that only a file can set, such as a robot's topics.
             earlier = store.robots.by_tag.get(tag)
             kept = earlier.as_data() if earlier else {}
-            kept = {key: value for key, value in kept.items() if key not in parameters}
+            kept = {key: value for key, value in kept.items() if key not in parameters or key in _ROBOT_KEYS}
             given = {key: value for key, value in parameters.items() if value is not None}
             mount = Mount.model_validate({**kept, **tag._asdict(), **given})
             for camera in self._cameras():
                 camera.check_mount(mount)
             _replace(store, tag, mount)
         self._notify(tag, "registered")
-        if not mount.mount_z:
+        if not mount.mount_z or mount.free:
             return None
         warnings = [camera.mount_warning(mount) for camera in self._cameras()]
         if not warnings:

@@ -19,6 +19,8 @@ Centimetres = Annotated[float, _rounded(3)]
 Pixels = Annotated[float, _rounded(3)]
 Radians = Annotated[float, _rounded(5)]
 Seconds = Annotated[float, _rounded(6)]
+Ratio = Annotated[float, _rounded(6)]
+Variance = Annotated[float, _rounded(11)]
 
 # JSON would otherwise hold the id as a list. The name is the one that schemas show.
 _TagIdObject = TypedDict("TagId", {"family": Family, "number": int})  # type: ignore[name-match]  # noqa: UP013
@@ -41,6 +43,19 @@ class Pixel(Record):
     y: Pixels
 
 
+class OpticalPose(Record):
+    """A tag in its camera's optical frame. The tag's x is to its right, y to its top and z out of it."""
+
+    x: Centimetres
+    y: Centimetres
+    z: Centimetres
+    qx: Ratio
+    qy: Ratio
+    qz: Ratio
+    qw: Ratio
+    sigma_cm: Centimetres
+
+
 class TagRecord(Record):
     tag: TagIdField
     robot: str | None = None
@@ -60,6 +75,12 @@ class TagRecord(Record):
     duplicate: bool = False
     timestamp: Seconds
     age_s: Seconds = 0.0
+    world_z: Centimetres | None = None
+    roll_rad: Radians | None = None
+    pitch_rad: Radians | None = None
+    velocity_z: Centimetres | None = None
+    covariance: list[Variance] | None = None  # 6 x 6 over position and turn, on the world's axes
+    optical_pose: OpticalPose | None = None
 
 
 class TagFrame(Record):
@@ -126,6 +147,12 @@ class MountParameters(Record):
     mount_z: float | None = None
     mount_yaw_rad: float = 0.0
     size_cm: float | None = None
+    free: bool = False
+    mount_pitch_rad: float = 0.0
+    mount_roll_rad: float = 0.0
+    mount_sigma_cm: float | None = None
+    radius_cm: float | None = None
+    label: str | None = None
 
 
 class TagParameters(Record):

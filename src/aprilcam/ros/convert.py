@@ -6,11 +6,11 @@
 | `string foo_json` | any JSON `foo` |
 | `uint8[]`, a `Time` | bytes, seconds |
 | a `Header` | made from `timestamp` and `frame_id` |
-| a `Pose` | made from `world` and `yaw_rad` |
+| a `Pose` | made from `world` and `yaw_rad`, and a free body's height, roll and pitch |
+| `float64[<=36] foo  # [pose]` | a covariance over centimetres and radians |
 """
 
 import json
-import math
 import re
 from array import array
 from collections.abc import Callable, Mapping
@@ -24,9 +24,10 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from aprilcam.errors import InvalidArgument, listing
+from aprilcam.model.rotations import quaternion_of
 from aprilcam.model.tags import TagId
 from aprilcam.ros.units import CM_PER_M as CM_PER_M
-from aprilcam.ros.units import SCALES, declared_units
+from aprilcam.ros.units import POSE_SCALES, SCALES, declared_units
 
 _COLLECTION = re.compile(r"sequence<(?P<item>[^,]+)(?:, ?(?P<bound>\d+))?>|(?P<fixed>.+)\[\d+\]")
 _HEADER_KEYS = ("timestamp", "frame_id")
@@ -79,9 +80,9 @@ def to_message(message_type: Any, data: Mapping[str, Any] | BaseModel | TagId) -
         message.header.stamp = to_time(values.get("timestamp") or 0.0)
         message.header.frame_id = values.get("frame_id", "")
     if pose_type == "geometry_msgs/Pose":
-        message.pose = _pose(message.world, message.yaw_rad)
+        message.pose = _pose(message.world, message.yaw_rad, values)
     elif pose_type:
-        message.pose = list(map(_pose, message.world, message.yaw_rad))
+        message.pose = [_pose(*each, values) for each in zip(message.world, message.yaw_rad, strict=False)]
     return message
 
 
@@ -101,6 +102,9 @@ def layout_of(message_type: Any) -> Layout:
     pose_type = kinds.pop("pose") if "world" in kinds and "pose" in kinds else None
     units, fields = declared_units(message_type), {}
     for name, kind in kinds.items():
+        if units.get(name) == "pose":
+            fields[name] = _Field(name, partial(_scaled_covariance, -1), partial(_scaled_covariance, 1))
+            continue
         if (
             message_type.__module__.startswith("aprilcam.")
             and "double" in kind
@@ -119,11 +123,18 @@ def _values_of(data: Any) -> Any:
     return vars(data) if isinstance(data, BaseModel) else dict(data)
 
 
-def _pose(world: Any, yaw: float) -> Pose:
+def _pose(world: Any, yaw: float, values: Mapping[str, Any]) -> Pose:
     pose = Pose()
     pose.position.x, pose.position.y = world.x, world.y
-    pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+    pose.position.z = (values.get("world_z") or 0.0) / CM_PER_M
+    turn, roll, pitch = pose.orientation, values.get("roll_rad"), values.get("pitch_rad")
+    turn.x, turn.y, turn.z, turn.w = quaternion_of(roll or 0.0, pitch or 0.0, yaw)
     return pose
+
+
+def _scaled_covariance(power: int, values: Any) -> list[float] | None:
+    scales = [(row * column) ** power for row in POSE_SCALES for column in POSE_SCALES]
+    return [value * scale for value, scale in zip(values, scales, strict=True)] if len(values) else None
 
 
 def _converters(name: str, kind: str, scale: float) -> tuple[Convert, Convert]:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from std_msgs.msg import Header
 
 from aprilcam import msg
-from aprilcam.model.robot_states import RobotStates
+from aprilcam.model.robot_states import FreeStates, RobotStates
 from aprilcam.model.tags import FAMILIES, Detections
 from aprilcam.ros.convert import CM_PER_M, to_seconds, to_time
+from aprilcam.ros.units import POSE_SCALES
 
 MAX_PICTURE_SIDE = 65_535  # as in JPEG
 _LEAST_AREA_PX = 1.0
@@ -19,6 +20,14 @@ _LARGEST = 1e30  # so that scaling and squaring stay finite
 _POSE_UNITS = np.array([CM_PER_M, CM_PER_M, 1.0])
 _COVARIANCE_UNITS = np.outer(_POSE_UNITS, _POSE_UNITS)
 _RATE_VARIANCE_UNITS = np.array([CM_PER_M**2, 1.0])
+# The arrays of FreeStates, each with what one body's values in a message are multiplied by.
+_FREE_UNITS = {
+    "positions": np.full(3, CM_PER_M),
+    "angles": np.ones(3),
+    "twists": np.array(POSE_SCALES),
+    "covariances": np.outer(POSE_SCALES, POSE_SCALES),
+    "twist_covariances": np.outer(POSE_SCALES, POSE_SCALES),
+}
 
 
 def _doubles(values: NDArray[Any]) -> "array[float]":
@@ -66,7 +75,7 @@ def unpack_detections(message: msg.PackedDetections) -> Detections:
 
 def pack_states(playfield: str, states: RobotStates, frame_id: str) -> msg.RobotStates:
     stamp = to_time(states.stamp)
-    return msg.RobotStates(
+    message = msg.RobotStates(
         header=Header(stamp=stamp, frame_id=frame_id),
         stamp=stamp,
         playfield=playfield,
@@ -80,6 +89,11 @@ def pack_states(playfield: str, states: RobotStates, frame_id: str) -> msg.Robot
         markers_seen=states.markers_seen,
         calibration_stale=bool(states.calibration_stale),
     )
+    if free := states.free:
+        message.free_names = free.names
+        for key, units in _FREE_UNITS.items():
+            setattr(message, f"free_{key}", _doubles(getattr(free, key) / units))
+    return message
 
 
 def unpack_states(message: msg.RobotStates) -> RobotStates:
@@ -98,10 +112,22 @@ def unpack_states(message: msg.RobotStates) -> RobotStates:
         rate_variances=_array(message, "rate_variances", (count, 2)) * _RATE_VARIANCE_UNITS,
         markers_seen=list(message.markers_seen),
         calibration_stale=message.calibration_stale,
+        free=_unpack_free(message) if message.free_names else None,
     )
     if (states.covariances.diagonal(axis1=1, axis2=2) < 0).any() or (states.rate_variances < 0).any():
         raise ValueError("a variance is negative")
     return states
+
+
+def _unpack_free(message: msg.RobotStates) -> FreeStates:
+    names = list(message.free_names)
+    if len(set(names).intersection(message.names)) != len(names):
+        raise ValueError("each free body should be one of the robots")
+    arrays = {
+        key: _array(message, f"free_{key}", (len(names), *units.shape)) * units
+        for key, units in _FREE_UNITS.items()
+    }
+    return FreeStates(names, **arrays)
 
 
 def _array(message: Any, field: str, shape: tuple[int, ...], limit: float = _LARGEST) -> NDArray[np.float64]:

@@ -10,6 +10,8 @@ CM_PER_M = 100.0
 
 # What a message's value is multiplied by to give a record's.
 SCALES = {"m": CM_PER_M, "m/s": CM_PER_M} | dict.fromkeys(("rad", "rad/s", "s", "Hz", "px", "1"), 1.0)
+# The unit `[pose]` is that of a 6 x 6 covariance over position and rotation.
+POSE_SCALES = (CM_PER_M,) * 3 + (1.0,) * 3
 
 _DECLARATION = re.compile(r"^\S+ +(\w+)[^#\n]*# *\[(.+?)\]", re.MULTILINE)
 _SECTIONS = {"": 0, "Request": 0, "Response": 1, "Goal": 0, "Result": 1, "Feedback": 2}

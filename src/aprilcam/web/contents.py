@@ -27,11 +27,18 @@ def poses_content(playfield: str, states: RobotStates) -> dict[str, Any]:
         "speed": np.hypot(*states.velocities.T).round(2).tolist(),
         "turn_rate_rad_s": states.turn_rates.round(3).tolist(),
     }
+    robots = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    if free := states.free:
+        by_name = dict(zip(states.names, robots, strict=True))
+        for (name, (z, roll, pitch)), vz in zip(states.off_plane().items(), free.twists[:, 2], strict=True):
+            by_name[name].update(
+                z=round(z, 3), roll_rad=round(roll, 5), pitch_rad=round(pitch, 5), vz=round(float(vz), 2)
+            )
     return {
         "playfield": playfield,
         "timestamp": round(states.stamp, 6),
         "calibration_stale": states.calibration_stale,
-        "robots": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
+        "robots": robots,
     }
 
 

@@ -63,6 +63,9 @@ class Robot(Record):
     turn_rate_rad_s: Radians | None = None
     timestamp: Seconds | None = None
     age_s: Seconds | None = None
+    world_z: Centimetres | None = None
+    roll_rad: Radians | None = None
+    pitch_rad: Radians | None = None
 
 
 class Place(Record):

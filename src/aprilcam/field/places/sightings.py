@@ -60,6 +60,7 @@ class Sightings:
         seen = self.clock() - frame.received < (SILENT_AFTER_S if in_view else LOST_AFTER_S)
         states, row = frame.states, frame.states.names.index(name)
         (x, y), (east, north) = states.positions[row].tolist(), states.velocities[row].tolist()
+        z, roll, pitch = states.off_plane().get(name, (None, None, None))
         return Robot(
             name=name,
             playfield=playfield,
@@ -72,4 +73,7 @@ class Sightings:
             turn_rate_rad_s=float(states.turn_rates[row]) if seen else None,
             timestamp=states.stamp,
             age_s=max(self._age_clock() - frame.aged_from, 0.0),
+            world_z=z,
+            roll_rad=roll,
+            pitch_rad=pitch,
         )

@@ -23,13 +23,20 @@ class Mount(Section):
     mount_z: Coordinate | None = None  # None is unknown, which is not the same as on the floor
     mount_yaw_rad: float = 0.0
     size_cm: Length | None = None
+    free: bool = False
+    mount_pitch_rad: float = 0.0
+    mount_roll_rad: float = 0.0
+    mount_sigma_cm: Length | None = None  # how well a free body's tag is placed on it
+    radius_cm: Length | None = None
+    label: Annotated[str, Field(max_length=200)] | None = None
     cmd_vel_topic: Topic | None = None
     joy_topic: Topic | None = None
 
     @model_validator(mode="after")
-    def _yaw_in_radians(self) -> "Mount":
-        if abs(self.mount_yaw_rad) > 6.3:
-            raise ValueError(f"mount_yaw_rad is {self.mount_yaw_rad:g}, more than a turn: give it in radians")
+    def _angles_in_radians(self) -> "Mount":
+        for key in ("mount_yaw_rad", "mount_pitch_rad", "mount_roll_rad"):
+            if abs(angle := getattr(self, key)) > 6.3:
+                raise ValueError(f"{key} is {angle:g}, more than a turn: give it in radians")
         return self
 
     @property
@@ -45,6 +52,7 @@ class Robots(Document):
     kind: ClassVar[str] = "robots"
 
     robots: list[Mount] = Field(default_factory=list, max_length=MAX_MOUNTS)
+    tag_size_cm: Length | None = None  # of tags with no size_cm, for poses in three dimensions
 
     @model_validator(mode="after")
     def _no_clashes(self) -> "Robots":
@@ -68,6 +76,24 @@ class Robots(Document):
     @cached_property
     def by_tag(self) -> dict[TagId, Mount]:
         return {mount.tag: mount for mount in self.robots}
+
+    @cached_property
+    def by_robot(self) -> dict[str, list[Mount]]:
+        mounts: dict[str, list[Mount]] = {}
+        for mount in self.robots:
+            mounts.setdefault(mount.robot, []).append(mount)
+        return mounts
+
+    @cached_property
+    def free_bodies(self) -> dict[str, list[Mount]]:
+        """A robot is free if any of its tags says so."""
+        return {name: mounts for name, mounts in self.by_robot.items() if any(each.free for each in mounts)}
+
+    def radius_of(self, robot: str) -> float | None:
+        return max((each.radius_cm for each in self.by_robot.get(robot, ()) if each.radius_cm), default=None)
+
+    def label_of(self, robot: str) -> str | None:
+        return next((each.label for each in self.by_robot.get(robot, ()) if each.label), None)
 
     def name_of(self, tag: TagId) -> str:
         mount = self.by_tag.get(tag)

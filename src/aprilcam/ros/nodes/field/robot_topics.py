@@ -9,11 +9,14 @@ from nav_msgs.msg import Odometry
 from rclpy.qos import QoSProfile
 from tf2_msgs.msg import TFMessage
 
+from aprilcam.geometry.space import rotations_of
 from aprilcam.model.names import ros_name
-from aprilcam.model.robot_states import RobotStates
+from aprilcam.model.robot_states import FreeStates, RobotStates
+from aprilcam.model.rotations import quaternion_of
 from aprilcam.ros.convert import CM_PER_M, to_time
 from aprilcam.ros.graph import POSES, topic
 from aprilcam.ros.node import AprilCamNode
+from aprilcam.ros.units import POSE_SCALES
 
 _PLANAR = np.ix_([0, 1, 5], [0, 1, 5])
 _TO_METRES = np.outer([1 / CM_PER_M, 1 / CM_PER_M, 1], [1 / CM_PER_M, 1 / CM_PER_M, 1])
@@ -53,13 +56,15 @@ class RobotTopics:
         stamp = to_time(states.stamp)
         robots = [self.expect(name) for name in states.names]
         positions, yaws = (states.positions / CM_PER_M).tolist(), states.yaws.tolist()
+        off_plane = states.off_plane()
 
         def placed(index: int) -> _Robot:
             pose = robots[index].pose
             pose.header.stamp, pose.header.frame_id = stamp, frame
-            position, orientation = pose.pose.position, pose.pose.orientation
-            position.x, position.y = positions[index]
-            orientation.z, orientation.w = math.sin(yaws[index] / 2), math.cos(yaws[index] / 2)
+            position, turn = pose.pose.position, pose.pose.orientation
+            z, roll, pitch = off_plane.get(states.names[index], (0.0, 0.0, 0.0))
+            position.x, position.y, position.z = *positions[index], z / CM_PER_M
+            turn.x, turn.y, turn.z, turn.w = quaternion_of(roll, pitch, yaws[index])
             return robots[index]
 
         for index, robot in enumerate(robots):
@@ -67,19 +72,28 @@ class RobotTopics:
                 robot.pose_out.publish(placed(index).pose)
         for index, robot in enumerate(robots):
             if robot.odometry_out.get_subscription_count():
-                robot.odometry_out.publish(_with_motion(placed(index).odometry, states, index))
+                odometry, name = placed(index).odometry, states.names[index]
+                if states.free and name in off_plane:
+                    _set_free_motion(odometry, states.free, states.free.names.index(name))
+                else:
+                    _set_motion(odometry, states, index)
+                robot.odometry_out.publish(odometry)
         if robots and self.tf.get_subscription_count():
-            for index in range(len(robots)):
-                translation = placed(index).transform.transform.translation
-                translation.x, translation.y = positions[index]
+            for index, robot in enumerate(robots):
+                position, translation = (
+                    placed(index).pose.pose.position,
+                    robot.transform.transform.translation,
+                )
+                translation.x, translation.y, translation.z = position.x, position.y, position.z
             self.tf.publish(TFMessage(transforms=[robot.transform for robot in robots]))
 
 
-def _with_motion(odometry: Odometry, states: RobotStates, index: int) -> Odometry:
+def _set_motion(odometry: Odometry, states: RobotStates, index: int) -> None:
     cos, sin = math.cos(states.yaws[index]), math.sin(states.yaws[index])
     east, north = (states.velocities[index] / CM_PER_M).tolist()
     twist = odometry.twist.twist
     twist.linear.x, twist.linear.y = cos * east + sin * north, cos * north - sin * east
+    twist.linear.z = twist.angular.x = twist.angular.y = 0.0
     twist.angular.z = float(states.turn_rates[index])
     of_velocity, of_turn = states.rate_variances[index]
     for part, planar in (
@@ -89,4 +103,11 @@ def _with_motion(odometry: Odometry, states: RobotStates, index: int) -> Odometr
         covariance = _ON_THE_TABLE.copy()
         covariance[_PLANAR] = planar * _TO_METRES
         part.covariance = covariance.ravel()
-    return odometry
+
+
+def _set_free_motion(odometry: Odometry, free: FreeStates, row: int) -> None:
+    to_body = np.kron(np.eye(2), rotations_of(free.angles[row]).T) / POSE_SCALES
+    linear, angular = odometry.twist.twist.linear, odometry.twist.twist.angular
+    linear.x, linear.y, linear.z, angular.x, angular.y, angular.z = (to_body @ free.twists[row]).tolist()
+    odometry.twist.covariance = (to_body @ free.twist_covariances[row] @ to_body.T).ravel()
+    odometry.pose.covariance = (free.covariances[row] / np.outer(POSE_SCALES, POSE_SCALES)).ravel()
