@@ -9,7 +9,9 @@ from pydantic import ConfigDict, model_validator
 
 from aprilcam.calibration import parameters as term
 from aprilcam.calibration.inputs import KnownPlace, Sighting
+from aprilcam.calibration.lean import Lean
 from aprilcam.calibration.parameters import Optics
+from aprilcam.calibration.readout import Readout
 from aprilcam.calibration.uncertainty import UncertaintyMap
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.lens import Lens
@@ -55,6 +57,11 @@ class Calibration(Record):
     given_place: KnownPlace | None = None
     given_lens: Lens | None = None
     located_place: KnownPlace | None = None  # from `camera locate`, which overrides the camera's document
+
+    # Learned from the robots, and handed on to the camera's next calibration.
+    readout: Readout = Readout()
+    leans: tuple[Lean, ...] = ()
+    time_offset_s: float = 0.0  # how much later its stamps are than those of the playfield's promptest camera
 
     @model_validator(mode="after")
     def _whole(self) -> "Calibration":
