@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Detections:
     numbers: NDArray[np.int32]
     corners: NDArray[np.float64]  # N x 4 x 2 pixels: front-left, front-right, back-right, back-left
     sigmas: NDArray[np.float64]  # standard deviation of the centre along one axis, in pixels
+    dictionaries: list[str] = field(default_factory=list)  # of each tag, as stored; a tracker fills it in
 
     def __len__(self) -> int:
         return len(self.families)

@@ -7,7 +7,7 @@ from aprilcam.vision.drawing import blur_axes, draw
 from aprilcam.vision.equations import compare, invert, solve
 from aprilcam.vision.homography import compose, half_widths, is_plausible
 from aprilcam.vision.lens import expected_bend
-from aprilcam.vision.sampling import MARGIN_CELLS, choose_grid, sample, set_grid, shrink
+from aprilcam.vision.sampling import choose_grid, sample, set_grid, shrink
 from aprilcam.vision.state import (
     BEND_U,
     BLACK,
@@ -67,7 +67,7 @@ def _set_priors(track: Record, work: Record, picture: Raster, half: float) -> No
         work.prior_offset[BEND_U + axis] = expected[axis] - track.bend[axis]
     for index in range(3):
         work.prior_weight[BLUR_UU + index] = 4.0 / (track.solved_blur[UU] + track.solved_blur[VV]) ** 2
-    work.prior_weight[TONE], work.prior_offset[TONE] = 1.0, 0.3 - track.tone
+    work.prior_weight[TONE], work.prior_offset[TONE] = 1.0, 0.3 * track.polarity - track.tone
     for index in range(4):
         work.prior_weight[SHADING + index], work.prior_offset[SHADING + index] = 100.0, -track.shading[index]
 
@@ -120,7 +120,7 @@ def _step_appearance(track: Record, work: Record, share: float) -> float:
         blur[index] += _clamp(share * step[BLUR_UU + index], -0.6 * blur[index], 1.5 * blur[index])
     blur[UV] += _clamp(share * step[BLUR_UU + UV], -0.5 * size, 0.5 * size)
     _limit_blur(track, min(half_widths(track.pose)))
-    track.tone = _clamp(track.tone + _clamp(step[TONE], -0.8, 0.8), -1.5, 4.0)
+    track.tone = track.polarity * _clamp(track.polarity * (tone + _clamp(step[TONE], -0.8, 0.8)), -1.5, 4.0)
     track.surround = _clamp(track.surround + step[SURROUND], -0.2, 2.0)
     track.black += _clamp(step[BLACK], -0.3, 0.3) * track.gain
     track.gain *= 1.0 + _clamp(step[GAIN], -0.4, 0.6)
@@ -148,7 +148,9 @@ def _step_shape(track: Record, work: Record, half_u: float, half_v: float) -> fl
 @kernel
 def _has_diverged(track: Record, steps: int, side_px: float) -> bool:
     """A wrong pattern shows as a misfit that stays high, or as a blur that grows past a cell."""
-    blurred_away = blur_axes(track)[0] > (0.8 * side_px / track.side) ** 2 or track.tone < -1.2
+    blurred_away = (
+        blur_axes(track)[0] > (0.8 * side_px / track.side) ** 2 or track.polarity * track.tone < -1.2
+    )
     return bool(steps >= 3 and (track.misfit > 0.45 + 1.0 / steps or blurred_away))
 
 
@@ -163,7 +165,7 @@ def align(picture: Raster, track: Record, work: Record, patch: Bytes, steps: int
         if mode < MASKED:
             choose_grid(track, MAX_GRID if mode == FINE else COARSE_GRID)
     _limit_blur(track, min(half_u, half_v))
-    span = 2.0 + 4.0 * MARGIN_CELLS / track.side
+    span = 2.0 + 4.0 * track.margin / track.side
     set_grid(work, track.columns, track.rows, span / track.columns, span / track.rows)
     pixel, outlier, drawn = float(1 << track.level), 0.7, (0.0, 0.0, 0.0)
     source, left, top = shrink(picture, track, patch) if track.level else (picture, 0, 0)

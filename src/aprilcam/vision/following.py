@@ -4,7 +4,7 @@ import math
 
 from aprilcam.vision.alignment import FINE, align
 from aprilcam.vision.compiling import entry_kernel, kernel
-from aprilcam.vision.homography import axes, corner, half_widths, move, to_tag
+from aprilcam.vision.homography import axes, half_widths, move, project, to_tag
 from aprilcam.vision.identification import is_taken
 from aprilcam.vision.lens import observe_bend, update_curvature
 from aprilcam.vision.occlusion import keeps_its_shape
@@ -130,20 +130,33 @@ def merge(tracks: Records, known: int, count: int) -> int:
 
 @entry_kernel
 def report(
-    tracks: Records, count: int, allowed: Bytes, ids: Integers, corners: Doubles, sigmas: Doubles
+    tracks: Records,
+    count: int,
+    books: Records,
+    meanings: Records,
+    ids: Integers,
+    corners: Doubles,
+    sigmas: Doubles,
 ) -> int:
     """Writes out the tags seen in this frame, and returns how many.
 
-    `allowed` is (dictionaries, numbers), `ids` (2, count) with the dictionary above the number, `corners`
-    (count, 4, 2) and `sigmas` (count,).
+    `meanings` is a catalogue.MEANING for each pattern, `ids` (3, count) the kinds, numbers and patterns,
+    `corners` (count, 4, 2) and `sigmas` (count,).
     """
     rows = 0
     for index in range(count):
         track = tracks[index]
-        if track.missed == 0 and allowed[track.book, track.number]:
-            ids[0, rows], ids[1, rows] = track.book, track.number
+        book = books[track.book]
+        meaning, reach = meanings[book.first + track.number], book.across / book.side
+        if track.missed == 0 and meaning.allowed:
+            ids[0, rows], ids[1, rows], ids[2, rows] = meaning.kind, meaning.number, meaning.pattern
             sigmas[rows] = track.sigma * track.sigma_scale
-            for which in range(4):
-                corners[rows, which, 0], corners[rows, which, 1] = corner(track.pose, which, 1.0)
+            bulge = reach * reach - 1.0
+            for place in range(4):
+                which = (meaning.first + place * meaning.step) % 4
+                u, v = reach if 0 < which < 3 else -reach, reach if which > 1 else -reach
+                corners[rows, place, 0], corners[rows, place, 1] = project(
+                    track.pose, u + bulge * track.bend[U], v + bulge * track.bend[V]
+                )
             rows += 1
     return rows

@@ -9,6 +9,7 @@ from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.homography import axes, compose, half_widths, move, to_tag
 from aprilcam.vision.lens import observe_bend
 from aprilcam.vision.occlusion import note_clean_fit
+from aprilcam.vision.sampling import MARGIN_CELLS
 from aprilcam.vision.simd import LANES, ramp, store, zeros
 from aprilcam.vision.state import UU, UV, VV, Bytes, Doubles, Floats, Raster, Record, Records, U, V, X, Y
 from aprilcam.vision.verification import STRONG_CODE_BITS, confirm, is_in_view, verify
@@ -52,9 +53,9 @@ def _guess(
     side, best, scale_u, scale_v, smear = book.side, (0, 0, -1.0), 1.0, 1.0, (0.0, 0.0)
     columns = (ramp() + 0.5) * (2.0 / side) - 1.0
     for attempt in range(len(SMEARS) if candidate.with_margin else 1):
-        share = side / (side + 2.3) if candidate.with_margin else 1.0
+        share = side / (book.across + (2.3 if candidate.with_margin else 0.0))
         across, down = share * (1.0 - SMEARS[attempt][0]), share * (1.0 - SMEARS[attempt][1])
-        for row in range(1, side - 1):
+        for row in range(side):
             v = zeros() + ((row + 0.5) * 2.0 / side - 1.0) * down
             store(work.cells, row * LANES, read_points(picture, candidate.pose, columns * across, v))
         guess = best_code(work, book, codes)
@@ -70,15 +71,17 @@ def _guess(
 
 
 @kernel
-def _start_track(track: Record, book: int, side: int) -> None:
-    cell = sum(half_widths(track.pose)) / side
+def _start_track(track: Record, book_index: int, book: Record) -> None:
+    cell = sum(half_widths(track.pose)) / book.side
+    # Nothing is known of what lies round a pattern that has cells outside its square.
+    track.margin, track.polarity = MARGIN_CELLS if book.side == book.across else -0.4, book.polarity
     track.blur[UV] = track.bend[U] = track.bend[V] = track.unseen_s = 0.0
     for index in range(4):
         track.shading[index] = track.twist[min(index, 2)] = 0.0
     # The first fit scales these to the picture's own mean and spread.
     track.black, track.gain, track.mean, track.spread = 0.0, 1.0, 0.5, 0.4 - 0.15 / max(cell, 1.0)
-    track.tone, track.surround = 0.3, 0.3
-    track.book, track.age, track.missed, track.has_duplicate = book, 0, 0, 0
+    track.tone, track.surround = 0.3 * book.polarity, 0.3
+    track.book, track.age, track.missed, track.has_duplicate = book_index, 0, 0, 0
 
 
 @kernel
@@ -130,14 +133,14 @@ def identify(
         trial, least_misfit = tracks[count + 1], math.inf
         for book_index in range(len(books)):
             book = books[book_index]
-            if min(half_widths(candidate.pose)) < 0.45 * book.side:
+            if min(half_widths(candidate.pose)) < 0.45 * book.across:
                 continue
             number, turns, correlation = _guess(picture, candidate, trial, book, codes, work)
             # Among thousands of codes, some always correlate by chance.
             chance = 0.56 if book.spare_bits > STRONG_CODE_BITS else 0.68
             if correlation < (0.8 if least_misfit < math.inf or candidate.routine else chance):
                 continue
-            _start_track(trial, book_index, book.side)
+            _start_track(trial, book_index, book)
             for _ in range(GUESSES):
                 _turn(trial, turns)
                 set_pattern(trial, book, codes, number)

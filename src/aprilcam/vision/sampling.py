@@ -47,7 +47,7 @@ def halve(source: Bytes, start: int, stride: int, target: Bytes, width: int, hei
 def choose_grid(track: Record, finest: int) -> None:
     """About one sample a pixel, after halving a tag that would need more than `finest` across."""
     xu, xv, yu, yv = axes(track.pose)
-    span = 2.0 * (1.0 + 2.0 * MARGIN_CELLS / track.side) / SPACING_PX
+    span = 2.0 * (1.0 + 2.0 * track.margin / track.side) / SPACING_PX
     columns, rows = span * math.sqrt(xu * xu + yu * yu), span * math.sqrt(xv * xv + yv * yv)
     # The nearest part of a tilted tag needs the densest samples.
     nearest = 1.0 / (1.0 - abs(track.pose[W_U]) - abs(track.pose[W_V])) ** 2

@@ -9,7 +9,7 @@ Arguments of these names have the same shape in every kernel:
     pose        (8,) as in TRACK
     tracks      (capacity,) TRACK; the first `count` are in use, and the next two are scratch
     workspace   (1,) WORK, whose one record is `work`
-    books       (dictionaries,) codebook.BOOK, with their flat `codes`
+    books       (layouts,) codebook.BOOK, with their flat `codes`
     candidates  (N,) candidates.CANDIDATE
     regions     (N,) candidates.REGION
     tiles       (tile rows, tile columns) tiles.TILE_STATE
@@ -32,7 +32,8 @@ Doubles = NDArray[np.float64]
 Integers = NDArray[np.int32]
 Raster = tuple[Bytes, int, int]  # pixels, width and height
 
-MAX_SIDE = 9  # cells across the black square of a 7x7 dictionary
+MAX_SIDE = 11  # cells across a 7x7 dictionary with a two-cell border
+MAX_BITS = 49
 MAX_GRID = 96  # samples across a tag
 PLANE = MAX_GRID * MAX_GRID
 LAYERS = 7  # of a drawing; see drawing.py
@@ -54,6 +55,8 @@ TRACK = np.dtype(
         ("blur", "f8", 3),  # covariance uu, vv, uv in square pixels: focus and motion together
         ("tone", "f8"),  # log-odds by which gamma and saturation favour white
         ("surround", "f8"),  # how much darker than the margin the world beyond it is
+        ("margin", "f8"),  # cells beyond the pattern that are sampled
+        ("polarity", "f8"),  # -1 in a negative, where gamma and saturation favour the dark
         ("black", "f8"),  # grey level
         ("gain", "f8"),  # white less black
         ("shading", "f8", 4),  # slopes of black along u and v, then of the gain
@@ -77,8 +80,8 @@ TRACK = np.dtype(
         ("dark", "f4", MAX_SIDE * MAX_SIDE),  # (side, side): 1 for a black cell
         ("edges", "i4"),  # how many lie between black and white cells
         ("has_duplicate", "i4"),  # another track has had the same id
-        ("book", "i4"),  # index of its dictionary
-        ("number", "i4"),
+        ("book", "i4"),  # index of its book
+        ("number", "i4"),  # of its pattern in the book
         ("side", "i4"),  # cells across the black square
         ("columns", "i4"),  # of the sampling grid
         ("rows", "i4"),
@@ -104,7 +107,7 @@ WORK = np.dtype(
         ("gradient", "f4", ROW),
         ("step", "f4", ROW),
         ("cells", "f4", (MAX_SIDE + 2) * LANES),  # (rows of cells, LANES) lightness
-        ("bits", "f4", 4 * 64),  # (quarter turns, 64) the inner cells
+        ("bits", "f4", 4 * MAX_BITS),  # (quarter turns, MAX_BITS) the cells that hold the code
         ("grid_start", "f8", 2),  # u and v of the first sample
         ("grid_step", "f8", 2),
         ("drawn_blur", "f8", 3),  # the blur of `drawing`

@@ -1,81 +1,116 @@
-"""One frame's work: follow the known tags, choose where to search, read what turns up."""
+"""Turns a camera's frames into named tags."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
 
+import cv2
 import numpy as np
 
 from aprilcam.errors import InvalidArgument, listing
 from aprilcam.model.artwork import tag_cells
+from aprilcam.model.dictionaries import AUTO, Dictionary, parse_dictionary
 from aprilcam.model.tags import DEFAULT_DICTIONARIES, FAMILIES, Detections, Family
-from aprilcam.vision.blobs import APRON
-from aprilcam.vision.candidates import CANDIDATE, REGION, SearchScratch, find_candidates
-from aprilcam.vision.changes import SAMPLES, TILE
-from aprilcam.vision.codebook import build_codebook
-from aprilcam.vision.following import follow, merge, report
+from aprilcam.vision.catalogue import Election, catalogue_of, every_dictionary, is_negative
+from aprilcam.vision.following import report
 from aprilcam.vision.frame_timer import FrameTimer
-from aprilcam.vision.identification import SPARE_TRACKS, identify
-from aprilcam.vision.planning import plan_search
-from aprilcam.vision.reacquisition import reacquire
-from aprilcam.vision.simd import BYTE_LANES
-from aprilcam.vision.state import TRACK, WORK, Bytes, Raster, aligned_record
-from aprilcam.vision.tiles import TILE_STATE
+from aprilcam.vision.scene import Scene
+from aprilcam.vision.state import Bytes
 
-MAX_SIDE_PX = 16384
-SMALLEST_SIDE_PX = 8
+AllowedIds = Mapping[Family, Collection[int]]
 
 
-class _Scene:
-    """All that is remembered about pictures of one size, and the kernels' scratch space for them."""
+class _Reader:
+    """Follows the tags that are dark on light, or those that are light on dark."""
 
-    def __init__(self, height: int, width: int) -> None:
-        if max(height, width) > MAX_SIDE_PX:
-            raise InvalidArgument(f"a picture of {width}x{height} is over the limit of {MAX_SIDE_PX} a side")
-        self.shape = (height, width)
-        self.frame = 0
-        self.count = 0
-        self.tracks = np.zeros(64, TRACK)
-        self.work = aligned_record(WORK)
-        self.tiles = np.zeros((-(-height // TILE), -(-width // TILE)), TILE_STATE)
-        self.memory = np.zeros(self.tiles.size * SAMPLES, np.uint8)
-        self.queues = np.zeros((2, self.tiles.size + 64), np.int32)
-        self.regions = np.zeros(2 * self.tiles.size + 2, REGION)
-        self.candidates = np.zeros(4 * self.tiles.size + 64, CANDIDATE)
-        size = (height + 2) * (width + 2 * APRON + BYTE_LANES)
-        self.patch = np.zeros(size, np.uint8)  # a copy of part of the picture, perhaps shrunken
-        self.search_scratch: SearchScratch = (
-            np.zeros((3, size // 4 + 4 * (width + 4 * BYTE_LANES)), np.uint8),
-            np.zeros((height * width // 7 + 2 * width, 6), np.int32),
-            np.zeros((height, 2), np.int32),
-            np.zeros((2 * height, 2)),
-            np.zeros(8),
-        )
+    def __init__(self, owners: Mapping[Dictionary, Family], allowed_ids: AllowedIds, auto: bool) -> None:
+        self._catalogue = catalogue_of(tuple(owners))
+        self._negative = is_negative(self._catalogue.kinds[0])
+        self._families, self._names = list(owners.values()), list(map(str, owners))
+        self._election = Election(self._catalogue) if auto else None
+        self._meanings = self._catalogue.likeliest.copy()
+        self._scene: Scene | None = None
+        # Other ids are still followed, which is cheaper than finding them again and again.
+        for family, numbers in allowed_ids.items():
+            of_family = np.array([owner == family for owner in self._families])[self._meanings["kind"]]
+            self._meanings["allowed"][of_family] = np.isin(self._meanings["number"][of_family], list(numbers))
+
+    def update(self, gray: Bytes, seconds: float) -> Detections:
+        if self._scene is None or self._scene.shape != gray.shape:
+            self._scene = Scene(self._catalogue, *gray.shape)
+        scene = self._scene
+        scene.advance(~gray if self._negative else gray, seconds)
+        ids = np.empty((3, scene.count), np.int32)
+        corners, sigmas = np.empty((scene.count, 4, 2)), np.empty(scene.count)
+        arguments = scene.tracks, scene.count, scene.books, self._meanings, ids, corners, sigmas
+        rows = report(*arguments)
+        if self._election and self._election.settle(ids[2, :rows].tolist(), self._meanings):
+            report(*arguments)
+        kinds = ids[0, :rows].tolist()
+        families, names = [self._families[kind] for kind in kinds], [self._names[kind] for kind in kinds]
+        return Detections(families, ids[1, :rows], corners[:rows], sigmas[:rows], names)
+
+
+def _owners(dictionaries: Mapping[Family, str]) -> dict[Dictionary, Family]:
+    """A family that is given the other's usual dictionary takes it over."""
+    usual = {family: name for family, name in DEFAULT_DICTIONARIES.items() if family not in dictionaries}
+    return {parse_dictionary(name): family for family, name in (*usual.items(), *dictionaries.items())}
+
+
+def _joined(parts: Sequence[Detections]) -> Detections:
+    return Detections(
+        [family for part in parts for family in part.families],
+        np.concatenate([part.numbers for part in parts]),
+        np.concatenate([part.corners for part in parts]),
+        np.concatenate([part.sigmas for part in parts]),
+        [name for part in parts for name in part.dictionaries],
+    )
+
+
+def _only(found: Detections, keep: Sequence[bool]) -> Detections:
+    rows = np.flatnonzero(keep)
+    return replace(
+        found,
+        families=list(compress(found.families, keep)),
+        numbers=found.numbers[rows],
+        corners=found.corners[rows],
+        sigmas=found.sigmas[rows],
+        dictionaries=list(compress(found.dictionaries, keep)),
+    )
+
+
+def _outermost(found: Detections) -> list[bool]:
+    """Part of a tag can look like a smaller tag of the opposite colours."""
+    outlines, centres = found.corners.astype(np.float32), found.centres
+    areas = np.array([cv2.contourArea(outline) for outline in outlines])
+    near = np.linalg.norm(centres[:, None] - centres, axis=2) < np.sqrt(areas)
+    keep = [True] * len(found)
+    for inner, outer in zip(*np.nonzero(near & (areas[:, None] < areas)), strict=True):
+        keep[inner] &= cv2.pointPolygonTest(outlines[outer], centres[inner].tolist(), False) < 0
+    return keep
 
 
 class Tracker:
-    """Follows the tags of one camera. The first update, and any after a cut, searches the whole picture."""
+    """Follows the tags of one camera. The first update, and any after a cut, searches the whole picture.
+
+    `dictionaries` names one for each family, or is "auto" for every kind of tag.
+    """
 
     def __init__(
-        self,
-        dictionaries: Mapping[Family, str] | None = None,
-        allowed_ids: Mapping[Family, Collection[int]] | None = None,
+        self, dictionaries: Mapping[Family, str] | str | None = None, allowed_ids: AllowedIds | None = None
     ) -> None:
-        for family in (*(dictionaries or {}), *(allowed_ids or {})):
+        if isinstance(dictionaries, str) and dictionaries != AUTO:
+            raise InvalidArgument(f"expected a dictionary for each family, or {AUTO!r}, not {dictionaries!r}")
+        named = {} if isinstance(dictionaries, str) else dictionaries or {}
+        for family in (*named, *(allowed_ids or {})):
             if family not in FAMILIES:
                 raise InvalidArgument(f"no tag family {family!r}; there are: {listing(FAMILIES)}")
-        # A family that is given the other's usual dictionary takes it over.
-        owners = {
-            name: family
-            for family, name in DEFAULT_DICTIONARIES.items()
-            if family not in (dictionaries or {})
-        }
-        owners.update({name: family for family, name in (dictionaries or {}).items()})
-        self._families = list(owners.values())
-        self._books, self._codes = build_codebook(list(owners))
-        # Other ids are still followed, which is cheaper than finding them again and again.
-        numbers = np.arange(self._books["count"].max())
-        allowed = [list((allowed_ids or {}).get(family, numbers)) for family in self._families]
-        self._allowed = np.array([np.isin(numbers, ids) for ids in allowed], np.uint8)
-        self._scene: _Scene | None = None
+        auto = dictionaries == AUTO
+        owners = {kind: kind.family for kind in every_dictionary()} if auto else _owners(named)
+        # Under "auto" a pattern's id is known only after the election.
+        early, self._allowed_ids = ({}, allowed_ids or {}) if auto else (allowed_ids or {}, {})
+        groups = [{k: f for k, f in owners.items() if is_negative(k) == side} for side in (False, True)]
+        self._readers = [_Reader(group, early, auto) for group in groups if group]
         self._timer = FrameTimer()
 
     def update(self, gray: Bytes, stamp_seconds: float) -> Detections:
@@ -83,40 +118,12 @@ class Tracker:
             raise InvalidArgument(
                 f"expected a grey picture of uint8, not {gray.dtype} with shape {gray.shape}"
             )
-        if self._scene is None or self._scene.shape != gray.shape:
-            self._scene = _Scene(*gray.shape)
         seconds = self._timer.seconds_since_last(stamp_seconds)
-        scene = self._scene
-        if min(gray.shape) >= SMALLEST_SIDE_PX:
-            pixels = gray.ravel().view()
-            pixels.flags.writeable = False  # one compiled signature, whoever owns the memory
-            self._advance(scene, seconds, (pixels, gray.shape[1], gray.shape[0]))
-        ids = np.empty((2, scene.count), np.int32)
-        corners, sigmas = np.empty((scene.count, 4, 2)), np.empty(scene.count)
-        rows = report(scene.tracks, scene.count, self._allowed, ids, corners, sigmas)
-        families = [self._families[book] for book in ids[0, :rows].tolist()]
-        return Detections(families, ids[1, :rows], corners[:rows], sigmas[:rows])
-
-    def _advance(self, scene: _Scene, seconds: float, picture: Raster) -> None:
-        known, scratch = scene.count, (scene.work, scene.patch)
-        scene.frame += 1
-        follow(picture, seconds, scene.tracks, known, self._books, *scratch)
-        planned = plan_search(
-            picture, scene.frame, scene.tracks, known, scene.tiles, scene.memory, scene.queues, scene.regions
-        )
-        regions = scene.regions[:planned]
-        found = find_candidates(picture, regions, scene.patch, scene.search_scratch, scene.candidates)
-        candidates = scene.candidates[:found]
-        while found:
-            scene.count = identify(
-                picture, candidates, scene.tracks, scene.count, self._books, self._codes, *scratch
-            )
-            if scene.count + SPARE_TRACKS <= len(scene.tracks):
-                break
-            scene.tracks = np.concatenate([scene.tracks, np.zeros_like(scene.tracks)], dtype=TRACK)
-        known = merge(scene.tracks, known, scene.count)
-        count = reacquire(picture, scene.frame, candidates, scene.tracks, known, self._books, *scratch)
-        scene.count = merge(scene.tracks, known, count)
+        if len(self._readers) == 1:
+            return self._readers[0].update(gray, seconds)
+        found = _joined([reader.update(gray, seconds) for reader in self._readers])
+        allowed = [number in self._allowed_ids.get(family, [number]) for family, number in found.ids]
+        return _only(found, [all(pair) for pair in zip(allowed, _outermost(found), strict=True)])
 
 
 def warm_up() -> None:

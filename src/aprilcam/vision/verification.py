@@ -8,12 +8,13 @@ from aprilcam.vision.drawing import CELL, V_AXIS, blur_axes, draw_profiles
 from aprilcam.vision.homography import bounds, half_widths
 from aprilcam.vision.occlusion import CLEAR, COVERED, UNSURE, check_occlusion
 from aprilcam.vision.simd import LANES, load, load_one, store, total, zeros
-from aprilcam.vision.state import MAX_GRID, MAX_SIDE, UU, VV, Bytes, Raster, Record, Records
+from aprilcam.vision.state import MAX_GRID, UU, VV, Bytes, Raster, Record, Records
 
 STRONG_CODE_BITS = 16.0  # a dictionary with more spare bits is seldom matched by chance
 KNOWN_TAG_ALLOWANCE = 1.9  # times the mismatch limit, for a tag that is tracked or corroborated
 PLAIN_EDGES = 12  # a pattern with fewer edges resembles everyday shapes
 SHAPELESS_BLUR_CELLS = 0.35
+PATCHES = 9  # across a tag, for its local residual
 
 
 @kernel
@@ -73,7 +74,7 @@ def _mismatch(track: Record) -> float:
 
     That is so under heavy blur, with few edges, and with a negative tone, which real cameras do not give.
     """
-    hiding = math.sqrt(max(_blur_cells(track), 0.15)) * math.exp(-min(track.tone + 0.2, 0.0))
+    hiding = math.sqrt(max(_blur_cells(track), 0.15)) * math.exp(-min(track.polarity * track.tone + 0.2, 0.0))
     return float((track.local_residual + 0.01) * hiding * (20 / min(track.edges, 20)))
 
 
@@ -100,7 +101,7 @@ def _is_corroborated(track: Record, others: Records, count: int) -> bool:
 @kernel
 def verify(track: Record, work: Record, book: Record, others: Records, count: int) -> bool:
     """Leaves the tag's cells in `work.cells`."""
-    track.local_residual, _, _, variance = read_cells(track, work, MAX_SIDE)
+    track.local_residual, _, _, variance = read_cells(track, work, PATCHES)
     half_u, half_v = half_widths(track.pose)
     track.sigma_scale = math.sqrt(variance / sample_variance(track, half_u, half_v))
     rms_error, worst, flipped, _ = read_cells(track, work, track.side)
