@@ -79,7 +79,7 @@ def test_files_as_people_save_them(tmp_path, name, content):
         (TEXT.replace("width_cm", "widht_cm"), "'widht_cm'; did you mean 'width_cm'"),
         (TEXT.replace("width_cm", "width_mm"), "'width_mm'; did you mean 'width_cm'"),
         (TEXT.replace("aruco_tags", "aruco_tag"), "did you mean 'aruco_tags'"),
-        (TEXT.replace("-60", '"-60,5"'), r"aruco_tags\[0\].x: should be a valid number"),
+        (TEXT.replace("-60", '"-60,5"'), r"aruco_tags\[0\].x: -60,5 has a decimal comma"),
         (TEXT.replace("120", "NaN"), "width_cm"),
         (TEXT.replace("120", "true"), "not true or false"),
         (TEXT.replace('"id": 10', '"id": 1'), "id 1 is listed twice"),

@@ -27,6 +27,8 @@ def with_changes(document: dict[str, Any], changes: Sequence[str]) -> dict[str, 
         if not equals or (*parents, key)[0] not in CameraDocument.model_fields.keys() | document.keys():
             known = ", ".join(CameraDocument.model_fields)
             raise InvalidArgument(f"--set takes KEY=VALUE, not {change!r}; keys start with one of {known}")
+        if path in homes:
+            document.pop(path, None)  # release 0.1.0 stored such a key at the top, where it does nothing
         section = document
         for parent in parents:
             section = section.setdefault(parent, {})

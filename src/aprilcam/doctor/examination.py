@@ -43,7 +43,7 @@ class Examination:
             cameras = [camera for camera in cameras if camera.name == name]
         if not cameras:
             self.findings.append(no_camera(self.client.probe_cameras().skipped))
-        playfields = {it["name"]: Playfield.parse(it) for it in self.client.list_playfields()}
+        playfields = {it["name"]: Playfield.model_validate(it) for it in self.client.list_playfields()}
         # An absent camera is only a warning while another works.
         absence: Severity = "warning" if any(camera.usable for camera in cameras) else "fault"
         for camera in cameras:
@@ -71,7 +71,7 @@ class Examination:
             time.sleep(_POLL_S)
 
     def _view(self, camera: Camera, playfield: Playfield | None) -> Observation:
-        document = CameraDocument.parse(self.client.get_camera_config(camera.name))
+        document = CameraDocument.model_validate(self.client.get_camera_config(camera.name))
         picture = self._picture(camera.name)
         frames = self.client.get_tag_history(camera.name, frames=_RECENT_FRAMES)
         if picture and not any(frame.timestamp >= picture.timestamp - 1e-4 for frame in frames):

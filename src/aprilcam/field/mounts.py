@@ -72,6 +72,8 @@ class Mounts:
 def _replace(store: Store, tag: TagId, mount: Mount | None) -> None:
     mounts = [each.as_data() for each in (store.robots.by_tag | {tag: mount}).values() if each]
     try:
-        store.mounts.put(ROBOTS, Robots.parse(store.robots.as_data() | {"robots": mounts}, str(tag)))
+        store.mounts.put(
+            ROBOTS, Robots.parse(store.robots.as_data() | {"robots": mounts}, str(tag), stored=True)
+        )
     except MalformedDocument as error:
         raise InvalidArgument(str(error)) from None

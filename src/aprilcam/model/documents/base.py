@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import logging
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -13,16 +15,18 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
-from aprilcam.errors import AprilCamError, MalformedDocument
-from aprilcam.model.documents.files import MAX_BYTES, check_extent, read_document
+from aprilcam.errors import AprilCamError, MalformedDocument, listing
+from aprilcam.model.documents.files import DECIMAL_COMMA, MAX_BYTES, check_extent, read_document
+from aprilcam.model.documents.unknown_keys import meant_key, refuse_misplaced, unused_keys
 from aprilcam.model.names import checked_name
 
 MAX_LENGTH_CM = 100_000.0
 MAX_TAG_NUMBER = 65_535
-_UNIT_SUFFIX = re.compile(r"_(mm|cm|m|in|inch|inches|ft|rad|deg|degrees)$")
+_FROM_USER = "from a user"
 
 
 def _folded(value: Any) -> Any:
@@ -42,12 +46,9 @@ Length = Annotated[float, Field(gt=0, le=MAX_LENGTH_CM), BeforeValidator(_no_boo
 TagNumber = Annotated[int, Field(ge=0, le=MAX_TAG_NUMBER), BeforeValidator(_no_boolean)]
 
 
-def _near_miss(key: str, known: str) -> bool:
-    from rapidfuzz.distance import OSA
-
-    if _UNIT_SUFFIX.sub("", key) == _UNIT_SUFFIX.sub("", known):
-        return True
-    return len(known) > 3 and OSA.distance(key, known) <= (1 if len(known) < 10 else 2)
+@lru_cache(maxsize=256)
+def _warn_once(text: str) -> None:
+    logging.getLogger(__name__).warning("%s", text)
 
 
 class Section(BaseModel):
@@ -57,7 +58,7 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _spelled_as_known(cls, data: Any) -> Any:
+    def _spelled_as_known(cls, data: Any, info: ValidationInfo) -> Any:
         if not isinstance(data, dict):
             return data
         known = {re.sub(r"[\W_]", "", name): name for name in cls.model_fields}
@@ -67,10 +68,10 @@ class Section(BaseModel):
             if name in spelled:
                 raise ValueError(f"the key {name!r} is given twice")
             spelled[name] = value
-        for key in spelled.keys() - cls.model_fields.keys():
-            for name in sorted(cls.model_fields.keys() - spelled.keys()):
-                if _near_miss(str(key).lower(), name):
-                    raise ValueError(f"unknown key {key!r}; did you mean {name!r}?")
+        if info.context == _FROM_USER:
+            for key in sorted(spelled.keys() - cls.model_fields.keys()):
+                if meant := meant_key(key, cls, spelled):
+                    raise ValueError(f"unknown key {key!r}; did you mean {meant!r}?")
         # YAML reads a key with nothing under it as null.
         for name, field in cls.model_fields.items():
             if field.default_factory and name in spelled and spelled[name] is None:
@@ -89,20 +90,25 @@ class Document(Section):
     kind: ClassVar[str]
 
     @classmethod
-    def parse(cls: type[D], data: Any, origin: str | None = None) -> D:
+    def parse(cls: type[D], data: Any, origin: str | None = None, *, stored: bool = False) -> D:
+        """The unknown keys of a `stored` document are not judged: an earlier release may have let them in."""
         origin = origin or f"the {cls.kind} document"
         try:
             if not isinstance(data, dict):
                 raise ValueError("it is empty" if data is None else "it should be an object with keys")
             check_extent(data)
             _refuse_other_kind(data, cls.kind)
-            document = cls.model_validate(data)
+            document = cls.model_validate(data, context=None if stored else _FROM_USER)
+            if not stored:
+                refuse_misplaced(document)
             if len(json.dumps(data, allow_nan=False, ensure_ascii=False)) > MAX_BYTES:
                 raise ValueError(f"it is larger than {MAX_BYTES // 1_000_000} MB")
         except ValidationError as error:
             raise MalformedDocument(f"{origin}: {first_problem(error)}") from None
         except (ValueError, TypeError, AprilCamError) as error:
             raise MalformedDocument(f"{origin}: {error}") from None
+        if not stored and (unused := unused_keys(document)):
+            _warn_once(f"{origin}: these keys are kept, but not used: {listing(unused):.300}")
         return document
 
     @classmethod
@@ -133,6 +139,8 @@ def first_problem(error: ValidationError) -> str:
         cause = "is missing"
     elif problem["type"] == "model_type":
         cause = "should be an object with keys"
+    elif problem["type"].endswith("_parsing") and re.fullmatch(r"[-+\d. ]+,\d+", str(problem["input"])):
+        cause = f"{problem['input']:.60} {DECIMAL_COMMA}"
     elif problem["type"] != "value_error" and not isinstance(problem["input"], dict | list):
         cause += f", not {problem['input']!r:.60}"
     return f"{place.lstrip('.'):.120}: {cause}" if place else cause

@@ -12,6 +12,10 @@ HOST_ONLY_KEYS = ("source", "lens")
 
 Control = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 Pixels = Annotated[int, Field(ge=16, le=16_384)]
+# V4L2's four-character codes.
+PixelFormatName = Literal[
+    "mjpg", "jpeg", "yuyv", "uyvy", "grey", "bgr3", "rgb3", "nv12", "nv21", "yu12", "yv12"
+]
 
 
 class CameraSettings(Section):
@@ -22,8 +26,11 @@ class CameraSettings(Section):
     frame_width: Pixels | None = None
     frame_height: Pixels | None = None
     fps: Annotated[float, Field(gt=0, le=1000)] | None = None
+    pixel_format: Annotated[PixelFormatName, AnyCase] | None = None
+    stamp_offset_ms: Annotated[float, Field(ge=-1000, le=1000)] | None = None
     auto_exposure: Annotated[int, Field(ge=0, le=3)] | None = None
     exposure: Control | None = None
+    exposure_dynamic_framerate: Annotated[int, Field(ge=0, le=1)] | None = None
     gain: Control | None = None
     auto_white_balance: Annotated[int, Field(ge=0, le=1)] | None = None
     white_balance_temperature: Control | None = None

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from aprilcam.errors import MalformedDocument
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
+DECIMAL_COMMA = "has a decimal comma; write a point in its place, and no separator between thousands"
 
 
 def _without_repeats(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
@@ -24,6 +26,15 @@ def _without_repeats(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
     return mapping
 
 
+def _refuse_decimal_comma(node: yaml.MappingNode) -> None:
+    """Between braces, YAML reads `yaw: 1,57` as a yaw of 1 and then a key 57 with no value."""
+    for (name, whole), (fraction, nothing) in pairwise(node.value):
+        if nothing.value == "" and all(isinstance(part.value, str) for part in (name, whole, fraction)):
+            number, line = f"{whole.value},{fraction.value}", whole.start_mark.line + 1
+            if re.match(r"[-+]?[\d.]+,\d", number):
+                raise ValueError(f"line {line}, {name.value:.60}: {number:.60} {DECIMAL_COMMA}")
+
+
 class _Loader(yaml.CSafeLoader):
     """YAML 1.1 would read id 010 as 8, and a date as something that JSON cannot hold."""
 
@@ -32,6 +43,8 @@ class _Loader(yaml.CSafeLoader):
 
     def mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
         _without_repeats((key.value, None) for key, _ in node.value)
+        if node.flow_style:
+            _refuse_decimal_comma(node)
         return {str(key): value for key, value in self.construct_mapping(node, deep=True).items()}
 
 
@@ -97,6 +110,10 @@ def read_document(path: Path) -> Any:
     except (UnicodeError, yaml.reader.ReaderError) as error:
         raise MalformedDocument(f"{path}: it is not UTF-8 text; save it as UTF-8") from error
     except json.JSONDecodeError as error:
+        before = re.search(r":\s*(-?\d+,)$", error.doc[max(error.pos - 60, 0) : error.pos])
+        if before and (after := re.match(r"\d+", error.doc[error.pos : error.pos + 60])):
+            number = before[1] + after[0]
+            raise MalformedDocument(f"{path}: line {error.lineno}: {number} {DECIMAL_COMMA}") from error
         raise MalformedDocument(f"{path}: {_at_line(error.doc, error.lineno, 'JSON', error.msg)}") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
