@@ -26,11 +26,11 @@ from aprilcam.geometry.plane import Points, Reals, as_points, rms
 
 DECISIVE_LOG_EVIDENCE = 8.0
 _MOST_STEPS = 60
-_LONGEST_STEP = np.full(term.COUNT, np.inf)
-_LONGEST_STEP[[term.SCALE, term.ROLL, term.TILT_X, term.TILT_Y, term.FOCAL]] = 0.25
-_LONGEST_STEP[[term.CENTRE_X, term.CENTRE_Y, term.K1, term.K2, term.K3]] = 0.08
+LONGEST_STEP = np.full(term.COUNT, np.inf)
+LONGEST_STEP[[term.SCALE, term.ROLL, term.TILT_X, term.TILT_Y, term.FOCAL]] = 0.25
+LONGEST_STEP[[term.CENTRE_X, term.CENTRE_Y, term.K1, term.K2, term.K3]] = 0.08
 # The first steps use these large corner deviations, because the start is far from the solution.
-_FIRST_CORNER_SIGMAS_PX = (3.0, 1.0, 0.3)
+FIRST_CORNER_SIGMAS_PX = (3.0, 1.0, 0.3)
 # Student's t, so that one curled or misplaced marker, or one lifted robot, does not bend the lens.
 _OUTLIER_FREEDOM = 4.0
 # Caps, in rows, the influence of a prior whose deviation is far larger than the residuals show.
@@ -117,7 +117,7 @@ def _adjust(bundle: Bundle, camera: Reals, tolerance: float) -> Fit | None:
     shared, own = bundle.start(camera)
     sigmas = bundle.usual_sigmas
     outlier_scales: Reals = np.ones(bundle.groups.shape)
-    first_sigmas = list(_FIRST_CORNER_SIGMAS_PX)
+    first_sigmas = list(FIRST_CORNER_SIGMAS_PX)
     for count in range(_MOST_STEPS):
         rows = bundle.linearise(shared, own)
         row_sigmas = sigmas[bundle.groups] * outlier_scales
@@ -126,7 +126,7 @@ def _adjust(bundle: Bundle, camera: Reals, tolerance: float) -> Fit | None:
         step = _Step(rows, row_sigmas, sigmas[: len(rows.shared_residuals)])
         if not np.isfinite(step.log_evidence):
             return None
-        excess = max(1.0, np.abs(step.shared[: term.COUNT] / _LONGEST_STEP).max())
+        excess = max(1.0, np.abs(step.shared[: term.COUNT] / LONGEST_STEP).max())
         # Late steps are halved, which stops focal length and height from oscillating against each other.
         share = (1.0 if count < _MOST_STEPS // 2 else 0.5) / excess
         shared, own = shared + share * step.shared, own + share * step.own

@@ -52,7 +52,7 @@ class Bundle:
         self.heights = np.array([square.sighting.z or 0.0 for square in squares])
         self._raised = np.outer(self.heights.repeat(4), (0, 0, 1))
         self._places = as_pairs([square.place or 0j for square in squares])
-        self._bias_directions = np.stack([_outward(self.corners), _lengthways(self.corners)]).reshape(2, -1)
+        self._bias_directions = np.stack([outward(self.corners), lengthways(self.corners)]).reshape(2, -1)
         declared = {square.kind: square.size_cm for square in squares}
         self._kinds = np.array([list(declared).index(square.kind) for square in squares])
         self._declared = np.log([size or 1.0 for size in declared.values()])
@@ -144,14 +144,14 @@ def slope_unit(focals: Reals) -> Reals:
     return units
 
 
-def _lengthways(corners: Points) -> Points:
+def lengthways(corners: Points) -> Points:
     """How each corner moves as a tag grows longer and narrower."""
     _, fronts, lefts = (corners @ CENTRE_FRONT_LEFT).T[..., None]
     shifts: Points = (fronts * UNIT_SQUARE.real - lefts * UNIT_SQUARE.imag) / 2
     return shifts
 
 
-def _outward(corners: Points) -> Points:
+def outward(corners: Points) -> Points:
     """How each corner moves when every edge moves out by a pixel."""
     onward = np.roll(corners, -1, axis=1) - corners
     onward /= np.abs(onward)
