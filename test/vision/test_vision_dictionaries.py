@@ -102,3 +102,9 @@ def test_the_standard_family_is_drawn_as_apriltag_3_reads_it():
     (tag,) = Lasting(families="tagStandard41h12").detect(gray)
     assert tag.tag_id == 1234
     assert corner_error(tag.corners[::-1] - 0.5, corners) < 0.7
+
+
+def test_a_list_of_names_reads_those_and_no_others():
+    gray = np.hstack([picture(name, 1)[0] for name in ("aruco_original", "4x4_50", "36h11")])
+    found = Tracker(["DICT_ARUCO_ORIGINAL", "4x4_50"]).update(gray, 0.0)
+    assert sorted(found.dictionaries) == ["4x4_50", "aruco_original"]

@@ -86,10 +86,16 @@ class Source(Protocol):
     def close(self) -> None: ...
 
 
+def _brightest(levels: NDArray[np.float32 | np.int32]) -> float:
+    """Leaves out one pixel in ten thousand, which may be hot."""
+    rank = levels.size - 1 - levels.size // 10_000
+    return float(np.partition(levels, rank, axis=None)[rank])
+
+
 def eight_bits(pixels: NDArray[np.generic]) -> Pixels:
-    """Cameras put 10, 12 or 16 bits in a 16-bit picture, so the brightest pixel sets the scale."""
+    """Cameras put 10, 12 or 16 bits in a 16-bit picture, so the brightest pixels set the scale."""
     if pixels.dtype.kind == "f":
         values = np.nan_to_num(pixels.astype(np.float32), posinf=0).clip(0)
-        return np.asarray((values * (255 / max(float(values.max()), 1.0))).round(), np.uint8)
+        return np.asarray((values * (255 / max(_brightest(values), 1.0))).clip(0, 255).round(), np.uint8)
     levels = pixels.astype(np.int32).clip(0)
-    return np.asarray(levels >> max(int(levels.max()).bit_length() - 8, 0), np.uint8)
+    return np.asarray((levels >> max(int(_brightest(levels)).bit_length() - 8, 0)).clip(0, 255), np.uint8)

@@ -17,6 +17,7 @@ from aprilcam.vision.frame_timer import FrameTimer
 from aprilcam.vision.scene import Scene
 from aprilcam.vision.state import Bytes
 
+Dictionaries = Mapping[Family, str] | Sequence[str] | str
 AllowedIds = Mapping[Family, Collection[int]]
 
 
@@ -51,10 +52,15 @@ class _Reader:
         return Detections(families, ids[1, :rows], corners[:rows], sigmas[:rows], names)
 
 
-def _owners(dictionaries: Mapping[Family, str]) -> dict[Dictionary, Family]:
-    """A family that is given the other's usual dictionary takes it over."""
-    usual = {family: name for family, name in DEFAULT_DICTIONARIES.items() if family not in dictionaries}
-    return {parse_dictionary(name): family for family, name in (*usual.items(), *dictionaries.items())}
+def _owners(dictionaries: Dictionaries) -> dict[Dictionary, Family]:
+    if dictionaries == AUTO:
+        return {kind: kind.family for kind in every_dictionary()}
+    if isinstance(dictionaries, Mapping):
+        # A family that is given the other's usual dictionary takes it over.
+        usual = {family: name for family, name in DEFAULT_DICTIONARIES.items() if family not in dictionaries}
+        return {parse_dictionary(name): family for family, name in (*usual.items(), *dictionaries.items())}
+    names = [dictionaries] if isinstance(dictionaries, str) else dictionaries
+    return {kind: kind.family for kind in map(parse_dictionary, names)}
 
 
 def _joined(parts: Sequence[Detections]) -> Detections:
@@ -93,20 +99,16 @@ def _outermost(found: Detections) -> list[bool]:
 class Tracker:
     """Follows the tags of one camera. The first update, and any after a cut, searches the whole picture.
 
-    `dictionaries` names one for each family, or is "auto" for every kind of tag.
+    `dictionaries` replaces the usual dictionary of a family, or lists all those to read, or is "auto".
     """
 
     def __init__(
-        self, dictionaries: Mapping[Family, str] | str | None = None, allowed_ids: AllowedIds | None = None
+        self, dictionaries: Dictionaries | None = None, allowed_ids: AllowedIds | None = None
     ) -> None:
-        if isinstance(dictionaries, str) and dictionaries != AUTO:
-            raise InvalidArgument(f"expected a dictionary for each family, or {AUTO!r}, not {dictionaries!r}")
-        named = {} if isinstance(dictionaries, str) else dictionaries or {}
-        for family in (*named, *(allowed_ids or {})):
+        for family in (*(dictionaries if isinstance(dictionaries, Mapping) else ()), *(allowed_ids or {})):
             if family not in FAMILIES:
                 raise InvalidArgument(f"no tag family {family!r}; there are: {listing(FAMILIES)}")
-        auto = dictionaries == AUTO
-        owners = {kind: kind.family for kind in every_dictionary()} if auto else _owners(named)
+        owners, auto = _owners(dictionaries or {}), dictionaries == AUTO
         # Under "auto" a pattern's id is known only after the election.
         early, self._allowed_ids = ({}, allowed_ids or {}) if auto else (allowed_ids or {}, {})
         groups = [{k: f for k, f in owners.items() if is_negative(k) == side} for side in (False, True)]
