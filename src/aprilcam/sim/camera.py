@@ -4,21 +4,36 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Direction = Literal["down", "up", "right", "left"]
 
 _STRAIGHT_DOWN = np.diag([1.0, -1.0, -1.0])
 _WIDEST_SLOPE = 3.0  # about 72 degrees off the axis
+_READ_TOWARD = {"down": (0, 1), "up": (0, -1), "right": (1, 0), "left": (-1, 0)}
+_BREATH_S = 1.0
+_BREATH_EVERY_S = 5.0
+_DRIFT_PERIODS_S = (20.0, 60.0)
 
 
 def _turn(axis: ArrayLike, angle: float) -> Floats:
     cross = np.cross(np.eye(3), np.asarray(axis, float))
     turn: Floats = np.eye(3) + math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross
     return turn
+
+
+@lru_cache(maxsize=8)
+def _lens_curve(k1: float, k2: float) -> tuple[Floats, Floats]:
+    ideal = np.linspace(0, _WIDEST_SLOPE, 30_001)
+    distorted = ideal * (1 + ideal**2 * (k1 + k2 * ideal**2))
+    folds = np.flatnonzero(np.diff(distorted) <= 0)
+    end = folds[0] if len(folds) else len(ideal)
+    return ideal[:end], distorted[:end]
 
 
 @dataclass(frozen=True)
@@ -33,6 +48,48 @@ class SimCamera:
     k1: float = 0.0
     k2: float = 0.0
     centre_offset_px: tuple[float, float] = (0.0, 0.0)
+    readout_s: float = 0.0  # from one edge of the picture to the other; 0 is a global shutter
+    readout_direction: Direction = "down"
+    delay_s: float = 0.0  # a frame stamped t shows the world at t - delay_s
+    breathing: float = 0.0  # the share by which autofocus swells the picture, for 1 s in every 5
+    drift_rad: float = 0.0  # how far the camera slowly sways about each axis
+    seed: int = 0  # of breathing and drift
+
+    @property
+    def steady(self) -> bool:
+        return not (self.breathing or self.drift_rad)
+
+    def at(self, time_s: float) -> SimCamera:
+        """The steady camera that takes the frame with this stamp."""
+        if self.steady:
+            return self
+        rng = np.random.default_rng(self.seed)
+        first_breath_s = rng.uniform(1, _BREATH_EVERY_S - _BREATH_S)
+        breath = min((time_s - first_breath_s) % _BREATH_EVERY_S / _BREATH_S, 1)
+        periods_s = rng.uniform(*_DRIFT_PERIODS_S, 3) * rng.choice([-1, 1], 3)
+        east, north, roll = (self.drift_rad * np.sin(math.tau * time_s / periods_s)).tolist()
+        east += self.tilt_rad * math.cos(self.tilt_toward_rad)
+        north += self.tilt_rad * math.sin(self.tilt_toward_rad)
+        return replace(
+            self,
+            focal_px=self.focal_px * (1 + self.breathing * math.sin(math.pi * breath) ** 2),
+            tilt_rad=math.hypot(east, north),
+            tilt_toward_rad=math.atan2(north, east),
+            roll_rad=self.roll_rad + roll,
+            breathing=0.0,
+            drift_rad=0.0,
+        )
+
+    @cached_property
+    def seconds_per_px(self) -> Floats:
+        """How much later a pixel is exposed for each step right, and down."""
+        toward = np.array(_READ_TOWARD[self.readout_direction], float)
+        return np.asarray(self.readout_s * toward / (self.width, self.height))
+
+    def exposure_offsets(self, pixels: ArrayLike) -> Floats:
+        """For pixels (..., 2), the middle of their exposure in seconds after the frame's stamp."""
+        from_middle = np.asarray(pixels, float) - ((self.width - 1) / 2, (self.height - 1) / 2)
+        return np.asarray(from_middle @ self.seconds_per_px - self.delay_s)
 
     @cached_property
     def centre_px(self) -> Floats:
@@ -50,17 +107,10 @@ class SimCamera:
         hinge = (math.sin(self.tilt_toward_rad), -math.cos(self.tilt_toward_rad), 0)
         return _turn((0, 0, 1), self.roll_rad) @ _STRAIGHT_DOWN @ _turn(hinge, self.tilt_rad).T
 
-    @cached_property
+    @property
     def lens_curve(self) -> tuple[Floats, Floats]:
         """Ideal against distorted radius, up to where the polynomial folds back on itself."""
-        ideal = np.linspace(0, _WIDEST_SLOPE, 30_001)
-        distorted = ideal * self._stretch(ideal**2)
-        folds = np.flatnonzero(np.diff(distorted) <= 0)
-        end = folds[0] if len(folds) else len(ideal)
-        return ideal[:end], distorted[:end]
-
-    def _stretch(self, radius_squared: Floats) -> Floats:
-        return 1 + radius_squared * (self.k1 + self.k2 * radius_squared)
+        return _lens_curve(self.k1, self.k2)
 
     def project(self, points: ArrayLike) -> Floats:
         """World centimetres (..., 3) to pixels (..., 2); NaN for what no ray of the lens reaches."""
@@ -68,7 +118,9 @@ class SimCamera:
         depth = optical[..., 2:]
         ideal = optical[..., :2] / np.where(depth > 0, depth, np.nan)
         radius_squared = np.sum(ideal**2, axis=-1, keepdims=True)
-        pixels = self.centre_px + self.focal_px * ideal * self._stretch(radius_squared)
+        pixels = self.centre_px + self.focal_px * ideal * (
+            1 + radius_squared * (self.k1 + self.k2 * radius_squared)
+        )
         return np.where(radius_squared <= self.lens_curve[0][-1] ** 2, pixels, np.nan)
 
     def holds(self, pixels: Floats) -> NDArray[np.bool_]:
@@ -82,6 +134,21 @@ class SimCamera:
         return replace(
             self, position=(x, y, z), tilt_rad=self.tilt_rad + tilt_rad, roll_rad=self.roll_rad + roll_rad
         )
+
+
+def camera_looking_at(
+    target: tuple[float, float, float],
+    position: tuple[float, float, float],
+    *,
+    focal_px: float = 1080.0,
+    size: tuple[int, int] = (1280, 800),
+    k1: float = 0,
+    k2: float = 0,
+) -> SimCamera:
+    """Upright, as on a tripod at the side of the room."""
+    east, north, up = np.subtract(target, position).tolist()
+    tilt, toward = math.atan2(math.hypot(east, north), -up), math.atan2(north, east)
+    return SimCamera(*size, focal_px, position, tilt, toward, toward - math.pi / 2, k1, k2)
 
 
 def _zoomed_to(camera: SimCamera, centre: tuple[float, float], half_x: float, half_y: float) -> SimCamera:

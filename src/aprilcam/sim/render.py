@@ -4,52 +4,29 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from aprilcam.sim import kernels
+from aprilcam.sim.backdrop import Backdrop, Window, blur_reach_px, optics
 from aprilcam.sim.camera import Floats, SimCamera
 from aprilcam.sim.imaging import Imaging
-from aprilcam.sim.kernels import Singles
-from aprilcam.sim.plates import Plate, Stack, occluder_plates, robot_plates, tag_plates
-from aprilcam.sim.table import table_picture, wood
-from aprilcam.sim.things import Pose
-from aprilcam.sim.world import World
+from aprilcam.sim.plates import ORIGIN, Stack, occluder_plates, ramp_plates, robot_plates, tag_plates
+from aprilcam.sim.table import wood
+from aprilcam.sim.things import SimTag
+from aprilcam.sim.world import World, knots
 
 _SMEAR_PER_INSTANT_PX = 0.5
 _MOST_INSTANTS = 64
 _NOISE_STEPS = 24  # of the stored noise in one standard deviation
-_DOT_CM = 3.0
-
-Window = tuple[slice, slice]
-
-
-@dataclass(frozen=True)
-class _Backdrop:
-    slopes: Singles
-    sharp: NDArray[np.uint16]
-    developed: NDArray[np.uint16]
-    noise: NDArray[np.int8]
-
-
-def _slopes(camera: SimCamera) -> Singles:
-    ideal, distorted = camera.lens_curve
-    widest = (math.hypot(*camera.centre_px) + math.hypot(camera.width, camera.height)) / camera.focal_px
-    radii = np.linspace(1e-9, widest, 20_000)
-    factors = np.interp(radii, distorted, ideal) / radii
-    size = camera.width, camera.height
-    return np.asarray(kernels.ray_slopes(*size, camera.matrix, camera.rotation, factors, widest))
-
-
-def _stored(picture: Singles) -> NDArray[np.uint16]:
-    return (picture * np.float32(kernels.LEVEL) + np.float32(0.5)).astype(np.uint16)
+_SHARPENING_PX = 1.2
 
 
 class Renderer:
-    """Pictures show the world's present moment, which is the middle of the exposure.
+    """Pictures show the world's present moment, which is the middle of the middle row's exposure.
 
     `camera` and `imaging` may be replaced, and the world's markers and occluders edited, between frames.
     """
@@ -68,24 +45,42 @@ class Renderer:
         self.imaging = imaging
         self._rng = np.random.default_rng(seed)
         self._texture = wood(np.random.default_rng(world.seed)) if photo is None else photo
-        self._backdrop: tuple[object, _Backdrop] | None = None
-        self._movers: tuple[object, Stack] | None = None
+        self._backdrop: tuple[object, Backdrop] | None = None
+        self._movers: tuple[object, Stack, Floats] | None = None
+        self._noise = np.zeros(0, np.int8)
 
     def image(self) -> NDArray[np.uint8]:
         """BGR or grey, as the sensor gives it."""
-        backdrop, movers = self._current_backdrop(), self._current_movers()
-        picture = self._exposed(backdrop.developed, backdrop.noise)
-        instants, reaches = movers.placed(self._poses_over_exposure())
-        for inner, outer in self._patches(backdrop.slopes, reaches):
-            canvas = backdrop.sharp[outer] * np.float32(1 / kernels.LEVEL)
+        look, camera = self.imaging, self.camera.at(self.world.time_s)
+        backdrop, (movers, fixed) = self._current_backdrop(), self._current_movers()
+        backdrop.follow(camera)
+        gains = self._gains()
+        picture = self._exposed(backdrop.developed, gains, (slice(None), slice(None)))
+
+        times = knots(-camera.delay_s, camera.readout_s + look.exposure_s)
+        frames = np.concatenate(
+            [np.broadcast_to(fixed, (len(times), *fixed.shape)), self.world.frames(times)], 1
+        )
+        sighted, px_per_knot = movers.sighted(frames, camera)
+        timing = self._timing(times, px_per_knot)
+        lens, tiles = optics(camera)
+        for inner, outer in self._patches(tiles, sighted.cones):
+            canvas = backdrop.bare(outer)
             top, left = outer[0].start, outer[1].start
-            kernels.paint(canvas, backdrop.slopes, self._eye, instants, reaches, movers.patterns, (top, left))
-            patch = self._exposed(self._developed(canvas, outer[1]), backdrop.noise)
+            kernels.paint(canvas, (top, left), lens, tiles, timing, *sighted)
+            patch = self._exposed(backdrop.develop(canvas, outer), gains, outer)
             rows, columns = inner
             picture[inner] = patch[
                 rows.start - top : rows.stop - top, columns.start - left : columns.stop - left
             ]
-        return picture if self.imaging.colour else picture[..., 0]
+        if not look.colour:
+            picture = picture[..., 0]
+        if look.sharpening:
+            soft = cv2.GaussianBlur(picture, (7, 7), _SHARPENING_PX)
+            return np.asarray(
+                cv2.addWeighted(picture, 1 + look.sharpening, soft, -look.sharpening, 0), np.uint8
+            )
+        return picture
 
     def jpeg(self) -> bytes:
         quality = (cv2.IMWRITE_JPEG_QUALITY, self.imaging.jpeg_quality)
@@ -95,69 +90,49 @@ class Renderer:
         """What a tracker is given: the JPEG, decoded to grey."""
         return np.asarray(cv2.imdecode(np.frombuffer(self.jpeg(), np.uint8), cv2.IMREAD_GRAYSCALE), np.uint8)
 
-    @property
-    def _eye(self) -> Floats:
-        return np.array(self.camera.position, float)
+    def _markers(self, in_backdrop: bool) -> tuple[SimTag, ...]:
+        """A raised marker may hide a robot, and an unsteady camera sees every marker move."""
+        steady = self.camera.steady
+        return tuple(it for it in self.world.markers if (steady and it.z == 0) == in_backdrop)
 
-    @property
-    def _blur_reach_px(self) -> int:
-        return math.ceil(3.5 * self.imaging.blur_px)
-
-    def _current_backdrop(self) -> _Backdrop:
-        look = self.imaging
-        key = (self.camera, look.colour, look.blur_px, look.gradient, look.gamma, tuple(self.world.markers))
+    def _current_backdrop(self) -> Backdrop:
+        look, markers = self.imaging, self._markers(in_backdrop=True)
+        camera = replace(self.camera, breathing=0.0, drift_rad=0.0)
+        light = (look.gradient, look.stripes, look.stripe_period_cm, look.shadows)
+        key = (camera, look.colour, look.blur_px, look.gamma, light, markers, self.world.ground)
         if self._backdrop is None or self._backdrop[0] != key:
-            self._backdrop = key, self._draw_backdrop()
+            self._backdrop = key, Backdrop(self.world, markers, camera, look, self._texture)
+            # Twice a picture's worth, read from a random place each time, stands in for fresh noise. The
+            # channels share it, so that the grey picture has the stated amount.
+            draws = self._rng.standard_normal(2 * camera.width * camera.height, np.float32)
+            noise = np.clip(np.rint(draws * _NOISE_STEPS), -127, 127).astype(np.int8)
+            self._noise = noise.repeat(3 if look.colour else 1)
         return self._backdrop[1]
 
-    def _current_movers(self) -> Stack:
-        key = (self.imaging.colour, self.imaging.gamma, tuple(self.world.occluders))
+    def _current_movers(self) -> tuple[Stack, Floats]:
+        """What is drawn in every frame, and the frames of the fixed things that come first in it."""
+        world, markers = self.world, self._markers(in_backdrop=False)
+        key = (self.imaging.colour, self.imaging.gamma, tuple(world.occluders), markers, world.ground)
         if self._movers is None or self._movers[0] != key:
-            bodies = [*map(robot_plates, self.world.robots), *map(occluder_plates, self.world.occluders)]
-            self._movers = key, Stack([list(plates) for plates in bodies], self.imaging)
-        return self._movers[1]
+            ramps = world.ground.ramps
+            bodies = [*map(ramp_plates, ramps), *(tag_plates(marker, ORIGIN) for marker in markers)]
+            bodies += [*map(robot_plates, world.robots), *map(occluder_plates, world.occluders)]
+            fixed = [np.tile(np.eye(4), (len(ramps), 1, 1)), world.resting(it.pose for it in markers)]
+            self._movers = key, Stack(bodies, self.imaging), np.concatenate(fixed)
+        return self._movers[1:]
 
-    def _fixed_plates(self) -> Iterator[Plate]:
-        playfield = self.world.playfield
-        for box in playfield.rectangles:
-            yield Plate(Pose(box.x, box.y), 0, box.width_cm, box.height_cm, box.color or "grey")
-        for dot in playfield.dots:
-            diameter = dot.diameter_cm or _DOT_CM
-            yield Plate(Pose(dot.x, dot.y), 0, diameter, diameter, dot.color or "grey", feather_px=1)
-        for marker in self.world.markers:
-            yield from tag_plates(marker)
+    def _timing(self, times: Floats, px_per_knot: float) -> kernels.Timing:
+        knot_s = float(times[1] - times[0])
+        exposure = self.imaging.exposure_s / knot_s
+        instants = min(max(math.ceil(exposure * px_per_knot / _SMEAR_PER_INSTANT_PX), 1), _MOST_INSTANTS)
+        first = float(self.camera.exposure_offsets((-0.5, -0.5)) - times[0]) / knot_s
+        per_column, per_row = (self.camera.seconds_per_px / knot_s).tolist()
+        return kernels.Timing(first, per_column, per_row, exposure, instants)
 
-    def _draw_backdrop(self) -> _Backdrop:
-        slopes, eye = _slopes(self.camera), self._eye
-        half_drop = eye[2] / 2
-        to_floor = np.array([[half_drop, 0, eye[0]], [0, half_drop, eye[1]]])
-        floor_cm = np.asarray(cv2.transform(slopes[:-1, :-1] + slopes[1:, 1:], to_floor), np.float32)
-        canvas = table_picture(floor_cm, self.world.size_cm, self._texture, self.imaging)
-        fixed = Stack([list(self._fixed_plates())], self.imaging)
-        kernels.paint(canvas, slopes, eye, *fixed.placed(np.zeros((1, 1, 3))), fixed.patterns, (0, 0))
-
-        # Twice a picture's worth, read from a random place each time, stands in for fresh noise. The channels
-        # share it, so that the grey picture has the stated amount.
-        draws = self._rng.standard_normal(2 * self.camera.width * self.camera.height, np.float32)
-        noise = np.clip(np.rint(draws * _NOISE_STEPS), -127, 127).astype(np.int8).repeat(canvas.shape[2])
-        return _Backdrop(slopes, _stored(canvas), self._developed(canvas, slice(None)), noise)
-
-    def _poses_over_exposure(self) -> Floats:
-        exposure_s = self.imaging.exposure_s
-        first, last = self.world.poses(-exposure_s / 2), self.world.poses(exposure_s / 2)
-        bodies = [robot.radius_cm for robot in self.world.robots] + [0.0] * len(self.world.occluders)
-        turned = np.abs(np.angle(np.exp(1j * (last[:, 2] - first[:, 2]))))
-        smear_cm = np.nanmax(np.hypot(*(last - first)[:, :2].T) + turned * bodies, initial=0.0)
-        smear_px = smear_cm * self.camera.focal_px / self.camera.position[2]
-        count = min(max(math.ceil(smear_px / _SMEAR_PER_INSTANT_PX), 1), _MOST_INSTANTS)
-        return np.stack(
-            [self.world.poses(exposure_s * ((index + 0.5) / count - 0.5)) for index in range(count)]
-        )
-
-    def _patches(self, slopes: Singles, reaches: Floats) -> Iterator[tuple[Window, Window]]:
+    def _patches(self, tiles: Floats, cones: Floats) -> Iterator[tuple[Window, Window]]:
         """Each window that movers change, and the same with the border that its blur reads."""
-        border = self._blur_reach_px
-        touched = kernels.touched_tiles(slopes, self._eye, reaches, float(border))
+        border = blur_reach_px(self.imaging)
+        touched = kernels.touched_tiles(tiles, cones, float(border))
 
         def span(first_tile: int, tiles: int, spare: int, limit: int) -> slice:
             start = first_tile * kernels.TILE
@@ -168,20 +143,26 @@ class Renderer:
             inner = span(y, rows, 0, height), span(x, columns, 0, width)
             yield inner, (span(y, rows, border, height), span(x, columns, border, width))
 
-    def _developed(self, sharp: Singles, columns: slice) -> NDArray[np.uint16]:
-        look, picture = self.imaging, sharp
-        if look.blur_px > 0:
-            size = 2 * self._blur_reach_px + 1
-            picture = np.asarray(cv2.GaussianBlur(sharp, (size, size), look.blur_px), np.float32)
-        ramp = np.linspace(1, look.gradient, self.camera.width, dtype=np.float32) / max(look.gradient, 1)
-        lit = picture.reshape(len(sharp), -1) * ramp[columns].repeat(sharp.shape[2])
-        if look.gamma != 1:
-            lit = 255 * (lit / 255) ** np.float32(1 / look.gamma)
-        return _stored(lit).reshape(sharp.shape)
+    def _gains(self) -> tuple[Floats, Floats]:
+        """Of each row, and of each column."""
+        camera, look, now_s = self.camera, self.imaging, self.world.time_s
+        lights = [np.ones(camera.width), np.ones(camera.height)]
+        if look.flicker:
+            axis = int(camera.readout_direction in ("down", "up"))
+            from_middle = np.arange(len(lights[axis])) - (len(lights[axis]) - 1) / 2
+            lights[axis] = look.ripple(now_s - camera.delay_s + from_middle * camera.seconds_per_px[axis])
+        return (look.light_at(now_s) * lights[1]) ** (1 / look.gamma), lights[0] ** (1 / look.gamma)
 
-    def _exposed(self, levels: NDArray[np.uint16], noise: NDArray[np.int8]) -> NDArray[np.uint8]:
+    def _exposed(
+        self, levels: NDArray[np.uint16], gains: tuple[Floats, Floats], window: Window
+    ) -> NDArray[np.uint8]:
         channels = levels.shape[2]
-        start = channels * int(self._rng.integers((len(noise) - levels.size) // channels))
-        gain = self.imaging.light ** (1 / self.imaging.gamma)
-        flat = kernels.expose(levels.ravel(), gain, noise[start:], self.imaging.noise / _NOISE_STEPS)
+        start = channels * int(self._rng.integers((len(self._noise) - levels.size) // channels))
+        flat = kernels.expose(
+            levels.reshape(len(levels), -1),
+            gains[0][window[0]].astype(np.float32),
+            gains[1][window[1]].astype(np.float32).repeat(channels),
+            self._noise[start:],
+            self.imaging.noise / _NOISE_STEPS,
+        )
         return np.reshape(flat, levels.shape)

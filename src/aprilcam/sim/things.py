@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 from aprilcam.model.tags import Family, TagId
+from aprilcam.sim.space import FreePose
 
 _SMALLEST_SIDE_CELLS = 6
 
@@ -33,6 +34,7 @@ class Pose(NamedTuple):
 
 
 Script = Callable[[float], Pose | None]  # None while the thing is off the table
+Flight = Callable[[float], FreePose | None]
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class SimTag:
     yaw_rad: float = 0.0
     margin_cells: float = 1.0
     dictionary: str | None = None
+    pitch_rad: float = 0.0
+    roll_rad: float = 0.0
 
     @property
     def id(self) -> TagId:
@@ -58,14 +62,20 @@ class SimTag:
         """From the centre to the paper's corner, whatever the dictionary."""
         return self.size_cm * (1 + 2 * self.margin_cells / _SMALLEST_SIDE_CELLS) / math.sqrt(2)
 
-    def carried_by(self, body: Pose) -> SimTag:
-        x, y, yaw_rad = body.carrying(self.x, self.y, self.yaw_rad)
-        return replace(self, x=x, y=y, yaw_rad=yaw_rad)
+    @property
+    def pose(self) -> FreePose:
+        return FreePose(self.x, self.y, self.z, self.roll_rad, self.pitch_rad, self.yaw_rad)
+
+    @property
+    def lowest_cm(self) -> float:
+        """No corner of the paper is lower."""
+        upright = math.cos(self.pitch_rad) * math.cos(self.roll_rad)
+        return self.z - self.reach_cm * math.sqrt(1 - upright**2)
 
 
 @dataclass(frozen=True)
 class SimRobot:
-    """Follows its script; without one it wanders until it is first commanded."""
+    """Follows its script or flight; without either it wanders until it is first commanded."""
 
     tags: tuple[SimTag, ...]
     name: str = ""
@@ -74,15 +84,24 @@ class SimRobot:
     start: Pose | None = None
     script: Script | None = None
     colour: str = "#30343c"
+    flight: Flight | None = None  # in place of a script, for a body that leaves the ground
+    free: bool = False  # what its robots document says; true of any body with a flight
+    shape: Literal["rover", "drone", "cube"] = "rover"  # a cube's half side is `radius_cm`
 
     def __post_init__(self) -> None:
         fitting = max(math.hypot(tag.x, tag.y) + 1.05 * tag.reach_cm for tag in self.tags)
+        object.__setattr__(self, "tags", tuple(self.tags))
+        object.__setattr__(self, "free", self.free or self.flight is not None)
         object.__setattr__(self, "name", self.name or str(self.tags[0].id))
         object.__setattr__(self, "radius_cm", self.radius_cm or fitting)
 
     @property
     def deck_cm(self) -> float:
-        return min(tag.z for tag in self.tags)
+        return min(tag.lowest_cm for tag in self.tags)
+
+    @property
+    def scripted(self) -> bool:
+        return bool(self.script or self.flight)
 
 
 def tagged_robot(
@@ -120,8 +139,3 @@ class RobotState(NamedTuple):
     @property
     def speed(self) -> float:
         return math.hypot(self.vx, self.vy)
-
-
-class PlacedTag(NamedTuple):
-    tag: SimTag  # in world coordinates
-    robot: str | None

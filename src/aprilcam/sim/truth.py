@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aprilcam.model.tags import Detections, TagId
 from aprilcam.sim.camera import Floats, SimCamera
-from aprilcam.sim.world import World
+from aprilcam.sim.ground import Ramp
+from aprilcam.sim.plates import occluder_plates, ramp_plates, robot_plates, tag_plates
+from aprilcam.sim.space import frames_of
+from aprilcam.sim.things import Occluder, SimRobot, SimTag
+from aprilcam.sim.world import World, knots
 
-# Places on a tag as forward + left * 1j, in sides: the corners in their usual order, then the centre.
-_LANDMARKS = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j, 0]) / 2
-_PROBES = (np.linspace(-0.5, 0.5, 9)[:, None] + 1j * np.linspace(-0.5, 0.5, 9)).ravel()
+# Places on a tag as forward and left, in sides: the corners in their usual order, then the centre.
+_LANDMARKS = np.array([(1, 1), (1, -1), (-1, -1), (-1, 1), (0, 0)]) / 2
+_PROBES = np.mgrid[-4:5, -4:5].reshape(2, -1).T / 8
+_SHUTTER_ROUNDS = 5  # each shrinks the error by the tag's speed over the shutter's, 0.05 at most in practice
+_TOUCHING = 1e-6
 _LEAST_SIGMA_PX = 1e-3
 
 
 @dataclass(frozen=True)
 class TrueTag:
+    """World values are those at the stamp. Each pixel is where the point was when that row was exposed."""
+
     id: TagId
     robot: str | None
     position: tuple[float, float, float]
@@ -29,61 +38,120 @@ class TrueTag:
     centre: Floats
     in_view: bool
     covered: float  # the share of the black square that robots and occluders hide
+    rotation: Floats  # 3 x 3, from the tag (x to its front edge, z out of its face) to the world
+    facing: bool  # the camera is on its printed side
 
     @property
     def visible(self) -> bool:
-        return self.in_view and self.covered == 0
+        return self.in_view and self.facing and self.covered == 0
 
 
 def true_tags(world: World, camera: SimCamera) -> list[TrueTag]:
-    placed = world.tags()
-    rows = np.array([(tag.x, tag.y, tag.z, tag.yaw_rad, tag.size_cm) for tag, _ in placed]).reshape(-1, 5)
-    centres, heights = rows[:, :1] + 1j * rows[:, 1:2], rows[:, 2]
-    sides = rows[:, 4:] * np.exp(1j * rows[:, 3:4])
-    marks = centres + sides * _LANDMARKS
-    points = np.stack([marks.real, marks.imag, np.broadcast_to(heights[:, None], marks.shape)], axis=-1)
-    pixels = camera.project(points)
+    """The markers, then the tags of each robot that is on the table."""
+    camera = camera.at(world.time_s)
+    times = knots(-camera.delay_s, camera.readout_s) if camera.readout_s else np.array([-camera.delay_s])
+    bodies = world.frames([*times, 0.0] if camera.readout_s or camera.delay_s else times)
+    present = (~np.isnan(bodies[0, :, 0, 3])).tolist()
+    carried = [(row, tag) for row, robot in enumerate(world.robots) if present[row] for tag in robot.tags]
+    tags = world.markers + [tag for _, tag in carried]
+    owners = [None] * len(world.markers) + [world.robots[row].name for row, _ in carried]
+
+    markers = world.resting(marker.pose for marker in world.markers)
+    mounts = frames_of(np.reshape([tag.pose for _, tag in carried], (-1, 6)))
+    moving = bodies[:, [row for row, _ in carried]] @ mounts
+    frames = np.concatenate([np.broadcast_to(markers, (len(bodies), *markers.shape)), moving], axis=1)
+    sizes = np.array([tag.size_cm for tag in tags], float)
+    points = _points(frames, sizes, _LANDMARKS)
+    pixels = _seen(camera, points[: len(times)], times)
+
+    middle, eye = len(times) // 2, np.array(camera.position, float)
     in_view = np.asarray(camera.holds(pixels).all(axis=1)).tolist()
-    covered = _covered(world, camera, centres + sides * _PROBES, heights).tolist()
+    facing = (np.sum(frames[middle, :, :3, 2] * (eye - frames[middle, :, :3, 3]), axis=1) > 0).tolist()
+    covered = _covered(world, bodies[middle], eye, _points(frames[middle], sizes, _PROBES)).tolist()
+    now = frames[-1]
+    places, yaws = now[:, :3, 3].tolist(), np.arctan2(now[:, 1, 0], now[:, 0, 0]).tolist()
     return [
         TrueTag(
             tag.id,
-            robot,
-            (tag.x, tag.y, tag.z),
-            tag.yaw_rad,
+            owners[row],
+            tuple(places[row]),
+            yaws[row],
             tag.size_cm,
-            points[row, :4],
+            points[-1, row, :4],
             pixels[row, :4],
             pixels[row, 4],
             in_view[row],
             covered[row],
+            now[row, :3, :3],
+            facing[row],
         )
-        for row, (tag, robot) in enumerate(placed)
+        for row, tag in enumerate(tags)
     ]
 
 
-def _covered(world: World, camera: SimCamera, probes: NDArray[np.complex128], heights: Floats) -> Floats:
-    shapes = [(robot.deck_cm, robot.radius_cm, robot.radius_cm, True) for robot in world.robots]
-    shapes += [(it.height_cm, it.length_cm / 2, it.width_cm / 2, it.oval) for it in world.occluders]
-    levels, half_lengths, half_widths, ovals = np.array(shapes, float).reshape(-1, 4).T
-    x, y, yaws = world.poses().T
-    eye, eye_height = complex(*camera.position[:2]), camera.position[2]
-
-    # Tags x bodies: follow each line of sight up to the body's level.
-    shrink = (eye_height - levels) / (eye_height - heights[:, None])
-    middles = probes[:, len(_PROBES) // 2, None]
-    distances = np.abs(eye + (middles - eye) * shrink - (x + 1j * y))
-    near = distances < np.abs(probes[:, :1] - middles) + np.hypot(half_lengths, half_widths)
-    tags, bodies = np.nonzero(near & (shrink < 1) & (shrink > 0))
-    crossings = eye + (probes[tags] - eye) * shrink[tags, bodies, None]
-    local = (crossings - (x + 1j * y)[bodies, None]) * np.exp(-1j * yaws[bodies, None])
-    along, across = (
-        np.abs(local.real) / half_lengths[bodies, None],
-        np.abs(local.imag) / half_widths[bodies, None],
+def _points(frames: Floats, sizes: Floats, places: Floats) -> Floats:
+    """(..., tags, places, 3) in the world."""
+    return np.asarray(
+        frames[..., None, :3, 3] + sizes[:, None, None] * places @ frames[..., :3, :2].swapaxes(-1, -2)
     )
-    hidden = np.zeros(probes.shape, bool)
-    inside = np.where(ovals[bodies, None], np.hypot(along, across), np.maximum(along, across)) < 1
-    np.logical_or.at(hidden, tags, inside)
+
+
+def _seen(camera: SimCamera, paths: Floats, times: Floats) -> Floats:
+    """Where each point of `paths` (knots, tags, places, 3) is when the shutter passes it."""
+    pixels = camera.project(paths[len(times) // 2])
+    if len(times) == 1:
+        return pixels
+    tags, places = np.indices(paths.shape[1:3])
+    for _ in range(_SHUTTER_ROUNDS):
+        knot = (camera.exposure_offsets(pixels) - times[0]) / (times[1] - times[0])
+        knot = np.fmin(np.fmax(knot, 0), len(times) - 1)
+        index = np.minimum(knot.astype(int), len(times) - 2)
+        before, after = paths[index, tags, places], paths[index + 1, tags, places]
+        pixels = camera.project(before + (after - before) * (knot - index)[..., None])
+    return pixels
+
+
+@lru_cache(maxsize=8)
+def _covers(
+    robots: tuple[SimRobot, ...],
+    occluders: tuple[Occluder, ...],
+    ramps: tuple[Ramp, ...],
+    raised: tuple[SimTag, ...],
+) -> tuple[NDArray[np.int64], Floats, Floats, NDArray[np.bool_]]:
+    """For each plate that can hide a tag: its body, its mount, its half sides and whether it is oval."""
+    bodies = [*map(robot_plates, robots), *map(occluder_plates, occluders), *map(ramp_plates, ramps)]
+    bodies += [tag_plates(marker, marker.pose) for marker in raised]
+    owned = [(body, plate) for body, plates in enumerate(bodies) for plate in plates if plate.hides]
+    return (
+        np.array([body for body, _ in owned], np.int64),
+        frames_of(np.reshape([plate.pose for _, plate in owned], (-1, 6))),
+        np.reshape([(plate.length_cm / 2, plate.width_cm / 2) for _, plate in owned], (-1, 2)),
+        np.array([plate.feather_px > 0 for _, plate in owned], bool),
+    )
+
+
+def _covered(world: World, bodies: Floats, eye: Floats, probes: Floats) -> Floats:
+    ramps, raised = world.ground.ramps, tuple(marker for marker in world.markers if marker.z)
+    owners, mounts, halves, ovals = _covers(world.robots, tuple(world.occluders), tuple(ramps), raised)
+    frames = np.concatenate([bodies, np.tile(np.eye(4), (len(ramps) + len(raised), 1, 1))])[owners] @ mounts
+    axes, centres, sights = frames[:, :3, :3], frames[:, :3, 3] - eye, probes - eye
+
+    # Tags x plates: only a plate near the line of sight to a tag's centre is tried.
+    middles = sights[:, len(_PROBES) // 2]
+    along = middles @ centres.T / np.linalg.norm(middles, axis=1, keepdims=True)
+    reach = np.linalg.norm(sights[:, 0] - middles, axis=1)[:, None] + np.hypot(*halves.T)
+    tags, plates = np.nonzero(np.sum(centres**2, axis=1) - along**2 < reach**2)
+
+    local_sights, local_centres = sights[tags] @ axes[plates], centres[plates, None] @ axes[plates]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        way = local_centres[..., 2] / local_sights[..., 2]
+        spots = np.abs(way[..., None] * local_sights[..., :2] - local_centres[..., :2]) / halves[plates, None]
+    u, v = spots[..., 0], spots[..., 1]
+    inside = np.where(ovals[plates, None], u * u + v * v, np.maximum(u, v)) < 1
+    hits = inside & (way > 0) & (way < 1 - _TOUCHING)
+    hidden = np.zeros(probes.shape[:2], bool)
+    for pair in np.flatnonzero(hits.any(axis=1)):
+        hidden[tags[pair]] |= hits[pair]
     return np.asarray(hidden.mean(axis=1))
 
 

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from aprilcam.errors import InvalidArgument, UnknownRobot, listing
 from aprilcam.model.documents import Playfield, Robots
 from aprilcam.sim.camera import Floats
-from aprilcam.sim.things import Occluder, PlacedTag, Pose, RobotState, Script, SimRobot, SimTag, wrapped
+from aprilcam.sim.ground import Ground
+from aprilcam.sim.space import FreePose, FreeState, frames_of
+from aprilcam.sim.things import Occluder, Pose, RobotState, SimRobot, SimTag, wrapped
 from aprilcam.sim.traffic import STEP_S, Arena, Traffic
 
 COMMAND_LASTS_S = 0.5
@@ -20,6 +24,32 @@ _MARKER_CM = 4.6  # where the playfield gives no size
 _NOWHERE = Pose(math.nan, math.nan, math.nan)
 _FAR_AWAY = Pose(1e6, 1e6)
 _INSTANT_S = 1e-5
+_REMEMBERED_STEPS = 16  # for the early rows of a picture, and for cameras whose stamps are late
+_KNOT_S = 0.0015  # motion is taken as straight for this long: 0.007 mm off at 150 cm/s on an 8.5 cm circle
+
+AnyPose = TypeVar("AnyPose", Pose, FreePose)
+Step = tuple[list[Pose], list[list[float]]]  # where each robot starts it, and its speed and turn rate
+
+
+def knots(middle_s: float, span_s: float) -> Floats:
+    """Evenly spaced times that cover the span, close enough to interpolate between."""
+    half_s = max(span_s / 2, _INSTANT_S)
+    return np.linspace(middle_s - half_s, middle_s + half_s, 2 * math.ceil(half_s / _KNOT_S) + 1)
+
+
+def _level(pose: Pose) -> tuple[float, ...]:
+    return pose.x, pose.y, 0.0, 0.0, 0.0, pose.yaw_rad
+
+
+def _from_above(pose: FreePose | None) -> Pose | None:
+    return pose and Pose(pose.x, pose.y, pose.yaw_rad)
+
+
+def _obstacle(robot: SimRobot, time_s: float) -> Pose:
+    """Wanderers keep out from under a flying body too, so that it does not hide them."""
+    if robot.flight:
+        return _from_above(robot.flight(time_s)) or _FAR_AWAY
+    return (robot.script(time_s) if robot.script else robot.start) or _FAR_AWAY
 
 
 class World:
@@ -34,12 +64,14 @@ class World:
         seed: int = 0,
         viewpoint: tuple[float, float, float] | None = None,
         marker_yaw_rad: float | None = math.pi / 2,
+        ground: Ground = Ground(),  # noqa: B008 (frozen)
     ) -> None:
         """Wanderers leave the markers uncovered as seen from `viewpoint`. No `marker_yaw_rad` is random."""
         rng = np.random.default_rng(seed)
         self.playfield = playfield
         self.size_cm = playfield.width_cm, playfield.height_cm
         self.seed = seed
+        self.ground = ground
         self.robots = tuple(robots)
         self.occluders = list(occluders)
         self.markers = [
@@ -59,19 +91,18 @@ class World:
 
         arena = self._arena(np.array(viewpoint or (0, 0, max(self.size_cm))))
         self._traffic = Traffic(arena, np.array([robot.cruise_cm_s for robot in self.robots], float), rng)
-        self._wandering = np.array([robot.script is None for robot in self.robots], bool)
+        self._wandering = np.array([not robot.scripted for robot in self.robots], bool)
         self._unscripted = bool(self._wandering.any())
         self._orders = np.zeros((len(self.robots), 2))
         self._orders_end_s = np.zeros(len(self.robots))
-        self._twists = np.zeros((len(self.robots), 2))
         self._steps = 0
-        self._step_starts = self._starts(arena, rng)
+        standing: Step = self._starts(arena, rng), self._orders.tolist()
+        self._history = deque([standing], _REMEMBERED_STEPS)
 
     def advance_to(self, time_s: float) -> None:
         if time_s < self.time_s:
             raise InvalidArgument(f"the simulation is at {self.time_s} s and cannot go back to {time_s} s")
-        while self._unscripted and (self._steps + 1) * STEP_S <= time_s:
-            self._step()
+        self._step_to(time_s)
         self.time_s = time_s
 
     def command(self, name: str, speed_cm_s: float, turn_rad_s: float) -> None:
@@ -87,12 +118,31 @@ class World:
 
     def poses(self, offset_s: float = 0.0) -> Floats:
         """Robots, then occluders, a moment from now, as rows of x, y and yaw; NaN for those off the table."""
-        time_s = self.time_s + offset_s
-        hands = [self._scripted(occluder.script, time_s) for occluder in self.occluders]
-        return np.array(self._robot_poses(time_s) + hands, float).reshape(-1, 3)
+        return np.array(self._free_poses(self.time_s + offset_s), float).reshape(-1, 6)[:, [0, 1, 5]]
+
+    def frames(self, offsets_s: Sequence[float] | Floats) -> Floats:
+        """The same in three dimensions, for several moments: (moments, bodies, 4, 4)."""
+        rows = [self._free_poses(self.time_s + offset) for offset in np.asarray(offsets_s).tolist()]
+        poses = np.array(rows, float).reshape(len(rows), len(self.robots) + len(self.occluders), 6)
+        if not self.ground.flat:
+            rolling = [row for row, robot in enumerate(self.robots) if not robot.flight]
+            poses[:, rolling] = self.ground.seated(poses[:, rolling], self.size_cm)
+        return frames_of(poses)
+
+    def resting(self, poses: Iterable[FreePose]) -> Floats:
+        """The frames of fixed things. Those with z = 0 lie on the ground; the rest are where they say."""
+        rows = np.array(list(poses), float).reshape(-1, 6)
+        frames = frames_of(rows)
+        if not self.ground.flat:
+            lying = rows[:, 2] == 0
+            seats = frames_of(self.ground.seated(rows[lying], self.size_cm))
+            frames[lying] = seats @ frames_of(rows[lying] * (0, 0, 0, 1, 1, 0))
+        return frames
 
     def states(self) -> dict[str, RobotState]:
-        before, now, after = (self._robot_poses(self.time_s + gap) for gap in (-_INSTANT_S, 0, _INSTANT_S))
+        before, now, after = (
+            self._robot_poses(self.time_s + gap, self.time_s) for gap in (-_INSTANT_S, 0, _INSTANT_S)
+        )
         return {
             robot.name: RobotState(
                 *pose,
@@ -104,50 +154,73 @@ class World:
             if pose is not _NOWHERE
         }
 
-    def tags(self) -> list[PlacedTag]:
-        carried = [
-            PlacedTag(tag.carried_by(pose), robot.name)
-            for robot, pose in zip(self.robots, self._robot_poses(self.time_s), strict=True)
-            if pose is not _NOWHERE
-            for tag in robot.tags
-        ]
-        return [PlacedTag(marker, None) for marker in self.markers] + carried
+    def free_states(self) -> dict[str, FreeState]:
+        """Every robot's six degrees of freedom, whether it is free or not."""
+        before, now, after = self.frames([-_INSTANT_S, 0, _INSTANT_S])[:, :, :3]
+        rates = (after - before) / (2 * _INSTANT_S)
+        spins = (rates[..., :3] @ now[..., :3].transpose(0, 2, 1))[:, [2, 0, 1], [1, 2, 0]]
+        return {
+            robot.name: FreeState(now[row, :, 3], now[row, :, :3], rates[row, :, 3], spins[row])
+            for row, robot in enumerate(self.robots)
+            if not np.isnan(now[row]).any()
+        }
 
     def robots_document(self) -> Robots:
         mounts = [
             {"family": tag.family, "number": tag.number, "size_cm": tag.size_cm, "mount_yaw_rad": tag.yaw_rad}
             | {"mount_x": tag.x, "mount_y": tag.y, "mount_z": tag.z}
             | ({} if robot.name == str(tag.id) else {"name": robot.name})
+            | (
+                {"free": True, "mount_pitch_rad": tag.pitch_rad, "mount_roll_rad": tag.roll_rad}
+                if robot.free
+                else {}
+            )
             for robot in self.robots
             for tag in robot.tags
         ]
         return Robots.parse({"robots": mounts})
 
-    def _scripted(self, script: Script, time_s: float) -> Pose:
+    def _scripted(self, script: Callable[[float], AnyPose | None], time_s: float) -> AnyPose | None:
         """A thing comes and goes between frames, never during an exposure."""
         now = script(self.time_s)
-        return _NOWHERE if now is None else script(time_s) or now
+        return now and (script(time_s) or now)
 
-    def _robot_poses(self, time_s: float) -> list[Pose]:
-        since_s = time_s - self._steps * STEP_S
-        return [
-            self._scripted(robot.script, time_s) if robot.script else start.driven(speed, turn, since_s)
-            for robot, start, (speed, turn) in zip(
-                self.robots, self._step_starts, self._twists.tolist(), strict=True
-            )
-        ]
+    def _robot_poses(self, time_s: float, step_at_s: float) -> list[Pose]:
+        """Unscripted robots are on the arc that they drive at `step_at_s`."""
+        back = 0
+        while back + 1 < len(self._history) and (self._steps - back) * STEP_S > step_at_s:
+            back += 1
+        since_s = time_s - (self._steps - back) * STEP_S
+        poses = []
+        for robot, start, (speed, turn) in zip(self.robots, *self._history[-1 - back], strict=True):
+            if robot.flight:
+                poses.append(_from_above(self._scripted(robot.flight, time_s)) or _NOWHERE)
+            elif robot.script:
+                poses.append(self._scripted(robot.script, time_s) or _NOWHERE)
+            else:
+                poses.append(start.driven(speed, turn, since_s))
+        return poses
 
-    def _step(self) -> None:
-        self._steps += 1
-        time_s = self._steps * STEP_S
-        self._step_starts = [
-            (robot.script(time_s) or _FAR_AWAY) if robot.script else start.driven(speed, turn, STEP_S)
-            for robot, start, (speed, turn) in zip(
-                self.robots, self._step_starts, self._twists.tolist(), strict=True
-            )
+    def _free_poses(self, time_s: float) -> list[tuple[float, ...]]:
+        self._step_to(time_s)
+        robots = [
+            (robot.flight and self._scripted(robot.flight, time_s)) or _level(pose)
+            for robot, pose in zip(self.robots, self._robot_poses(time_s, time_s), strict=True)
         ]
-        orders = self._orders * (time_s < self._orders_end_s)[:, None]
-        self._twists = self._traffic.twists(np.array(self._step_starts), self._wandering, orders)
+        return robots + [_level(self._scripted(it.script, time_s) or _NOWHERE) for it in self.occluders]
+
+    def _step_to(self, time_s: float) -> None:
+        while self._unscripted and (self._steps + 1) * STEP_S <= time_s:
+            self._steps += 1
+            start_s = self._steps * STEP_S
+            starts = [
+                _obstacle(robot, start_s) if robot.scripted else start.driven(speed, turn, STEP_S)
+                for robot, start, (speed, turn) in zip(self.robots, *self._history[-1], strict=True)
+            ]
+            orders = self._orders * (start_s < self._orders_end_s)[:, None]
+            self._history.append(
+                (starts, self._traffic.twists(np.array(starts), self._wandering, orders).tolist())
+            )
 
     def _arena(self, viewpoint: Floats) -> Arena:
         radii = np.array([robot.radius_cm for robot in self.robots])
@@ -160,9 +233,9 @@ class World:
         return Arena(np.array(self.size_cm) / 2, radii, centres, radii[:, None] + np.tile(reaches, 2))
 
     def _starts(self, arena: Arena, rng: np.random.Generator) -> list[Pose]:
-        starts = [(robot.script(0.0) if robot.script else robot.start) or _FAR_AWAY for robot in self.robots]
+        starts = [_obstacle(robot, 0.0) for robot in self.robots]
         for row, robot in enumerate(self.robots):
-            if robot.script is None and robot.start is None:
+            if not robot.scripted and robot.start is None:
                 x, y = arena.free_spot(row, np.array(starts)[:, :2], rng).tolist()
                 starts[row] = Pose(x, y, rng.uniform(-math.pi, math.pi))
         return starts
