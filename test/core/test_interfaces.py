@@ -40,7 +40,7 @@ OTHER_PAIRS = [
     (ReferenceTag, msg.ReferenceTag),
     (History, srv.GetTagHistory.Response),
 ]
-PACKED = {msg.PackedDetections, msg.RobotStates}
+PACKED = {msg.PackedDetections, msg.PipelineFrame, msg.RobotStates}
 WITHOUT_A_RECORD = PACKED | {msg.Failure, msg.Notice}
 # Keys that a message has and a reader of it has no use for.
 UNREAD = {

@@ -1,6 +1,7 @@
 """Reading the journal, and saving clips."""
 
 import csv
+import json as json_text
 import sys
 import time
 from datetime import datetime
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 RECENT_EVENTS = 20
 PAGE = 500
 POLL_MS = 5000
+_CSV_WORDS = ("robot", "other", "playfield", "drive_id", "label")
 
 
 def _time_of_day(timestamp: float) -> str:
@@ -33,6 +35,13 @@ def _print_event(event: "Event", json: bool) -> None:
         print(f"{event.seq:>6}  {_time_of_day(event.timestamp)}  {event.type:<19}  {label}", flush=True)
 
 
+def _csv_row(event: "Event") -> list[object]:
+    payload = event.payload
+    words = (as_text(str(payload.get(key) or "")) for key in _CSV_WORDS)
+    places = (payload.get(key) for key in ("x_cm", "y_cm"))
+    return [event.seq, f"{event.timestamp:.6f}", event.type, *words, *places, json_text.dumps(payload)]
+
+
 def events(
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Go on printing events as they happen.")
@@ -41,13 +50,21 @@ def events(
         int | None, typer.Option(min=0, help="All after this sequence number, instead of the latest 20.")
     ] = None,
     types: Annotated[str, typer.Option(help="Only these, comma-separated, from the whole journal.")] = "",
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="Print an event a row, from the whole journal.")
+    ] = False,
     json: JsonFlag = False,
     daemon: DaemonFlag = None,
 ) -> None:
     """Print what has happened on the field, oldest first. With --json, an event a line."""
+    if as_csv and json:
+        raise InvalidArgument("give --csv or --json, not both")
+    table = csv.writer(sys.stdout, lineterminator="\n")
     with connect(daemon) as client:
-        latest = client.get_health().seq
-        cursor = since if since is not None else 0 if types and not follow else max(0, latest - RECENT_EVENTS)
+        latest, whole = client.get_health().seq, (types or as_csv) and not follow
+        cursor = since if since is not None else 0 if whole else max(0, latest - RECENT_EVENTS)
+        if as_csv:
+            table.writerow(["seq", "timestamp", "type", *_CSV_WORDS, "x_cm", "y_cm", "payload"])
         connected = True
         while True:
             try:
@@ -62,8 +79,12 @@ def events(
                 continue
             if page.dropped:
                 print(f"aprilcam: {page.dropped} older events are no longer kept", file=sys.stderr)
-            for event in page.events:
-                _print_event(event, json)
+            if as_csv:
+                table.writerows(map(_csv_row, page.events))
+                sys.stdout.flush()
+            else:
+                for event in page.events:
+                    _print_event(event, json)
             cursor, connected = page.next_since, True
             if not follow and len(page.events) < PAGE:
                 return

@@ -8,6 +8,7 @@ from aprilcam.journal.records import (
     DriveGraph,
     DriveTrack,
     EventPage,
+    FoundEvents,
     Health,
     PolledEventPage,
     SearchResult,
@@ -62,12 +63,26 @@ class JournalTools(ClientBase):
             "GetEvents", "get_events", PolledEventPage, CALL_TIMEOUT_S + poll_ms / 1000, **fields
         )
 
+    def find_events(
+        self, query: given.Words = "", types: given.Types = "", before: given.Before = 0, limit: int = 50
+    ) -> FoundEvents:
+        """Events with all the words, newest first. Pass `next_before` as `before` for the next older page."""
+        fields = {"query": query, "types": types, "before": before, "limit": limit}
+        return self._ask("FindEvents", "find_events", FoundEvents, CALL_TIMEOUT_S, **fields)
+
     @tool(Effect.ADDS)
-    def export_clip(self, seconds: given.ClipSeconds = 10, camera: CameraName | None = None) -> Clip:
+    def export_clip(
+        self,
+        seconds: given.ClipSeconds = 10,
+        camera: CameraName | None = None,
+        around: given.ClipMiddle | None = None,
+    ) -> Clip:
         """Save the last `seconds` as an MP4 on the daemon's host, with .chapters.json (events and drives),
         .buttons.json (commands) and .poses.json beside it. Only 30 s are held, so call it soon after the
         moment. Takes a few seconds. One clip in 10 s among all clients."""
-        return self._ask("ExportClip", "export_clip", Clip, EXPORT_TIMEOUT_S, seconds=seconds, camera=camera)
+        return self._ask(
+            "ExportClip", "export_clip", Clip, EXPORT_TIMEOUT_S, seconds=seconds, camera=camera, around=around
+        )
 
     @tool(Effect.READS)
     def search_clips(
@@ -91,7 +106,8 @@ class JournalTools(ClientBase):
     ) -> DriveGraph:
         """Why a drive (one robot's run until it rests) went as it did; read `why_line` first. Edges join cues
         (a command, a drawn path, a predicted zone entry) to what the camera then saw. `match_rate` is the
-        share of cues confirmed and `climax` the most notable moment. `phase` is none before any drive."""
+        share of cues confirmed and `climax` the most notable moment. `phase` is none before any drive.
+        Where it followed a path, `cross_track_rms_cm` says how closely."""
         fields = {"drive_id": drive_id, "include_nodes": include_nodes, "max_nodes": max_nodes}
         return self._ask("GetDriveGraph", "get_drive_graph", DriveGraph, CALL_TIMEOUT_S, **fields)
 

@@ -17,6 +17,7 @@ from aprilcam.errors import (
 )
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.journal import arguments as given
+from aprilcam.journal.clip_files import read_chapters
 from aprilcam.journal.clips import ClipContents, write_clip
 from aprilcam.journal.cues import truncate_graph
 from aprilcam.journal.drive_log import StoredDrive
@@ -29,6 +30,7 @@ from aprilcam.journal.records import (
     DriveGraph,
     DriveTrack,
     Event,
+    FoundEvents,
     Health,
     PolledEventPage,
     RobotSituation,
@@ -36,6 +38,7 @@ from aprilcam.journal.records import (
     Situation,
     Snapshot,
 )
+from aprilcam.journal.ring import RING_S
 from aprilcam.journal.search import Filters, Search
 from aprilcam.journal.video_health import diagnose, worst
 from aprilcam.model.rate_limit import RateLimit
@@ -126,6 +129,25 @@ class Answers:
             **vars(page), poll_again_ms=soonest_ms if page.events or poll_ms else IDLE_POLL_MS
         )
 
+    def find_events(
+        self,
+        query: given.Words = "",
+        types: given.Types = "",
+        before: given.Before = 0,
+        limit: given.EventLimit = 50,
+        client_id: str = "",
+    ) -> FoundEvents:
+        wanted, recorder = _types(types), self._recorder
+        self._reads.admit(client_id)
+        found = recorder.events.find(query, wanted, before, limit + 1)
+        with recorder.lock:
+            held = [stamp for ring in recorder.rings.values() if (stamp := ring.oldest_stamp) is not None]
+        return FoundEvents(
+            events=found[:limit],
+            next_before=found[limit - 1].seq if len(found) > limit else None,
+            frames_held_since=min(held, default=None),
+        )
+
     def search_clips(
         self,
         query: given.Words = "",
@@ -149,7 +171,9 @@ class Answers:
             return drive.as_track()
         raise InvalidArgument("no robot has driven yet")
 
-    def export_clip(self, seconds: given.ClipSeconds = 10.0, camera: str = "") -> Clip:
+    def export_clip(
+        self, seconds: given.ClipSeconds = 10.0, camera: str = "", around: given.ClipMiddle | None = None
+    ) -> Clip:
         field = self._field()
         if not (field.allow_clip and field.allow_frame):
             switch = "allow_frame" if field.allow_clip else "allow_clip"
@@ -157,7 +181,7 @@ class Answers:
                 f"this daemon keeps no frames: {switch} is off, and only its operator can change that"
             )
         chosen = field.camera(camera)
-        footage = self._footage(chosen.name, chosen.playfield, seconds)
+        footage = self._footage(chosen.name, chosen.playfield, seconds, around)
         self._exports.admit()
         if not self._exporting.acquire(blocking=False):
             self._exports.refund()
@@ -169,8 +193,9 @@ class Answers:
             raise
         finally:
             self._exporting.release()
-        label = f"a {clip.duration_s:.0f} s clip of {chosen.name} was saved"
-        payload = {"label": label, "camera": chosen.name, **clip.model_dump(mode="json")}
+        clip = clip.model_copy(update={"label": (read_chapters(Path(clip.path)) or {}).get("label", "")})
+        label = f"a {clip.duration_s:.0f} s clip of {chosen.name} was saved: {clip.label}"
+        payload = {**clip.model_dump(mode="json"), "label": label, "camera": chosen.name}
         with self._recorder.lock:
             self._recorder.emit(Entry("clip_exported", footage.frames[-1].stamp, payload))
         return clip
@@ -207,11 +232,17 @@ class Answers:
                     return StoredDrive.of(drive)
         return recorder.drives.find(reference)
 
-    def _footage(self, camera: str, playfield: str | None, seconds: float) -> ClipContents:
+    def _footage(
+        self, camera: str, playfield: str | None, seconds: float, around: float | None
+    ) -> ClipContents:
         recorder = self._recorder
         with recorder.lock:
             ring, field = recorder.rings.get(camera), recorder.fields.get(playfield or "")
             frames = ring.last(seconds, recorder.clock()) if ring else []
+            if around is not None:
+                frames = ring.around(around, seconds) if ring else []
+                if not frames:
+                    raise InvalidArgument(f"no frame of {camera} is held for then; the last {RING_S:g} s are")
             if not frames:
                 raise CameraNotPresent(
                     f"{camera} has sent no frame in the last {seconds:g} s; try diagnose_freeze"

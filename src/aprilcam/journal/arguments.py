@@ -11,6 +11,9 @@ _INT64 = 2**63 - 1
 Since = Annotated[
     int, Field(ge=0, le=_INT64, description="Events after this seq: the last page's next_since.")
 ]
+Before = Annotated[
+    int, Field(ge=0, le=_INT64, description="Events before this seq: the last page's next_before.")
+]
 Types = Annotated[
     str,
     Field(
@@ -20,6 +23,9 @@ Types = Annotated[
 EventLimit = Annotated[int, Field(ge=1, le=500)]
 PollMs = Annotated[int, Field(ge=0, le=30_000, description="How long to wait for the first event.")]
 ClipSeconds = Annotated[float, Field(ge=1, le=30, description="How far back the clip reaches.")]
+ClipMiddle = Annotated[
+    float, Field(ge=0, lt=2**31, description="An event's timestamp, to put at the middle of the clip.")
+]
 Words = Annotated[
     str, Field(max_length=1000, description='Such as "robot 7 near miss"; empty for the latest.')
 ]

@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from aprilcam.journal.commands import LEVER_CM, RESPONSE_S, Command, Coupling, Twist, agreement
@@ -30,6 +31,23 @@ class Sample(NamedTuple):
 _WIDTH = len(Sample._fields)
 
 
+@dataclass
+class CrossTrack:
+    """Distances from the path being followed."""
+
+    count: int = 0
+    squares: float = 0.0
+    max_cm: float | None = None
+
+    def add(self, distance_cm: float) -> None:
+        self.count, self.squares = self.count + 1, self.squares + distance_cm**2
+        self.max_cm = max(self.max_cm or 0.0, distance_cm)
+
+    @property
+    def rms_cm(self) -> float | None:
+        return math.sqrt(self.squares / self.count) if self.count else None
+
+
 class Drive:
     def __init__(self, drive_id: str, robot: str, playfield: str, first: Sample) -> None:
         self.id = drive_id
@@ -41,6 +59,7 @@ class Drive:
         self.coupling = Coupling()
         self.distance_cm = 0.0
         self.stalled_s = 0.0
+        self.cross_track = CrossTrack()
         self.track = array("f")  # rows of Sample, timed from `started_at`
         self._last = first
         self._samples = 0
@@ -89,6 +108,8 @@ class Drive:
             coupling=self.coupling.overall,
             climax=self.cues.climax.as_node(self.started_at) if self.cues.climax else None,
             match_rate=self.cues.match_rate,
+            cross_track_rms_cm=self.cross_track.rms_cm,
+            cross_track_max_cm=self.cross_track.max_cm,
             nodes=nodes,
             edges=edges,
             nodes_cut=nodes_cut,
@@ -102,6 +123,8 @@ class Drive:
             story = f"{climax.label}, {max(0.0, climax.stamp - self.started_at):.1f} s into the drive"
         if self.stalled_s:
             story += f", and stood still for {self.stalled_s:.1f} s while commanded"
+        if (off := self.cross_track).count:
+            story += f"; cross-track error was {off.rms_cm:.1f} cm RMS and {off.max_cm:.1f} cm at most"
         if coupling is None:
             return f"{story}; no commands were seen."
         if coupling < LOW_COUPLING:

@@ -33,7 +33,8 @@ NOTICE_TYPES = {
     "tag_conflict",
     "annotation_changed",
 }
-EVENT_TYPES = OBSERVED_TYPES | NOTICE_TYPES | {"clip_exported", "journal_started", "events_lost"}
+TAKE_TYPES = {"take_started", "take_stopped", "take_interrupted"}
+EVENT_TYPES = OBSERVED_TYPES | NOTICE_TYPES | TAKE_TYPES | {"clip_exported", "journal_started", "events_lost"}
 
 
 def one_line(text: str) -> str:

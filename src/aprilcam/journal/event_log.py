@@ -10,7 +10,7 @@ from typing import Any
 from aprilcam.journal.database import Database
 from aprilcam.journal.entries import Entry
 from aprilcam.journal.records import Event, EventPage
-from aprilcam.journal.words import words_of
+from aprilcam.journal.words import EVERYTHING, exact_term, parse_query, words_of
 
 MAX_EVENTS = 1_000_000
 MAX_NOTICE_IDS = 2000
@@ -82,6 +82,19 @@ class EventLog:
         next_since = rows[-1]["seq"] if len(rows) == limit else held.stop - 1
         dropped = max(0, held.start - 1 - since)
         return EventPage(events=list(map(_event, rows)), next_since=next_since, dropped=dropped)
+
+    def find(self, text: str, types: Collection[str], before: int, limit: int) -> list[Event]:
+        """Those with all the words, newest first."""
+        query = parse_query(text)
+        kinds = " OR ".join(f'"{exact_term("kind", kind)}"' for kind in types) or f'"{EVERYTHING}"'
+        match = " AND ".join([f"({kinds})", *(f'"{term}"' for term in (*query.robots, *query.words))])
+        with self._database.transaction() as connection:
+            rows = connection.execute(
+                f"SELECT {_COLUMNS} FROM events_index(?) AS found CROSS JOIN events ON seq = found.rowid"
+                " WHERE found.rowid < ? ORDER BY found.rowid DESC LIMIT ?",
+                (match, before or span(connection).stop, limit),
+            )
+            return list(map(_event, rows))
 
     def latest(self, count: int) -> list[Event]:
         with self._database.transaction() as connection:

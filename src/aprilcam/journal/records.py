@@ -32,6 +32,12 @@ class PolledEventPage(EventPage):
     poll_again_ms: int
 
 
+class FoundEvents(Record):
+    events: list[Event]
+    next_before: int | None
+    frames_held_since: Seconds | None
+
+
 class CameraHealth(Record):
     name: str | None = None
     state: CameraState = "absent"
@@ -88,6 +94,7 @@ class Snapshot(Record):
 
 class Clip(Record):
     path: str
+    label: str = ""
     frames: int
     duration_s: Rounded
 
@@ -137,6 +144,8 @@ class DriveGraph(Record):
     coupling: Rounded | None = None
     climax: DriveNode | None = None
     match_rate: Rounded | None = None
+    cross_track_rms_cm: Centimetres | None = None
+    cross_track_max_cm: Centimetres | None = None
     nodes: list[DriveNode] = []
     edges: list[DriveEdge] = []
     nodes_cut: int = 0

@@ -49,3 +49,13 @@ class Ring:
     def last(self, seconds: float, now: float) -> list[RingFrame]:
         recent = [frame for frame in self._frames if frame.received > now - seconds]
         return [frame for frame in recent if frame.stamp > recent[-1].stamp - RING_S]
+
+    def around(self, stamp: float, seconds: float) -> list[RingFrame]:
+        """Empty unless the moment itself is held."""
+        if not self._frames or stamp < self._frames[0].stamp:
+            return []
+        return [frame for frame in self._frames if abs(frame.stamp - stamp) <= seconds / 2]
+
+    @property
+    def oldest_stamp(self) -> float | None:
+        return self._frames[0].stamp if self._frames else None

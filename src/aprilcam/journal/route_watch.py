@@ -12,6 +12,7 @@ from aprilcam.journal.reporter import Reporter
 CORRIDOR_CM = 10.0
 DEPART_S = 0.3
 REJOIN_S = 1.0
+CROSS_TRACK_STEP_CM = 1.0  # sampled by distance, so that waiting on the path does not improve the figure
 
 
 class _Follower:
@@ -26,6 +27,7 @@ class _Follower:
         self._arriving = arriving
         self._looked_from = (0.0, 0.0)
         self._off_cm = 0.0
+        self._measured_at = (math.inf, math.inf)
         self._aim_at(0)
 
     def update(self, stamp: float, at: XY) -> None:
@@ -33,6 +35,7 @@ class _Follower:
             self._look(stamp, at)
         if self.finished:
             return
+        self._measure(at)
         limit_cm = 0.8 * CORRIDOR_CM if self.astray.state else CORRIDOR_CM
         if self.astray.update(self._off_cm > limit_cm, stamp) and self.astray.state:
             self._depart()
@@ -45,6 +48,12 @@ class _Follower:
             gap_cm = math.dist(at, self._targets[0])
             deed = f"missed {self._name(self._next)}, stopping {gap_cm:.0f} cm short"
             self._reporter.settle(self, False, self._reporter.observe("stopped_short", stamp, deed))
+
+    def _measure(self, at: XY) -> None:
+        drive, line = self._reporter.drive, self.route.line
+        if drive and self.committed and math.dist(at, self._measured_at) >= CROSS_TRACK_STEP_CM:
+            self._measured_at = at
+            drive.cross_track.add(float(segment_distances(np.array(at), line[:-1], line[1:]).min()))
 
     def _name(self, waypoint: int) -> str:
         return f"waypoint {self.route.waypoints[waypoint]} of path {self.route.name}"

@@ -44,6 +44,7 @@ def create(node: AprilCamNode) -> list[Step]:
     serve(node, srv.GetSnapshot, "get_snapshot", answers.get_snapshot, slow=True)
     serve(node, srv.GetSituation, "get_situation", answers.get_situation, slow=True)
     serve(node, srv.GetEvents, "get_events", answers.get_events, slow=True)
+    serve(node, srv.FindEvents, "find_events", answers.find_events, slow=True)
     serve(node, srv.SearchClips, "search_clips", answers.search_clips, slow=True)
     serve(node, srv.GetDriveGraph, "get_drive_graph", answers.get_drive_graph, slow=True)
     serve(node, srv.GetDriveTrack, "get_drive_track", answers.get_drive_track, slow=True)
