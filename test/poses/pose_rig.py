@@ -108,7 +108,7 @@ class Rig:
 
     @property
     def kinds(self):
-        return [change.kind for change in self.changes if change.kind != "detail"]
+        return [change.kind for change in self.changes if change.kind not in ("detail", "learned")]
 
 
 def spread(rng, count, z, **more):

@@ -13,7 +13,7 @@ from aprilcam.calibration.jobs import Job, Outcome
 from aprilcam.calibration.marker_watch import STEADY_FRAMES, MarkerCheck
 from aprilcam.errors import NotCalibrated
 
-ChangeKind = Literal["calibrated", "refined", "stale", "fresh", "detail"]
+ChangeKind = Literal["calibrated", "refined", "learned", "stale", "fresh", "detail"]
 _BUMPED = "the camera or the table has moved"
 _FRAMES_BACK_IN_PLACE = 3
 _FRAMES_BETWEEN_CHECKS = 16
@@ -55,13 +55,22 @@ class AutoCalibrator:
 
     def restore(self, calibration: Calibration | None) -> None:
         self.calibration, self.stale_cause, self.failure = calibration, None, None
+        if calibration and calibration.image_size == self._samples.image_size:
+            self._samples.readout, self._samples.leans = calibration.readout, calibration.leans
         self.recheck()
+
+    def amend(self, reason: str, **learned: object) -> None:
+        """Adds what the robots have shown to the calibration, whose geometry stays as it is."""
+        if self.calibration:
+            self.calibration = self.calibration.model_copy(update=learned)
+            self._samples.readout, self._samples.leans = self.calibration.readout, self.calibration.leans
+            self._on_change(CalibrationChange("learned", reason))
 
     def recheck(self) -> None:
         """After a change of documents, picture size or calibration."""
         self._tried, self._check_due = None, True
         cause = self._mismatch()
-        self._samples.watch.expect(None if cause else self.calibration)
+        self._samples.expect(None if cause else self.calibration)
         if cause:
             self._go_stale(cause)
         elif self.stale_cause:
@@ -174,6 +183,10 @@ class AutoCalibrator:
                 self._fail(outcome.reason or "")
             return
         self._newest_adopted = self._jobs_made
+        learned = {"readout": self._samples.readout, "leans": self._samples.leans}
+        calibration = calibration.model_copy(
+            update=learned | {"time_offset_s": before.time_offset_s if before else 0.0}
+        )
         self.calibration, self.stale_cause, self.failure = calibration, None, None
         if job.refines and before and before.located == calibration.located:
             self._on_change(CalibrationChange("refined", "more evidence has come in"))

@@ -120,7 +120,7 @@ class Calibration(Record):
         return as_pairs(self.camera.to_world(as_points(pixels), z))
 
     def summary(self) -> dict[str, Any]:
-        nadir_x, nadir_y, height = self.position
+        (nadir_x, nadir_y, height), readout = self.position, self.readout
         position = {
             "height_cm": round(height, 2),
             "height_sigma_cm": round(self.height_sigma_cm, 2),
@@ -148,4 +148,18 @@ class Calibration(Record):
             "located": self.located,
             "camera_position": position if self.located else None,
             "markers": markers,
+            "readout_ms": round(abs(readout.down_s + readout.across_s) * 1e3, 2)
+            if readout.rolling or readout.known
+            else None,
+            "readout_sigma_ms": round(readout.sigma_s * 1e3, 2),
+            "readout_direction": readout.direction,
+            "time_offset_ms": round(self.time_offset_s * 1e3, 2),
+            "leans": [
+                {
+                    "family": lean.family,
+                    "number": lean.number,
+                    "lean_rad": round(float(np.arcsin(abs(lean.slope))), 3),
+                }
+                for lean in self.leans
+            ],
         }

@@ -3,10 +3,14 @@
 import numpy as np
 
 from aprilcam.calibration.calibration import Calibration
+from aprilcam.calibration.drift import MOUNTED, Limits, seen_from
 from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace, corners_of
+from aprilcam.calibration.lean import Lean
 from aprilcam.calibration.marker_watch import MarkerWatch
 from aprilcam.calibration.other_tags import OtherTags
+from aprilcam.calibration.readout import Readout
 from aprilcam.errors import NoPlayfieldLinked
+from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.lens import Lens
 from aprilcam.geometry.plane import ImageSize, similarity
 from aprilcam.model.documents import CameraPosition, Marker, Playfield, Robots
@@ -15,6 +19,7 @@ from aprilcam.model.tags import TagId
 # With fewer markers than this the robots' tags are needed to fit the distortion between them.
 _ENOUGH_MARKERS = 6
 _SAME_HEIGHT = 0.02
+_NOTABLE_SHEAR, _NOTABLE_SLOPE = 0.001, 0.01
 
 
 def fixed_markers(playfield: Playfield | None, robots: Robots) -> dict[TagId, Marker]:
@@ -24,14 +29,19 @@ def fixed_markers(playfield: Playfield | None, robots: Robots) -> dict[TagId, Ma
 
 
 class CalibrationSamples:
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits = MOUNTED) -> None:
+        self._limits = limits
         self.playfield: Playfield | None = None
         self.robots = Robots()
         self.image_size: ImageSize = (1, 1)
         self.place: KnownPlace | None = None
         self.lens: Lens | None = None
-        self.watch = MarkerWatch((), self.image_size)
+        self.watch = MarkerWatch((), self.image_size, limits)
         self.others = OtherTags(self.robots, self.image_size)
+        self._others_camera: CameraModel | None = None
+        self.readout = Readout()
+        self.leans: tuple[Lean, ...] = ()
+        self._solved_with = self.readout, self.leans
 
     def set_position(self, position: CameraPosition) -> None:
         x, y = position.nadir_x_cm, position.nadir_y_cm
@@ -41,14 +51,15 @@ class CalibrationSamples:
     def set_documents(self, playfield: Playfield | None, robots: Robots) -> None:
         markers = fixed_markers(playfield, robots)
         if markers != fixed_markers(self.playfield, self.robots):
-            self.watch = MarkerWatch(markers.values(), self.image_size)
+            self.watch = MarkerWatch(markers.values(), self.image_size, self._limits)
         self.playfield, self.robots = playfield, robots
         kept = (sighting for sighting in self.others.sightings if sighting.tag not in markers)
         self.others = OtherTags(robots, self.image_size, kept)
 
     def set_image_size(self, image_size: ImageSize) -> None:
         self.image_size = image_size
-        self.watch = MarkerWatch(self.watch.markers, image_size)
+        self.watch = MarkerWatch(self.watch.markers, image_size, self._limits)
+        self.readout = Readout()  # another size is another mode of the sensor
         self.forget_others()
 
     def forget_others(self) -> None:
@@ -56,6 +67,20 @@ class CalibrationSamples:
 
     def recall(self, calibration: Calibration) -> None:
         self.others = OtherTags(self.robots, self.image_size, calibration.others)
+        self._solved_with = calibration.readout, calibration.leans
+
+    def expect(self, calibration: Calibration | None) -> None:
+        self.catch_up_others()
+        self.watch.expect(calibration)
+        self._others_camera = calibration.camera if calibration else None
+
+    def catch_up_others(self) -> None:
+        """Moves the other tags' sightings with the camera's drift."""
+        before, drift = self._others_camera, self.watch.drift
+        if before and drift and drift.view.camera is not before:
+            self._others_camera = drift.view.camera
+            moved = seen_from(self.others.sightings, before, drift.view.camera)
+            self.others = OtherTags(self.robots, self.image_size, moved)
 
     def inputs(
         self, estimate_intrinsics: bool | None, building_on: Calibration | None = None
@@ -68,7 +93,11 @@ class CalibrationSamples:
         if building_on:
             for tag in self.watch.nudged():
                 markers.pop(tag, None)
-            markers = {marker.tag: marker for marker in building_on.markers} | markers
+            camera = self.watch.drift.view.camera if self.watch.drift else building_on.camera
+            earlier = seen_from(building_on.markers, building_on.camera, camera)
+            markers = {marker.tag: marker for marker in earlier} | markers
+        self.catch_up_others()
+        self._solved_with = self.readout, self.leans
         return CalibrationInputs(
             playfield,
             self.image_size,
@@ -77,6 +106,8 @@ class CalibrationSamples:
             lens=self.lens,
             estimate_intrinsics=estimate_intrinsics,
             mounted=frozenset(self.robots.by_tag),
+            readout=self.readout,
+            leans=self.leans,
         )
 
     def settings_changed(self, calibration: Calibration) -> bool:
@@ -101,6 +132,8 @@ class CalibrationSamples:
             return True
         if not self.wants_other_tags(calibration):
             return False
+        if self._has_learned_of(calibration):
+            return True
         raised = [
             sum(tag.shows_height for tag in tags) for tags in (calibration.others, self.others.sightings)
         ]
@@ -108,6 +141,17 @@ class CalibrationSamples:
             return True
         few_markers = len(calibration.markers) < _ENOUGH_MARKERS
         return few_markers and len(self.others.sightings) > 2 * len(calibration.others)
+
+    def _has_learned_of(self, calibration: Calibration) -> bool:
+        """Whether the other tags that it was solved from would now be given another shape."""
+        readout, leans = self._solved_with
+        shear_per_speed = readout.gap_s(self.readout) / self.image_size[1]
+        then, now = ({lean.tag: lean.slope for lean in each} for each in (leans, self.leans))
+        return any(
+            np.hypot(*seen.pixel_velocity) * shear_per_speed > _NOTABLE_SHEAR
+            or abs(then.get(seen.tag, 0) - now.get(seen.tag, 0)) > _NOTABLE_SLOPE
+            for seen in calibration.others
+        )
 
     def located_place(self, calibration: Calibration | None, inputs: CalibrationInputs) -> KnownPlace | None:
         """What `camera locate` found holds until the config changes or the camera moves up or down."""

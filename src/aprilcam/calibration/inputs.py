@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aprilcam.calibration.lean import Lean
+from aprilcam.calibration.readout import Readout
 from aprilcam.geometry.lens import Lens
-from aprilcam.geometry.plane import ImageSize, Points, as_points
+from aprilcam.geometry.plane import ImageSize, Points, as_pairs, as_points
 from aprilcam.model.documents import Playfield
 from aprilcam.model.records import Record
 from aprilcam.model.tags import Family, TagId
@@ -25,6 +27,10 @@ class Sighting(Record):
     y: float | None = None
     z: float | None = None
     size_cm: float | None = None
+    pixel_velocity: Pair = (0.0, 0.0)
+
+    def at(self, corners: Points) -> "Sighting":
+        return self.model_copy(update={"pixel_corners": tuple(map(tuple, as_pairs(corners).tolist()))})
 
     @property
     def tag(self) -> TagId:
@@ -58,6 +64,8 @@ class CalibrationInputs:
     lens: Lens | None = None
     estimate_intrinsics: bool | None = None
     mounted: frozenset[TagId] = frozenset()  # listed as markers, but mounted on robots
+    readout: Readout = Readout()  # noqa: RUF009
+    leans: tuple[Lean, ...] = ()
 
 
 def corners_of(sightings: tuple[Sighting, ...]) -> Points:

@@ -10,13 +10,15 @@ from aprilcam.calibration.adjustment import DECISIVE_LOG_EVIDENCE, Fit
 from aprilcam.calibration.bundle import Square
 from aprilcam.calibration.checks import tag_label
 from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace, Sighting, corners_of
+from aprilcam.calibration.lean import Levelling, sides_at_any_lean
 from aprilcam.calibration.marker_fit import SIZE_TOLERANCE, may_be_fisheye, refit, with_confirmed_sizes
 from aprilcam.calibration.parameters import Optics
 from aprilcam.calibration.priors import CameraPriors
 from aprilcam.calibration.survey_units import unit_of
 from aprilcam.errors import NotCalibrated
+from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.lens import Lens
-from aprilcam.geometry.plane import CENTRE_FRONT_LEFT
+from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Points, as_points
 from aprilcam.model.tags import TagId
 
 # In half diagonals of the picture: diagonal fields of view from 150 down to 8 degrees.
@@ -118,17 +120,21 @@ class Locating:
         return None
 
     def _add_other_tags(self, markers: list[Square]) -> None:
-        others = self.inputs.others
-        if not others:
+        if not self.inputs.others:
             return
         camera = self.fit.camera
-        _, fronts, lefts = (camera.to_world(corners_of(others)) @ CENTRE_FRONT_LEFT).T
+        floor = _still_and_level(self.inputs, camera)
+        _, fronts, lefts = (floor @ CENTRE_FRONT_LEFT).T
+        corners, sides = camera.to_pixels(floor + camera.nadir), sides_at_any_lean(floor, camera.height)
         on_floor: dict[TagId, list[float]] = {}
         usable = []
-        for sighting, front, left in zip(others, fronts, lefts, strict=True):
+        for seen, square, front, left, side in zip(
+            self.inputs.others, corners, fronts, lefts, sides, strict=True
+        ):
             # A tag far from square on the floor is not level: it is in a hand, or on a wall.
             if abs(front + 1j * left) < 0.08 * abs(front):
-                on_floor.setdefault(sighting.tag, []).append(abs(front - 1j * left) / 2)
+                sighting = seen.at(square)
+                on_floor.setdefault(sighting.tag, []).append(side)
                 usable.append(sighting)
         first = {sighting.tag: sighting for sighting in usable}
         sized = {tag for tag in first if self._size_agrees(first[tag], float(np.median(on_floor[tag])))}
@@ -141,6 +147,10 @@ class Locating:
         if raised and self.located_by is None and fit.height_sigma < _HEIGHT_KNOWN_FROM_TAGS:
             self.located_by = "raised tags"
 
+    def _unknown_shear(self, tag: TagId) -> float:
+        speed = max(np.hypot(*seen.pixel_velocity) for seen in self.inputs.others if seen.tag == tag)
+        return float(speed * self.inputs.readout.sigma_s / self.inputs.image_size[1])
+
     def _size_agrees(self, tag: Sighting, on_floor_cm: float) -> bool:
         if not (tag.z and tag.size_cm):
             return False
@@ -148,7 +158,7 @@ class Locating:
         shrink = tag.size_cm / on_floor_cm
         if self.located_by:
             tolerance = SIZE_TOLERANCE + 3 * self.fit.height_sigma * abs(tag.z) / height
-            if abs(1 - tag.z / height - shrink) < tolerance:
+            if abs(1 - tag.z / height - shrink) < tolerance + 2 * self._unknown_shear(tag.tag):
                 return True
             measured = f"it measures {on_floor_cm * (1 - tag.z / height):.2f} cm at that height"
         elif shrink != 1 and self._possible(tag.z / (1 - shrink)):
@@ -160,6 +170,15 @@ class Locating:
             "(the size is the black square's, without its margin)"
         )
         return False
+
+
+def _still_and_level(inputs: CalibrationInputs, camera: CameraModel) -> Points:
+    """The other tags on the floor, from the nadir, without the shear and lean that have been learned."""
+    velocities = as_points([[sighting.pixel_velocity] for sighting in inputs.others])
+    corners = inputs.readout.unsheared(corners_of(inputs.others), velocities, inputs.image_size)
+    known = {lean.tag: lean.slope for lean in inputs.leans}
+    slopes = np.array([known.get(sighting.tag, 0j) for sighting in inputs.others])
+    return Levelling.of(slopes).apply(camera.from_nadir(corners), camera.height)
 
 
 def _square(sighting: Sighting, sized: bool) -> Square:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from aprilcam.calibration.calibration import Calibration
+from aprilcam.calibration.drift import MOUNTED, Drift, Limits
 from aprilcam.calibration.inputs import Sighting, corners_of
+from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.plane import Flags, ImageSize, Indices, Points, Reals, as_pairs
 from aprilcam.model.documents import Marker
 from aprilcam.model.tags import TagId
@@ -14,6 +16,8 @@ from aprilcam.model.tags import TagId
 STEADY_FRAMES = 8
 _AVERAGED_FRAMES = 60
 _REMEMBERED_FRAMES = 300
+# Drift that has lasted this long is no breath of the focus, and is worth a new calibration.
+_LASTING_FRAMES = 90
 # A marker that the calibration did not use is expected where the survey puts it, to within this.
 _SURVEY_SLACK_CM = 3.0
 
@@ -30,7 +34,8 @@ class MarkerCheck:
 
 
 class MarkerWatch:
-    def __init__(self, markers: Iterable[Marker], image_size: ImageSize) -> None:
+    def __init__(self, markers: Iterable[Marker], image_size: ImageSize, limits: Limits = MOUNTED) -> None:
+        self._limits = limits
         self.markers = list(markers)
         self.indices = {marker.tag: index for index, marker in enumerate(self.markers)}
         self.frame = 0
@@ -47,6 +52,9 @@ class MarkerWatch:
         self._expected: Points = np.full(len(self.markers), np.nan, np.complex128)
         self._slack_px = np.full(len(self.markers), self._tolerance_px)
         self._fitted = np.zeros(len(self.markers), bool)
+        self._astray = np.zeros(len(self.markers), bool)
+        self.drift: Drift | None = None
+        self._drifted_at: int | None = None
         if calibration is None:
             return
         survey = np.array([complex(marker.x, marker.y) for marker in self.markers], np.complex128)
@@ -58,9 +66,15 @@ class MarkerWatch:
             if (index := self.indices.get(marker.tag)) is not None:
                 self._expected[index], self._slack_px[index] = centre, self._tolerance_px
                 self._fitted[index] = True
+        self._calibrated = np.where(self._fitted, self._expected, np.nan)
+        self.drift = Drift(calibration.camera, self._calibrated, self._tolerance_px, self._limits)
 
     def observe(self, indices: Indices, corners: Points, centres: Points, sigmas: Reals) -> MarkerCheck:
         self.frame += 1
+        if drift := self.drift:
+            before = drift.view.camera
+            if drift.follow(indices, centres, sigmas, self._astray):
+                self._move_with(before, drift.view.camera)
         means = self._corners.take(indices, axis=0)
         changes = corners - means
         counts = np.minimum(self._counts[indices] + 1, _AVERAGED_FRAMES)
@@ -72,7 +86,17 @@ class MarkerWatch:
             means[~steady], counts[~steady] = corners[~steady], 1
         self._corners[indices], self._counts[indices], self._seen_at[indices] = means, counts, self.frame
         displaced = np.abs(centres - self._expected[indices]) > self._slack_px[indices] + noise
-        return MarkerCheck(len(indices), int(np.count_nonzero(displaced)))
+        check = MarkerCheck(len(indices), int(np.count_nonzero(displaced)))
+        if not check.camera_moved:
+            self._astray[indices] = displaced
+        return check
+
+    def _move_with(self, before: CameraModel, now: CameraModel) -> None:
+        moved = now.to_pixels(before.to_world(np.column_stack([self._expected, self._corners])))
+        self._expected, self._corners = moved[:, 0].copy(), moved[:, 1:].copy()
+        offsets = np.abs(self._expected - self._calibrated)[self._fitted]
+        drifted = offsets.mean() > 0.35 * self._tolerance_px
+        self._drifted_at = (self._drifted_at or self.frame) if drifted else None
 
     def _note_moves(self, indices: Indices, moved: Flags, known: int) -> None:
         self._moved_at[indices[moved]] = self.frame
@@ -118,6 +142,8 @@ class MarkerWatch:
 
     def has_drifted(self) -> bool:
         """Whether the camera has moved by too little to count as a bump, as when a mount warms up."""
+        if self._drifted_at and self.frame - self._drifted_at >= _LASTING_FRAMES:
+            return True
         offsets = self._offsets()[self._fitted & (self._counts >= _AVERAGED_FRAMES / 2)]
         return MarkerCheck(int(np.isfinite(offsets).sum()), int((offsets > 0.35).sum())).camera_moved
 

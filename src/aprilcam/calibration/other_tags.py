@@ -24,8 +24,8 @@ class OtherTags:
             if (sighting.z, sighting.size_cm) == self._mount(sighting.tag):
                 self._keep(sighting)
 
-    def offer(self, tags: Iterable[TagId], corners: Points) -> None:
-        for tag, square in zip(tags, corners.tolist(), strict=True):
+    def offer(self, tags: Iterable[TagId], corners: Points, velocities: Points) -> None:
+        for tag, square, velocity in zip(tags, corners.tolist(), velocities.tolist(), strict=True):
             z, size_cm = self._mount(tag)
             places = self._places.get(tag, ())
             if (
@@ -35,7 +35,14 @@ class OtherTags:
             ):
                 pairs = as_pairs(square).tolist()
                 self._keep(
-                    Sighting(family=tag.family, number=tag.number, pixel_corners=pairs, z=z, size_cm=size_cm)
+                    Sighting(
+                        family=tag.family,
+                        number=tag.number,
+                        pixel_corners=pairs,
+                        z=z,
+                        size_cm=size_cm,
+                        pixel_velocity=(velocity.real, velocity.imag),
+                    )
                 )
 
     def _mount(self, tag: TagId) -> tuple[float | None, float | None]:

@@ -44,6 +44,9 @@ class Readout(Record):
             return "right" if self.across_s > 0 else "left"
         return None
 
+    def gap_s(self, other: "Readout") -> float:
+        return float(np.hypot(self.down_s - other.down_s, self.across_s - other.across_s))
+
     def delays(self, pixels: Points, size: ImageSize) -> Reals:
         """How long after the frame's stamp each pixel was exposed."""
         gradient = complex(self.across_s / size[0], -self.down_s / size[1])

@@ -18,17 +18,23 @@ class CameraModel:
     rotation: Reals  # world to optical frame
     nadir: complex
     height: float
+    zoom: float = 1.0  # how much focus breathing has enlarged the picture about the lens's centre
 
     def to_pixels(self, points: Points, z: ArrayLike = 0.0) -> Points:
         offsets = points - self.nadir
         upward = np.broadcast_to(np.subtract(z, self.height), offsets.shape)
         optical = np.stack([offsets.real, offsets.imag, upward], axis=-1) @ self.rotation.T
         depths = np.where(optical[..., 2] > 0, optical[..., 2], np.nan)
-        return self.lens.to_pixels(as_points(optical[..., :2] / depths[..., None]))
+        return self._zoomed(self.lens.to_pixels(as_points(optical[..., :2] / depths[..., None])), self.zoom)
+
+    def _zoomed(self, pixels: Points, zoom: float) -> Points:
+        return pixels if zoom == 1 else pixels * zoom + complex(self.lens.cx, self.lens.cy) * (1 - zoom)
 
     def from_nadir(self, pixels: Points) -> Points:
         """Where each pixel's ray meets the floor, relative to the nadir; NaN where it does not."""
-        directions = as_pairs(self.lens.to_rays(pixels.ravel())) @ self.rotation[:2]
+        directions = (
+            as_pairs(self.lens.to_rays(self._zoomed(pixels.ravel(), 1 / self.zoom))) @ self.rotation[:2]
+        )
         directions += self.rotation[2]
         down = directions[:, 2]
         reach = -self.height / np.where(down < -_LEAST_DESCENT, down, np.nan)

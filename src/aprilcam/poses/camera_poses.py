@@ -12,23 +12,28 @@ from aprilcam.calibration.auto_calibrator import AutoCalibrator, CalibrationChan
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.calibration.calibration_samples import CalibrationSamples
 from aprilcam.calibration.checks import tag_label
+from aprilcam.calibration.drift import MOUNTED, Limits, View
 from aprilcam.calibration.inputs import KnownPlace
 from aprilcam.calibration.jobs import Job, Outcome
+from aprilcam.calibration.shape_learner import ShapeLearner
+from aprilcam.calibration.shape_learning import Glimpse, Learned
 from aprilcam.errors import InvalidArgument, NotCalibrated, listing
 from aprilcam.geometry.lens import Lens
 from aprilcam.geometry.plane import ImageSize, Indices, Points, as_points
 from aprilcam.model.documents import CameraPosition, Mount, Playfield, Robots
 from aprilcam.model.records import Calibrated, ReferenceTag
-from aprilcam.model.tags import Detections
+from aprilcam.model.tags import Detections, TagId
 from aprilcam.poses import mounts
 from aprilcam.poses.frames import PlacedFrame, pixel_centres
 from aprilcam.poses.motion import Motion
 from aprilcam.poses.placing import Placer
+from aprilcam.poses.shutter import CornerFlow, at_stamp
 from aprilcam.poses.slots import SlotAssigner
 from aprilcam.poses.tag_table import SPARE_SLOT, Lineup, TagTable
 
 NOTABLE_SKEW_S = 0.25
 _SKEW_FRAMES = 30
+_NOTABLE_READOUT_S = 0.002
 _FRAMES_BETWEEN_OFFERS = 4
 # No real picture is steadier than this, whatever its detector reports.
 _LEAST_SIGMA_PX = 0.001
@@ -43,14 +48,17 @@ class CameraPoses:
         on_change: Callable[[CalibrationChange], None] | None = None,
         clock: Callable[[], float] = time.time,
         refine: bool = True,
+        limits: Limits = MOUNTED,
     ) -> None:
         self.frames_seen = 0
-        self._samples = CalibrationSamples()
+        self._samples = CalibrationSamples(limits)
         self._calibrator = AutoCalibrator(
             self._samples, executor, on_change or (lambda _: None), clock, refine
         )
         self._tag_table = TagTable(None, Robots())
         self._slot_assigner, self._motion = SlotAssigner(), Motion()
+        self._flow, self._learner = CornerFlow(), ShapeLearner(executor)
+        self._level_rows: tuple[Lineup, Indices, list[TagId]] | None = None
         self._placer: Placer | None = None
         self._marker_indices: tuple[Lineup, Indices] | None = None
         self._latest: PlacedFrame | None = None
@@ -82,10 +90,19 @@ class CameraPoses:
         self._calibrator.restore(calibration)
 
     def _use(self, calibration: Calibration) -> Placer:
-        if self._placer is None or self._placer.calibration is not calibration:
-            self._placer = Placer(calibration)
+        placer = self._placer
+        if placer and placer.calibration is calibration:
+            return placer
+        if placer and placer.calibration.parameters is calibration.parameters:
+            shifts = placer.calibration.readout.gap_s(calibration.readout) > _NOTABLE_READOUT_S
+            if shifts or len(placer.calibration.leans) != len(calibration.leans):
+                self._motion.allow_offset()
+            placer.amend(calibration)
+        else:
+            placer = self._placer = Placer(calibration)
+            self._learner.review(calibration.camera)
             self._motion.allow_offset()
-        return self._placer
+        return placer
 
     def update(
         self, detections: Detections, stamp: float, image_size: ImageSize, received: float | None = None
@@ -107,14 +124,29 @@ class CameraPoses:
             rivals = frozenset(() if slots is lineup.slots else (slots == SPARE_SLOT).nonzero()[0].tolist())
             rows, indices = self._markers(lineup, slots)
             check = samples.watch.observe(indices, corners[rows], centres[rows], sigmas[rows])
-            self._gather_other_tags(lineup, slots, corners)
+            readout = samples.readout
+            delays = readout.delays(centres, image_size) if readout.rolling else None
+            self._flow.update(slots, corners, stamp if delays is None else stamp + delays, slot_count)
+            rows, tags = self._level_tags(lineup, slots)
+            self._gather_other_tags(rows, tags, corners)
             calibrator.step(check)
             placed = rates = None
             if calibration := calibrator.valid:
-                placed = self._use(calibration).place(lineup, slots, corners, centres, sigmas)
+                unsheared = corners
+                if delays is not None:
+                    unsheared = readout.unsheared(corners, self._flow.velocities()[0], image_size)
+                view = samples.watch.drift.view if samples.watch.drift else View(calibration.camera)
+                placed = self._use(calibration).place(lineup, slots, unsheared, centres, sigmas, view)
                 if not np.isfinite(placed.covariances.sum()):
                     slots = np.where(np.isfinite(placed.covariances[:, 0, 0]), slots, SPARE_SLOT)
-                rates = self._motion.update(slots, placed.poses, placed.noise, stamp, slot_count)
+                rates = self._motion.update(slots, placed.poses, placed.noise, stamp, slot_count, delays)
+                if readout.rolling or not readout.known:
+                    placed, rates = at_stamp(placed, rates, readout, centres, delays, image_size)
+                self._take_up(
+                    self._learner.add(Glimpse(stamp, tags, corners[rows]), view.camera, calibration)
+                )
+            else:
+                self._learner.forget()
         self._latest = PlacedFrame(
             stamp, received, self.frames_seen, image_size, detections, lineup, slots, rivals, self.stale,
             placed, rates,
@@ -134,15 +166,44 @@ class CameraPoses:
         followed = slots[rows] != SPARE_SLOT
         return rows[followed], indices[followed]
 
-    def _gather_other_tags(self, lineup: Lineup, slots: Indices, corners: Points) -> None:
+    def _level_tags(self, lineup: Lineup, slots: Indices) -> tuple[Indices, list[TagId]]:
+        """The rows and ids of the robots that keep to the table, whose shapes can be learned from."""
+        if self._level_rows is None or self._level_rows[0] is not lineup or slots is not lineup.slots:
+            free = self._samples.robots.free_bodies
+            rows = [
+                row
+                for row in lineup.robot_rows.tolist()
+                if slots[row] != SPARE_SLOT and lineup.names[row] not in free
+            ]
+            found = np.array(rows, np.intp), [lineup.tags[row] for row in rows]
+            self._level_rows = (lineup, *found) if slots is lineup.slots else None
+            return found
+        return self._level_rows[1:]
+
+    def _gather_other_tags(self, rows: Indices, tags: list[TagId], corners: Points) -> None:
         samples, calibration = self._samples, self._calibrator.valid
         if samples.watch.steady_since == samples.watch.frame:
             samples.forget_others()
-        elif self.frames_seen % _FRAMES_BETWEEN_OFFERS == 0 and (
+        elif (self.frames_seen < 2 or self.frames_seen % _FRAMES_BETWEEN_OFFERS == 0) and (
             calibration is None or samples.wants_other_tags(calibration)
         ):
-            rows = lineup.robot_rows[slots[lineup.robot_rows] != SPARE_SLOT]
-            samples.others.offer([lineup.tags[row] for row in rows.tolist()], corners[rows])
+            if self.frames_seen == 1 and calibration is None:
+                samples.forget_others()  # the first frame's, which could not show how fast they moved
+            samples.catch_up_others()
+            samples.others.offer(tags, corners[rows], self._flow.velocities()[0][rows].mean(axis=1))
+
+    def _take_up(self, learned: Learned | None) -> None:
+        samples = self._samples
+        if learned and learned != Learned(samples.readout, samples.leans):
+            self._calibrator.amend("the robots' shapes", readout=learned.readout, leans=learned.leans)
+
+    def learn_now(self) -> None:
+        """Learns the readout and leans from the last frames, without waiting for the next fit that is due."""
+        if calibration := self._calibrator.valid:
+            self._take_up(self._learner.job(calibration)())
+
+    def set_time_offset(self, seconds: float) -> None:
+        self._calibrator.amend("the robots that another camera sees too", time_offset_s=seconds)
 
     @property
     def calibration(self) -> Calibration | None:

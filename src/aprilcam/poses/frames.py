@@ -116,7 +116,7 @@ def _with_states(tags: list[Fields], states: RobotStates) -> list[Fields]:
 
 
 def _world_fields(placed: Placed, rates: Rates, rows: Indices) -> list[tuple[Fields, Fields]]:
-    corners = placed.nadir + placed.floor_corners[rows] * placed.shrinks[rows, None]
+    corners = placed.corners(rows)
     sides = np.abs(corners - corners[:, [1, 2, 3, 0]]).mean(axis=1) / placed.size_gain
     applied = placed.height_applied[rows]
     columns = zip(

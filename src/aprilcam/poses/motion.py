@@ -13,7 +13,7 @@ from aprilcam.geometry.plane import Flags, Indices, Points, Reals
 
 # Filter arrays are indexed by quantity, then by PLACE or YAW, then by tag. A place is x + iy; a yaw is real.
 PLACE, YAW = range(2)
-_ESTIMATE, _RATE, _LAST_POSE, _LAST_SLOPE, _LAST_BEND = range(5)  # of `states`
+_ESTIMATE, _RATE, _RATE_CHANGE, _LAST_POSE, _LAST_SLOPE, _LAST_BEND = range(6)  # of `states`
 _POSE_VARIANCE, _CROSS, _RATE_VARIANCE, _LEARNT_NOISE = range(4)  # of `covariances`
 
 _BANDWIDTH_RAD_S = 4.0
@@ -33,15 +33,17 @@ class Rates:
     turn_rates: Reals
     variances: Reals  # 2 x N
     known: Flags  # false until a tag has been seen at two different times
+    changes: Points  # 2 x N: how much this frame changed the rates
+    interval: float  # since the frame before
 
 
 class Motion:
     def __init__(self) -> None:
-        self._states: Points = np.zeros((5, 2, 0), np.complex128)
+        self._states: Points = np.zeros((6, 2, 0), np.complex128)
         self._covariances: Reals = np.zeros((4, 2, 0))
         self._stamps: Reals = np.zeros(0)
         self._stamp = -np.inf
-        self._interval = 0.0
+        self._interval = _SHORTEST_STEP_S
 
     def allow_offset(self) -> None:
         """After a new calibration or mount: the next poses may shift, and that is not motion."""
@@ -49,9 +51,15 @@ class Motion:
         self._states[_LAST_POSE] = np.nan
 
     def update(
-        self, slots: Indices, poses: Points, noise_variances: Reals, stamp: float, slot_count: int
+        self,
+        slots: Indices,
+        poses: Points,
+        noise_variances: Reals,
+        stamp: float,
+        slot_count: int,
+        delays: Reals | None = None,
     ) -> Rates:
-        """`poses` and `noise_variances` are 2 x N."""
+        """`poses` and `noise_variances` are 2 x N. Each pose holds at the stamp plus its delay."""
         if slot_count > len(self._stamps):
             more = ((0, 0), (0, 0), (0, slot_count))
             self._states, self._covariances = np.pad(self._states, more), np.pad(self._covariances, more)
@@ -65,14 +73,15 @@ class Motion:
             self._stamp, self._interval = stamp, interval
 
         states, covariances = self._states.take(slots, axis=2), self._covariances.take(slots, axis=2)
-        steps = stamp - self._stamps[slots]
+        times = stamp if delays is None else stamp + delays
+        steps = times - self._stamps[slots]
         known = steps < longest_gap
         if repeated:
             # A repeated stamp gives no rate. Widen the variance, since either pose may be the true one.
             covariances[_POSE_VARIANCE] += 100 * np.abs(poses - states[_LAST_POSE]) ** 2
         else:
             known &= _advance(states, covariances, poses, noise_variances, steps)
-            self._stamps[slots] = stamp
+            self._stamps[slots] = times
         if not known.all():
             fresh = ~known
             states[..., fresh], covariances[..., fresh] = 0, 0
@@ -83,16 +92,20 @@ class Motion:
                 _UNKNOWN_RATE_VARIANCES.T,
             )
         self._states[..., slots], self._covariances[..., slots] = states, covariances
-        rates = states[_RATE] * (np.abs(states[_RATE]) ** 2 > _MOVING * covariances[_RATE_VARIANCE])
+        rates, changes = states[_RATE : _RATE_CHANGE + 1] * (
+            np.abs(states[_RATE]) ** 2 > _MOVING * covariances[_RATE_VARIANCE]
+        )
         measured = covariances[_RATE_VARIANCE, PLACE] < _UNKNOWN_RATE_VARIANCES[PLACE]
-        return Rates(rates[PLACE], rates[YAW].real, covariances[_RATE_VARIANCE], measured)
+        return Rates(
+            rates[PLACE], rates[YAW].real, covariances[_RATE_VARIANCE], measured, changes, self._interval
+        )
 
 
 def _advance(
     states: Points, covariances: Reals, poses: Points, noise_variances: Reals, steps: Reals
 ) -> Flags:
     """Predicts and updates the filters in place. False for a tag that has jumped too far to be motion."""
-    estimate, rate, last_pose, last_slope, last_bend = states
+    estimate, rate, change, last_pose, last_slope, last_bend = states
     pose_variance, cross, rate_variance, learnt_noise = covariances
     half_turn = np.exp(rate[YAW] * (0.5j * steps))
     rate[PLACE] *= half_turn
@@ -127,7 +140,9 @@ def _advance(
     weight = 1 / (pose_variance + noise)
     pose_gain, rate_gain = pose_variance * weight, cross * weight
     estimate += pose_gain * error
-    rate += rate_gain * error
+    change[:] = rate_gain * error
+    rate += change
+    change[np.isnan(bend)] = 0
     rate_variance -= rate_gain * cross
     pose_variance[:], cross[:] = pose_gain * noise, rate_gain * noise
     reachable: Flags = distance[PLACE] < reach
