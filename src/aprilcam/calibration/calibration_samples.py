@@ -41,7 +41,7 @@ class CalibrationSamples:
         self._others_camera: CameraModel | None = None
         self.readout = Readout()
         self.leans: tuple[Lean, ...] = ()
-        self._solved_with = self.readout, self.leans
+        self._solved_with: tuple[Readout, tuple[Lean, ...]] = self.readout, self.leans
 
     def set_position(self, position: CameraPosition) -> None:
         x, y = position.nadir_x_cm, position.nadir_y_cm

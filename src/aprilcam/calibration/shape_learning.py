@@ -106,7 +106,7 @@ def _velocities(floor: Points, times: Reals) -> tuple[Points, Flags]:
     velocities: Points = (before + after) / 2
     jolts = np.minimum(np.abs((after - before).mean(axis=2)), np.abs((chords[1] - chords[0]).mean(axis=2)))
     allowed = 0.4 * np.abs(velocities).mean(axis=2) + 0.5 * np.abs(edges[1, ..., 0])
-    return velocities, (jolts < allowed) & (steps > 1e-3).all(axis=0)[..., 0]
+    return velocities, (jolts < allowed) & (steps.min(axis=(0, 3)) > 1e-3)
 
 
 def _likeliest(fit: ShapeFit) -> Readout:

@@ -117,7 +117,7 @@ def _with_states(tags: list[Fields], states: RobotStates) -> list[Fields]:
 
 def _world_fields(placed: Placed, rates: Rates, rows: Indices) -> list[tuple[Fields, Fields]]:
     corners = placed.corners(rows)
-    sides = np.abs(corners - corners[:, [1, 2, 3, 0]]).mean(axis=1) / placed.size_gain
+    sides = np.abs(corners - corners[:, [1, 2, 3, 0]]).mean(axis=1) / placed.calibration.size_gain
     applied = placed.height_applied[rows]
     columns = zip(
         as_pairs(placed.poses[0, rows]).tolist(),

@@ -40,7 +40,7 @@ class Placed:
     height_applied: Flags
     height_known: Flags  # applied, and not read from the size
     camera: CameraModel  # the calibration's, after any drift
-    size_gain: float
+    calibration: Calibration
     # Under a rolling shutter: when each tag was seen, and how far its pose was carried to the stamp.
     delays: Reals | None = None
     carried: Points | None = None
@@ -129,7 +129,7 @@ class Placer:
             noise[PLACE] += noise[YAW] * np.abs(middles) ** 2 * self._size_noise(heights, slots)
         return Placed(
             poses, covariances, noise, floor, heights.shrinks, heights.applied, self._heights.applied,
-            self._camera, self.calibration.size_gain,
+            self._camera, self.calibration,
         )  # fmt: skip
 
     def _levelled(self, lineup: Lineup, floor: Points) -> Points:

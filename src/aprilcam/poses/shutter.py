@@ -25,7 +25,7 @@ class CornerFlow:
     def __init__(self) -> None:
         self._corners: Points = np.zeros((0, 4), np.complex128)
         self._times: Reals = np.zeros(0)
-        self._last = self._corners, self._corners, self._times
+        self._last: tuple[Points, Points, Reals] = self._corners, self._corners, self._times
 
     def update(self, slots: Indices, corners: Points, times: Reals | float, slot_count: int) -> None:
         if slot_count > len(self._times):
