@@ -118,7 +118,10 @@ class PosePipeline:
             playfield = camera.document.playfield
             if playfield is None or playfield not in self._store.playfields:
                 return Observed(placed, None, [])
-            fused = self._fusions[playfield].update(name, placed)
+            fusion = self._fusions[playfield]
+            fused = fusion.update(name, placed)
+            for other, seconds in fusion.time_offsets.news().items():
+                self._cameras[other].poses.set_time_offset(seconds)
         return Observed(placed, playfield, [self.robot_sources.select(playfield, each) for each in fused])
 
     def disagreements(self) -> dict[str, dict[tuple[str, str], float]]:
@@ -160,7 +163,7 @@ class PosePipeline:
     def _calibration_changed(self, name: str, change: CalibrationChange) -> None:
         self.changed = True
         calibration = self._cameras[name].poses.calibration
-        if calibration and change.kind in ("calibrated", "refined"):
+        if calibration and change.kind in ("calibrated", "refined", "learned"):
             self.calibration_writer.write(name, calibration)
         if change.kind in ("calibrated", "fresh", "stale"):
             notice = "calibration_stale" if change.kind == "stale" else "calibration_changed"

@@ -15,6 +15,7 @@ from aprilcam.poses.handover import Handover
 from aprilcam.poses.motion import PLACE
 from aprilcam.poses.synchronizer import Round, Synchronizer
 from aprilcam.poses.tag_table import SPARE_SLOT
+from aprilcam.poses.time_offsets import TimeOffsets
 
 # Sightings further apart than this, beyond their own uncertainty, are of two different things.
 _SAME_ROBOT_CM = 10.0
@@ -27,16 +28,19 @@ class PlayfieldPoses:
         self._synchronizer = Synchronizer()
         self._duplicates: DuplicateResolver[str] = DuplicateResolver()
         self._handover = Handover()
+        self.time_offsets = TimeOffsets()
         self._count = 0
         self._latest: RobotStates | None = None
         self._disagreements: dict[tuple[str, str], tuple[float, int]] = {}
 
     def update(self, camera: str, placed: PlacedFrame) -> list[FusedFrame]:
         """With one camera, always one frame; with several, one when the last camera due has reported."""
+        placed = self.time_offsets.corrected(camera, placed)
         return [self._fuse(frames) for frames in self._synchronizer.add(camera, placed)]
 
     def forget(self, camera: str) -> None:
         self._synchronizer.forget(camera)
+        self.time_offsets.forget(camera)
         self._disagreements = {pair: gap for pair, gap in self._disagreements.items() if camera not in pair}
 
     def disagreements(self) -> dict[tuple[str, str], float]:
@@ -64,6 +68,7 @@ class PlayfieldPoses:
                 )
                 for age in sorted(set(ages.tolist()), reverse=True)
             ]
+            self.time_offsets.observe(by_camera)
             if self._count % _ROUNDS_BETWEEN_COMPARISONS == 0:
                 self._compare(by_camera)
         self._count += 1
