@@ -13,6 +13,7 @@
   ros__parameters:
     camera: ""           # its name: field-cam, or with auto one for each device
     lens: ""             # a lens file
+    dictionary: ""       # names or auto, in place of those in the documents
     detector: aprilcam   # or apriltag_ros
     other_cameras: ""    # NAME=SOURCE for each camera that another node on this host runs
     allow_frame: true

@@ -18,3 +18,4 @@ bool located
 string state
 string[<=1] detail
 string[<=1] calibration_detail
+string[<=1] tag_advice  # why expected tags are not read, and which dictionary would read them

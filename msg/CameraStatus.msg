@@ -6,6 +6,7 @@ string source         # with any password removed
 string identity       # of the hardware; empty for other sources
 string state          # one of Camera's STATE constants
 string detail         # the cause and the fix; when ok, whatever is not as it was asked for
+string tag_advice     # why expected tags are not read, and which dictionary would read them
 uint32 width
 uint32 height
 string pixel_format   # a device's own, such as MJPG

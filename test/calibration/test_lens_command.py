@@ -7,6 +7,7 @@ import pytest
 from aprilcam.cli.main import root_command
 from aprilcam.errors import InvalidArgument, NotCalibrated
 from aprilcam.geometry.lens_files import load_lens
+from aprilcam.model.artwork import tag_cells
 
 MATRIX = np.array([[520.0, 0, 326], [0, 520, 234], [0, 0, 1]])
 TERMS = np.array([-0.22, 0.05, 0, 0, 0])
@@ -16,10 +17,35 @@ def lens_command(*arguments):
     root_command().main(["camera", "lens", *map(str, arguments)], standalone_mode=False)
 
 
-def film_board(folder, places, tilt):
-    """The board that the command prints, waved before a known lens."""
+def chessboard():
+    return np.pad(
+        np.kron(np.indices((7, 10)).sum(axis=0) % 2, np.full((270, 270), 255)), 135, constant_values=255
+    )
+
+
+def small_charuco():
+    """As OpenCV drew one before 4.6."""
+    board = cv2.aruco.CharucoBoard((5, 4), 1.0, 0.6, cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50))
+    board.setLegacyPattern(True)
+    return board.generateImage((2400, 2000), marginSize=200)
+
+
+def kalibr_grid():
+    """Tags with two-cell borders, 0.3 of a tag apart, and a black square at each corner."""
+    cells = np.ones((4 * 13 + 3, 5 * 13 + 3), np.uint8)
+    for row, column in np.ndindex(5, 6):
+        top, left = 13 * row, 13 * column
+        cells[top : top + 3, left : left + 3] = 0
+        if row < 4 and column < 5:
+            tag = tag_cells("apriltag", 5 * (3 - row) + column, "36h11:border2")
+            cells[top + 3 : top + 13, left + 3 : left + 13] = tag[::-1, ::-1]
+    return np.pad(np.kron(cells, np.full((40, 40), 255)), 120, constant_values=255)
+
+
+def film_board(folder, places, tilt, make=None):
+    """A board, by default the one that the command prints, waved before a known lens."""
     lens_command("--print-board", folder / "board.png")
-    board = cv2.imread(str(folder / "board.png"), cv2.IMREAD_GRAYSCALE)
+    board = make().astype(np.uint8) if make else cv2.imread(str(folder / "board.png"), cv2.IMREAD_GRAYSCALE)
     board = cv2.GaussianBlur(
         cv2.resize(board, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA), (0, 0), 1.5
     )
@@ -40,14 +66,15 @@ def film_board(folder, places, tilt):
 EVERYWHERE = [(x, y) for x in (-0.4, -0.15, 0.15, 0.4) for y in (-0.26, 0, 0.26)]
 
 
-def test_a_recording_of_the_board_gives_the_lens(tmp_path, capsys):
-    frames = film_board(tmp_path, EVERYWHERE, tilt=0.5)
+@pytest.mark.parametrize("make", [None, chessboard, small_charuco, kalibr_grid])
+def test_a_recording_of_any_board_gives_the_lens(tmp_path, capsys, make):
+    frames = film_board(tmp_path, EVERYWHERE, 0.5, make)
     lens_command("--recording", frames, "--output", tmp_path / "lens.yaml", "--json")
     output = capsys.readouterr()
     lens = load_lens(tmp_path / "lens.yaml")
     assert (lens.fx, lens.fy, lens.cx, lens.cy) == pytest.approx((520, 520, 326, 234), abs=2)
     assert lens.coefficients[0] == pytest.approx(-0.22, abs=0.015)
-    assert json.loads(output.out.splitlines()[-1])["coverage"] == 1
+    assert json.loads(output.out.splitlines()[-1])["coverage"] >= (0.5 if make else 1)
     assert "show the board at the picture's" in output.err
 
 

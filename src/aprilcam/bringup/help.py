@@ -7,6 +7,7 @@ HELP = {
     "playfield": "A playfield file to link the cameras to.",
     "robots": "A robots file: names and mounts.",
     "camera_height_cm": "From the table to the lens.",
+    "dictionary": "Such as 6x6_50, DICT_5X5_100 or tag36h11:inverted, or auto for every kind. Repeatable.",
     "network": "local (this machine only) or lan.",
     "peers": "A host to reach where multicast is blocked.",
     "role": "all, camera (cameras only) or field (everything else).",

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from aprilcam.model.dictionaries import checked_names
 from aprilcam.model.names import DEFAULT_NAMESPACE, checked_namespace
 from aprilcam.model.options import Detector, FieldOptions
 
@@ -18,6 +19,7 @@ class DaemonOptions(FieldOptions):
     network: Network = "local"
     peers: list[str] = []
     detector: Detector = "aprilcam"
+    dictionary: Annotated[list[str], AfterValidator(checked_names)] = []
     use_sim_time: bool = False
     web: bool = True
     web_host: str = "127.0.0.1"

@@ -13,7 +13,7 @@ CLAIMED_VARIABLE = "APRILCAM_CLAIMED"
 _EVERY_NODE = ("source", "network", "peers")
 _TABLE = ("camera", "playfield", "robots", "camera_height_cm", "world_frame", "allow_frame")
 PARAMETERS = {
-    "camera_node": (*_EVERY_NODE, *_TABLE, "detector", "lens", "other_cameras"),
+    "camera_node": (*_EVERY_NODE, *_TABLE, "detector", "dictionary", "lens", "other_cameras"),
     "field_node": (*_EVERY_NODE, *_TABLE, "allow_clip", "map_to_odom"),
     "journal_node": _EVERY_NODE,
     "web_node": (*_EVERY_NODE, "web_host", "web_port"),
@@ -25,7 +25,7 @@ DESCRIPTIONS = HELP | {
     "daemon": "HOST[:DOMAIN_ID] of a daemon elsewhere.",
     "read_only": "Whether to offer only the tools that change nothing.",
 }
-_LISTS = ("source", "camera", "peers", "map_to_odom", "other_cameras")
+_LISTS = ("source", "camera", "peers", "map_to_odom", "other_cameras", "dictionary")
 
 
 def as_arguments(given: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from aprilcam.calibration.charuco import BoardView
+from aprilcam.calibration.boards import BoardView
 from aprilcam.errors import NotCalibrated
 from aprilcam.geometry.lens import Lens
 from aprilcam.geometry.plane import ImageSize, Reals, rms
@@ -84,7 +84,7 @@ class LensSurvey:
         if len(self.views) < _FEWEST_VIEWS:
             raise NotCalibrated(
                 f"the board was found in {len(self.views)} different places and {_FEWEST_VIEWS} are needed; "
-                "if it was in view, check its squares and dictionary"
+                "it may be a chessboard, a ChArUco board or a grid of tags, with six corners or more in view"
             )
         if self.coverage < _LEAST_COVERAGE:
             raise NotCalibrated(f"the board covered {self.coverage:.0%} of the picture; {self.advice()}")
@@ -95,7 +95,7 @@ class LensSurvey:
             views = [view for view, error in zip(self.views, errors, strict=True) if error < limit]
             plain, wide = self._solve(views, 0), self._solve(views, cv2.CALIB_RATIONAL_MODEL)
         except (cv2.error, ValueError):
-            raise NotCalibrated("no lens fits these views; is the board flat, and the one named?") from None
+            raise NotCalibrated("no lens fits these views; is the board flat?") from None
         best = wide if rms(wide.errors_px) < 0.8 * rms(plain.errors_px) else plain
         error_px = rms(best.errors_px)
         if error_px > _WORST_ERROR_PX * max(1, self.image_size[0] / 1280):

@@ -50,7 +50,7 @@ def import_tags(
         print_table(("AprilTag", "robot", "size, cm"), rows)
     if dictionary != DEFAULT_DICTIONARIES["apriltag"]:
         typer.echo(
-            f"These are {dictionary!r} tags: set dictionaries.apriltag in the camera's config.", err=True
+            f"These are {dictionary!r} tags: start the daemon with `--dictionary {dictionary}`.", err=True
         )
 
 

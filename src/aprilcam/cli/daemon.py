@@ -14,6 +14,7 @@ from aprilcam.bringup import control
 from aprilcam.bringup.help import HELP
 from aprilcam.bringup.network import client_environment, default_namespace, domain_id
 from aprilcam.bringup.registry import RunningDaemon, gateway_address, running_daemons, running_daemons_at
+from aprilcam.cli.dictionaries import DictionaryOption
 from aprilcam.cli.output import JsonFlag, print_json, print_table
 from aprilcam.cli.readiness import await_ready
 from aprilcam.errors import AprilCamError
@@ -30,6 +31,7 @@ def start(
     playfield: Annotated[Path | None, Option(help=HELP["playfield"])] = None,
     robots: Annotated[Path | None, Option(help=HELP["robots"])] = None,
     camera_height_cm: Annotated[float | None, Option(help=HELP["camera_height_cm"])] = None,
+    dictionary: DictionaryOption = None,
     network: Annotated[str, Option(help=HELP["network"])] = "local",
     peer: Annotated[list[str] | None, Option(help=HELP["peers"])] = None,
     role: Annotated[str, Option(help=HELP["role"])] = "all",

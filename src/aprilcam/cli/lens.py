@@ -1,4 +1,4 @@
-"""`camera lens`: a lens from a waved ChArUco board, a recording of one, or a file."""
+"""`camera lens`: a lens from a waved board, a recording of one, or a file."""
 
 from __future__ import annotations
 
@@ -16,13 +16,15 @@ from aprilcam import connect
 from aprilcam.cli.offline import tell
 from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json
 from aprilcam.errors import FrameThrottled, InvalidArgument, NotCalibrated
+from aprilcam.model.dictionaries import AUTO, checked_names
 
 if TYPE_CHECKING:
-    from aprilcam.calibration.charuco import CharucoBoard
     from aprilcam.calibration.lens_fit import FittedLens
     from aprilcam.cameras.frames import Frame
     from aprilcam.client import Client
+    from aprilcam.printing.charuco import CharucoBoard
 
+_PRINTED_DICTIONARY = "5x5_100"
 _LIVE_INTERVAL_S = 0.25
 _RECORDING_INTERVAL_S = 0.1
 # 10 by 7 squares of 23 mm fit both A4 and Letter.
@@ -43,19 +45,22 @@ def lens(
     output: Annotated[Path | None, _file("Also write the lens here, as ROS's YAML.")] = None,
     print_board: Annotated[Path | None, _file("Write the board as a .pdf or .png, and stop.")] = None,
     forget: Annotated[bool, typer.Option("--forget", help="Drop the camera's stored lens.")] = False,
-    squares: Annotated[str, typer.Option(metavar="COLUMNSxROWS", help="The board's squares.")] = "10x7",
-    dictionary: Annotated[str, typer.Option(help="The board's markers.")] = "5x5_100",
+    squares: Annotated[str, typer.Option(metavar="COLUMNSxROWS", help="Of the board to print.")] = "10x7",
+    dictionary: Annotated[
+        str, typer.Option(metavar="NAME", help="The board's tags. With auto, 5x5_100 is printed.")
+    ] = AUTO,
     seconds: Annotated[float, typer.Option(min=1, help="The longest time to watch a live camera.")] = 120,
     daemon: DaemonFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Calibrate a lens: print the board, stick it to something flat and wave it under the camera."""
+    """Calibrate a lens: wave a flat board under the camera. A chessboard, a ChArUco board or a Kalibr
+    grid of any size is recognised by itself; --print-board makes one."""
     from aprilcam.geometry.lens_files import load_lens, save_lens
 
     if sum(map(bool, (recording, file, print_board, forget))) > 1:
         raise InvalidArgument("give only one of --recording, --file, --print-board and --forget")
     if print_board:
-        _write_board(_board(squares, dictionary), print_board)
+        _write_board(_board(squares, _PRINTED_DICTIONARY if dictionary == AUTO else dictionary), print_board)
         return
     if not (camera or recording or file):
         raise InvalidArgument("name a camera, or give --recording, --file or --print-board")
@@ -71,7 +76,7 @@ def lens(
             found = load_lens(file)
         else:
             frames = _recorded(recording) if recording else _live(client, name, seconds)
-            fitted = _fit(_board(squares, dictionary), frames, stop_when_enough=not recording)
+            fitted = _fit(checked_names([dictionary]), frames, stop_when_enough=not recording)
             found = fitted.lens
             quality = {"error_px": fitted.error_px, "views": fitted.views, "coverage": fitted.coverage}
         if output:
@@ -93,11 +98,11 @@ def lens(
 
 
 def _board(squares: str, dictionary: str) -> CharucoBoard:
-    from aprilcam.calibration.charuco import CharucoBoard
+    from aprilcam.printing.charuco import CharucoBoard
 
     if not (match := re.fullmatch(r"(\d{1,3})x(\d{1,3})", squares.strip().lower())):
         raise InvalidArgument(f"--squares should look like 10x7, not {squares!r}")
-    return CharucoBoard(int(match[1]), int(match[2]), dictionary.lower().removeprefix("dict_"))
+    return CharucoBoard(int(match[1]), int(match[2]), dictionary)
 
 
 def _write_board(board: CharucoBoard, path: Path) -> None:
@@ -139,8 +144,11 @@ def _live(client: Client | None, camera: str, seconds: float) -> Iterator[Frame]
             time.sleep(_LIVE_INTERVAL_S)
 
 
-def _fit(board: CharucoBoard, frames: Iterable[Frame], stop_when_enough: bool) -> FittedLens:
+def _fit(dictionaries: list[str], frames: Iterable[Frame], stop_when_enough: bool) -> FittedLens:
+    from aprilcam.calibration.boards import find_board
     from aprilcam.calibration.lens_fit import LensSurvey
+    from aprilcam.cameras.tag_reader import TagReader
+    from aprilcam.model.documents import CameraDocument
 
     survey = None
     for frame in frames:
@@ -148,7 +156,9 @@ def _fit(board: CharucoBoard, frames: Iterable[Frame], stop_when_enough: bool) -
         survey = survey or LensSurvey((width, height))
         if survey.image_size != (width, height):
             raise NotCalibrated(f"the picture changes size, to {width}x{height}; a lens is for one size")
-        if (view := board.find(frame.gray)) and survey.offer(view):
+        # The board jumps from one view to the next, so each is searched afresh.
+        _, tags = TagReader(dictionaries, CameraDocument(name="lens")).read(frame)
+        if (view := find_board(frame.gray, tags)) and survey.offer(view):
             advice = survey.advice()
             tell(f"{len(survey.views)} views, {survey.coverage:.0%} covered: {advice or 'enough'}")
             if stop_when_enough and advice is None:

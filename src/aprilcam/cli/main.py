@@ -55,7 +55,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "camera config": (camera.config, "Show, change or tune a camera's config."),
     "camera calibrate": (camera.calibrate, "Calibrate from the playfield's markers."),
     "camera locate": (camera.locate, "Settle the camera's height."),
-    "camera lens": (lens.lens, "Calibrate a lens from a ChArUco board."),
+    "camera lens": (lens.lens, "Calibrate a lens from a chessboard or a board of tags."),
     "playfield list": (playfield.list_playfields, "List the playfields."),
     "playfield config": (playfield.config, "Show a playfield's document, or store one."),
     "playfield where": (playfield.where, "Find a dot, rectangle or marker by a phrase."),

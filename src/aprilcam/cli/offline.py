@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from aprilcam.cli.dictionaries import DictionaryOption
 from aprilcam.cli.output import JsonFlag, print_json, print_table
 from aprilcam.cli.quick_start import head_start, seldom_collecting
 from aprilcam.errors import AprilCamError, InvalidArgument
@@ -36,11 +37,14 @@ CSV_COLUMNS = (
 def detect(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Pictures.")],
     camera: CameraFile = None,
+    dictionary: DictionaryOption = None,
     as_json: JsonFlag = False,
 ) -> None:
+    from aprilcam.cameras.frames import Frame
     from aprilcam.cameras.pictures import read_picture
+    from aprilcam.cameras.tag_advice import storable
+    from aprilcam.cameras.tag_reader import TagReader
     from aprilcam.poses import CameraPoses
-    from aprilcam.vision import Tracker
 
     document = _camera_document(camera)
     rows, failed = [], False
@@ -51,12 +55,17 @@ def detect(
             tell(str(error))
             failed = True
             continue
-        detections = Tracker(document.dictionaries, document.allowed_ids).update(gray, 0.0)
+        reader = TagReader(dictionary or [], document)
+        _, detections = reader.read(Frame.of_pixels(0.0, gray))
         tags = _in_order(CameraPoses().update(detections, 0.0, (gray.shape[1], gray.shape[0])).to_record(0.0))
+        found = reader.kinds_read()
         if not tags:
-            tell(f"{file}: no tags found")
+            reader.look_for_others(gray)
+            tell("; ".join(filter(None, [f"{file}: no tags found", reader.advice])))
+        elif reader.auto:
+            tell(f"{file}: {reader.describe(found)}")
         if as_json:
-            print_json({"file": typer.format_filename(file), "tags": tags})
+            print_json({"file": typer.format_filename(file), "tags": tags, "dictionaries": storable(found)})
         rows += [(file, tag.tag.family, tag.tag.number, tag.pixel.x, tag.pixel.y) for tag in tags]
     if rows and not as_json:
         print_table(("file", "family", "number", "x px", "y px"), rows)
@@ -75,6 +84,7 @@ def track(
     ] = None,
     lens: Annotated[Path | None, typer.Option(metavar="FILE", help="A ROS or OpenCV lens file.")] = None,
     camera: CameraFile = None,
+    dictionary: DictionaryOption = None,
     fps: Annotated[
         float | None, typer.Option(metavar="N", help="Default: a video's own times, or 30.")
     ] = None,
@@ -89,7 +99,9 @@ def track(
         if camera and document.lens and not lens:
             lens = camera.parent / document.lens
         setup = _setup(playfield, robots, document, camera_height_cm, lens)
-        frames = _tracked(source, fps, document, setup, quiet=(as_json or as_csv) and sys.stdout.isatty())
+        frames = _tracked(
+            source, fps, document, dictionary or [], setup, quiet=(as_json or as_csv) and sys.stdout.isatty()
+        )
         if as_json:
             for frame in frames:
                 print(frame.to_record(frame.states.stamp).model_dump_json())
@@ -105,8 +117,11 @@ def tell(text: str) -> None:
 
 def _camera_document(path: Path | None) -> CameraDocument:
     from aprilcam.model.documents import CameraDocument
+    from aprilcam.model.documents.files import read_document
 
-    return CameraDocument.load(path) if path else CameraDocument(name="recording")
+    data = read_document(path) if path else {}
+    # With no daemon, nothing goes by the camera's name.
+    return CameraDocument.parse({"name": "recording", **data} if isinstance(data, dict) else data, str(path))
 
 
 def _setup(
@@ -134,7 +149,7 @@ def _setup(
 
 
 def _tracked(
-    source: Path, fps: float | None, camera: CameraDocument, setup: Setup, quiet: bool
+    source: Path, fps: float | None, camera: CameraDocument, names: list[str], setup: Setup, quiet: bool
 ) -> Iterator[FusedFrame]:
     from aprilcam.cameras.recording import Recording
     from aprilcam.poses import PlayfieldPoses
@@ -144,24 +159,23 @@ def _tracked(
 
     def seen() -> Iterator[Seen]:
         with head_start(recording.ahead()) as decoded:
-            from aprilcam.vision import Tracker, warm_up
+            from aprilcam.cameras.recorded_tags import read_recording
+            from aprilcam.cameras.tag_reader import TagReader
+            from aprilcam.vision import warm_up
 
-            tracker = Tracker(camera.dictionaries, camera.allowed_ids)
+            reader = TagReader(names, camera, setup.playfield, setup.robots.by_tag)
             warm_up()
         hidden = quiet or recording.kind == "picture" or not sys.stderr.isatty()
         with typer.progressbar(
             decoded, recording.length_hint, show_pos=True, file=sys.stderr, hidden=hidden,
         ) as frames:  # fmt: skip
-            for frame in frames:
+            for frame, detections in read_recording(reader, frames, lambda text: tell(f"{source}: {text}")):
                 height, width = frame.gray.shape
-                yield Seen(tracker.update(frame.gray, frame.stamp), frame.stamp, (width, height))
+                yield Seen(detections, frame.stamp, (width, height))
 
-    fusion, any_tags = PlayfieldPoses(), False
+    fusion = PlayfieldPoses()
     for placed in replay(seen(), setup, tell):
-        any_tags |= len(placed.detections) > 0
         yield from fusion.update(camera.name, placed)
-    if not any_tags:
-        tell(f"{source}: no tags found")
 
 
 def _in_order(frame: TagFrame) -> list[TagRecord]:

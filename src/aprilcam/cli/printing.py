@@ -21,7 +21,9 @@ def generate_tags(
     aruco: Annotated[bool, Option("--aruco", help="ArUco markers instead of AprilTags.")] = False,
     size_cm: Annotated[float, Option(help="The side of the black square.")] = 5.0,
     paper: PaperOption = Paper.a4,
-    dictionary: Annotated[str | None, Option(help="Instead of 36h11 or 4x4_50.")] = None,
+    dictionary: Annotated[
+        str | None, Option(metavar="NAME", help="Such as 6x6_50, in place of 36h11 or 4x4_50.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make a sheet of tags to print, upright and at exact size."""
@@ -51,6 +53,9 @@ def new(
     several_cameras: Annotated[
         bool, Option("--several-cameras", help="Let each camera calibrate from the markers it can see.")
     ] = False,
+    dictionary: Annotated[
+        list[str] | None, Option(metavar="NAME", help="In place of 4x4_50 or 36h11. Repeatable.")
+    ] = None,
     paper: PaperOption = Paper.a4,
     output: Annotated[Path, Option("--output", "-o", help="The folder to write to.")] = Path(),
     force: Annotated[bool, Option("--force", help="Replace files of the same names.")] = False,
@@ -59,7 +64,9 @@ def new(
     """Write a playfield document, its markers to print and a drawing of where they go."""
     from aprilcam.printing.files import new_playfield, write_playfield
 
-    playfield = new_playfield(name, width_cm, height_cm, marker_size_cm, (columns, rows), several_cameras)
+    playfield = new_playfield(
+        name, width_cm, height_cm, marker_size_cm, (columns, rows), several_cameras, dictionary or []
+    )
     paths = {kind: str(path) for kind, path in write_playfield(playfield, output, paper, force).items()}
     if as_json:
         print_json(paths)

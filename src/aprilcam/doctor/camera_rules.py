@@ -2,12 +2,15 @@
 
 from aprilcam.doctor.marker_rules import duplicates, missing_markers
 from aprilcam.doctor.observation import Observation
-from aprilcam.doctor.picture_rules import picture_findings
+from aprilcam.doctor.picture_rules import finding_of, picture_findings
 from aprilcam.doctor.records import Finding
 from aprilcam.errors import listing
 
 
 def view_findings(view: Observation, playfields: list[str]) -> list[Finding]:
+    if advice := view.camera.tag_advice:
+        cause, _, fix = advice.partition(": ")
+        return [finding_of(view, "other_dictionary", f"Tags are missing: {cause}.", f"To read them, {fix}.")]
     findings = picture_findings(view)
     unreadable = any(finding.code != "no_tags" for finding in picture_findings(view.of_markers()))
     missing = [] if unreadable or not view.seen else list(missing_markers(view))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from aprilcam.doctor.measures import Floats, Gray, TagQuality, tag_quality
+from aprilcam.model.dictionaries import parse_dictionary
 from aprilcam.model.documents import CameraDocument, Playfield
 from aprilcam.model.records import Camera, TagFrame, TagParameters, TagRecord
 from aprilcam.model.tags import DEFAULT_DICTIONARIES, Family, TagId
@@ -77,10 +76,8 @@ class Observation:
         )
 
     def side_cells(self, family: Family) -> int:
-        dictionary = self.document.dictionaries.get(family, DEFAULT_DICTIONARIES[family])
-        if bits := re.search(r"(\d+)h\d", dictionary):
-            return math.isqrt(int(bits[1])) + 2
-        return (int(dictionary[0]) if dictionary[0].isdigit() else 5) + 2
+        named = DEFAULT_DICTIONARIES | (self.playfield.dictionaries if self.playfield else {})
+        return parse_dictionary((named | self.document.dictionaries)[family]).cells_across
 
     def cell_px(self, record: TagRecord) -> float:
         return side_px(record) / self.side_cells(record.tag.family)

@@ -30,6 +30,7 @@ class CameraReport(Record):
     identity: str = ""
     state: CameraState = "starting"
     detail: str = ""
+    tag_advice: str = ""
     width: int = 0
     height: int = 0
     fps: float = 0.0
@@ -94,7 +95,10 @@ class FieldCamera:
         outcome = job()
         progress(stage="applying")
         with self._lock:
-            return self.poses.adopt(outcome)
+            result = self.poses.adopt(outcome)
+        if not result.succeeded and self.report.tag_advice:
+            return result.model_copy(update={"reason": self.report.tag_advice})
+        return result
 
     def calibration_summary(self) -> dict[str, Any] | None:
         with self._lock:
@@ -142,6 +146,8 @@ class FieldCamera:
             state = "starting"
         playfield = self.document.playfield
         detail = self.poses.detail()
+        if self.report.tag_advice and self.poses.calibration is None:
+            detail = self.report.tag_advice
         if not linked:
             detail = f"its playfield {playfield!r} does not exist" if playfield else "no playfield is linked"
         return Camera(
@@ -156,4 +162,5 @@ class FieldCamera:
             state=state,
             detail=self.report.detail or ("no frame has come yet" if state == "starting" else None),
             calibration_detail=detail,
+            tag_advice=self.report.tag_advice or None,
         )

@@ -69,3 +69,11 @@ def parse_dictionary(text: str) -> Dictionary:
     if name == STANDARD and "border2" in suffixes:
         raise InvalidArgument(f"{STANDARD} has no form with a two-cell border")
     return Dictionary(name, *(suffix in suffixes for suffix in SUFFIXES))
+
+
+def checked_names(names: list[str] | None) -> list[str]:
+    """What was given to `--dictionary`, in the form to store."""
+    names = [AUTO if name.strip().lower() == AUTO else str(parse_dictionary(name)) for name in names or []]
+    if AUTO in names and len(set(names)) > 1:
+        raise InvalidArgument(f"the dictionary {AUTO} reads every kind, so name no other beside it")
+    return names

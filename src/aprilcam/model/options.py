@@ -41,6 +41,7 @@ class CameraNodeOptions(FieldOptions):
     """`cameras` holds one. The playfield, robots and height are for the simulator to show."""
 
     detector: Detector = "aprilcam"
+    dictionary: list[str] = []
     other_cameras: list[CameraOption] = []  # what other nodes on this host have taken
 
 

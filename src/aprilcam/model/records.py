@@ -106,6 +106,7 @@ class Camera(Record):
     state: CameraState = "absent"
     detail: str | None = None
     calibration_detail: str | None = None
+    tag_advice: str | None = None
 
 
 class SkippedBackend(Record):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aprilcam.model.artwork import tag_cells
+from aprilcam.model.dictionaries import Dictionary, parse_dictionary
 from aprilcam.model.tags import DEFAULT_DICTIONARIES, TagId
 from aprilcam.printing.pages import Boxes, Line, Shape, Text, arrow_up, outline
 
@@ -29,14 +30,22 @@ class Card:
         return tag_cells(*self.tag, self.dictionary)
 
     @property
+    def _kind(self) -> Dictionary:
+        return parse_dictionary(self.dictionary or DEFAULT_DICTIONARIES[self.tag.family])
+
+    @property
+    def _cell_mm(self) -> float:
+        return self.size_mm / self._kind.cells_across
+
+    @property
     def margined_mm(self) -> float:
-        """The black square with a white margin of one cell."""
-        return self.size_mm * (1 + 2 / len(self.cells))
+        """The artwork with a white margin of one cell."""
+        return self._cell_mm * (len(self.cells) + 2)
 
     @property
     def _blank_mm(self) -> float:
         """Centre marks may enter the margin's outer quarter, which saves paper and no detector reads."""
-        return self.size_mm * (1 + 1.5 / len(self.cells))
+        return self._cell_mm * (len(self.cells) + 1.5)
 
     @property
     def width_mm(self) -> float:
@@ -50,7 +59,7 @@ class Card:
         right, bottom, half = left + self.width_mm, top + self.height_mm, self._blank_mm / 2
         x, y = (left + right) / 2, (top + bottom) / 2
         yield outline(left, top, right, bottom)
-        yield self._artwork(x - self.size_mm / 2, y - self.size_mm / 2)
+        yield self._artwork(x, y)
         yield Line(((left, y), (x - half, y)))
         yield Line(((x + half, y), (right, y)))
         yield Line(((x, top), (x, top + BAND_MM)))
@@ -59,11 +68,12 @@ class Card:
         yield Text((x + 3.5, top + 4.8), "front", 2.8)
         yield Text((x - 3.5, top + 4.8), self.note, 2.8, "right")
         yield Text((x - 1.2, bottom - 2), f"{FAMILY_NAMES[self.tag.family]} {self.tag.number}", 3.3, "right")
-        dictionary = (self.dictionary or DEFAULT_DICTIONARIES[self.tag.family]).removeprefix("aruco_")
+        dictionary = str(self._kind).removeprefix("aruco_")
         yield Text((x + 1.2, bottom - 2), f"{self.size_mm / 10:g} cm, {dictionary}", 2.5)
 
-    def _artwork(self, left: float, top: float) -> Boxes:
-        cell = self.size_mm / len(self.cells)
+    def _artwork(self, x: float, y: float) -> Boxes:
+        cell = self._cell_mm
+        left, top = x - cell * len(self.cells) / 2, y - cell * len(self.cells) / 2
         return Boxes(
             tuple(
                 (left + column * cell, top + row * cell, left + (column + 1) * cell, top + (row + 1) * cell)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from aprilcam.errors import InvalidArgument
-from aprilcam.model.artwork import dictionary_cells, dictionary_names
+from aprilcam.model.dictionaries import AUTO, Dictionary, parse_dictionary
 from aprilcam.model.documents import Playfield
 from aprilcam.model.storage import write_atomically
 from aprilcam.model.tags import DEFAULT_DICTIONARIES, Family, TagId
@@ -24,10 +24,15 @@ _LARGEST_FIELD_CM = 5000.0
 
 
 def tag_cards(ids: str, family: Family, size_cm: float, dictionary: str | None = None) -> list[Card]:
-    dictionary = (dictionary or DEFAULT_DICTIONARIES[family]).lower()
-    numbers = parse_ids(ids, len(dictionary_cells(dictionary)), dictionary)
-    family = "apriltag" if "APRILTAG" in dictionary_names()[dictionary] else "aruco"
-    return [Card(TagId(family, number), 10 * size_cm, dictionary) for number in numbers]
+    kind = _printable(dictionary or DEFAULT_DICTIONARIES[family])
+    numbers = parse_ids(ids, kind.size, str(kind))
+    return [Card(TagId(kind.family, number), 10 * size_cm, str(kind)) for number in numbers]
+
+
+def _printable(dictionary: str) -> Dictionary:
+    if dictionary.strip().lower() == AUTO:
+        raise InvalidArgument(f"{AUTO} is for reading tags; to print them, name a dictionary")
+    return parse_dictionary(dictionary)
 
 
 def write_pages(pages: Sequence[Page], path: Path, title: str) -> list[Path]:
@@ -51,6 +56,7 @@ def new_playfield(
     marker_size_cm: float | None = None,
     grid: tuple[int, int] = (3, 3),
     several_cameras: bool = False,
+    dictionaries: Sequence[str] = (),
 ) -> Playfield:
     for side in (width_cm, height_cm):
         if not _SMALLEST_FIELD_CM <= side <= _LARGEST_FIELD_CM:
@@ -59,16 +65,21 @@ def new_playfield(
                 "give the width and height in centimetres"
             )
     columns, rows = grid
-    most = len(dictionary_cells(DEFAULT_DICTIONARIES["aruco"])) - 1
+    kinds = {kind.family: kind for kind in map(_printable, dictionaries)}
+    if len(kinds) < len(dictionaries):
+        raise InvalidArgument("a playfield has at most one dictionary of AprilTags and one of ArUco markers")
+    most = kinds.get("aruco", parse_dictionary(DEFAULT_DICTIONARIES["aruco"])).size - 1
     if min(grid) < 2 or columns * rows > most:
         raise InvalidArgument(f"a grid needs at least 2 columns and 2 rows, and at most {most} markers")
     size_mm = (
         _readable_size_mm(width_cm, height_cm) if marker_size_cm is None else round(10 * marker_size_cm, 3)
     )
     playfield = plain_playfield(width_cm, height_cm, size_mm, name, columns, rows, several_cameras)
+    if kinds:
+        playfield = Playfield.parse(playfield.as_data() | {"dictionaries": list(map(str, kinds.values()))})
     places = [(marker.x, marker.y) for marker in playfield.markers.values()]
     nearest_cm = min(math.dist(a, b) for index, a in enumerate(places) for b in places[:index])
-    if 10 * nearest_cm < Card(TagId("aruco", 1), size_mm).height_mm:
+    if 10 * nearest_cm < Card(TagId("aruco", 1), size_mm, playfield.dictionaries.get("aruco")).height_mm:
         raise InvalidArgument(
             f"markers of {size_mm / 10:g} cm would overlap, {nearest_cm:g} cm apart; use smaller or fewer"
         )
@@ -95,7 +106,10 @@ def write_playfield(
             raise InvalidArgument(f"{path} exists; choose another name, or replace it with --force")
     cards = [
         Card(
-            marker.tag, 10 * (marker.size_cm or 0), note=f"goes {marker.cardinal}" if marker.cardinal else ""
+            marker.tag,
+            10 * (marker.size_cm or 0),
+            playfield.dictionaries.get(marker.tag.family),
+            note=f"goes {marker.cardinal}" if marker.cardinal else "",
         )
         for marker in sorted(playfield.markers.values(), key=lambda marker: marker.tag.family != "aruco")
     ]

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import ConfigDict, Field, model_validator
 
 from aprilcam.model.documents.base import AnyCase, Coordinate, Document, Length, Name, Section, TagNumber
+from aprilcam.model.documents.dictionaries import Dictionaries
 from aprilcam.model.tags import Family
 
 # Keys that name a path or a URL, which only the camera's own host may set.
@@ -59,13 +60,6 @@ class CameraPosition(Section):
         return self
 
 
-Dictionary = Literal[
-    "16h5", "25h9", "36h10", "36h11", "aruco_original", "aruco_mip_36h12",
-    "4x4_50", "4x4_100", "4x4_250", "4x4_1000", "5x5_50", "5x5_100", "5x5_250", "5x5_1000",
-    "6x6_50", "6x6_100", "6x6_250", "6x6_1000", "7x7_50", "7x7_100", "7x7_250", "7x7_1000",
-]  # fmt: skip
-
-
 class CameraDocument(Document):
     kind: ClassVar[str] = "camera"
 
@@ -75,7 +69,5 @@ class CameraDocument(Document):
     lens: str | None = None
     settings: CameraSettings = Field(default_factory=CameraSettings)
     camera_position: CameraPosition = Field(default_factory=CameraPosition)
-    dictionaries: dict[Annotated[Family, AnyCase], Annotated[Dictionary, AnyCase]] = Field(
-        default_factory=dict
-    )
+    dictionaries: Dictionaries = Field(default_factory=dict)
     allowed_ids: dict[Annotated[Family, AnyCase], list[TagNumber]] = Field(default_factory=dict)

@@ -16,6 +16,7 @@ from aprilcam.model.documents.base import (
     TagNumber,
     fingerprint,
 )
+from aprilcam.model.documents.dictionaries import Dictionaries
 from aprilcam.model.tags import Family, TagId
 
 MAX_ENTRIES = 2000
@@ -69,6 +70,7 @@ class Playfield(Document):
 
     name: Name
     playfield: Surface
+    dictionaries: Dictionaries = Field(default_factory=dict)
     april_tags: list[MarkerEntry] = Field(default_factory=list, max_length=MAX_ENTRIES)
     aruco_tags: list[MarkerEntry] = Field(default_factory=list, max_length=MAX_ENTRIES)
     rectangles: list[Rectangle] = Field(default_factory=list, max_length=MAX_ENTRIES)

@@ -113,6 +113,7 @@ class CameraDriver:
                 "identity": self._notes.identity,
                 "state": state,
                 "detail": printable(detail),
+                "tag_advice": self._tracker.advice,
                 "width": width,
                 "height": height,
                 "pixel_format": self._notes.pixel_format,
@@ -168,8 +169,8 @@ class CameraDriver:
         began = self._topic.arrival if self._topic else frame.stamp  # a topic's stamps are another clock's
         if shared.node.use_sim_time and not self._topic:
             frame = replace(frame, stamp=shared.node.now())
-        self._newest = frame
-        self._tracker.track(frame, self._document(), to_field=shared.field is not None)
+        field = shared.field
+        self._newest = frame = self._tracker.track(frame, self._document(), field)
         self._capture.meter.record_latency(time.time() - began)
         self._images.publish(frame, shared.field, shared.allow_frame)
 
