@@ -2,6 +2,7 @@
 string NONE=""
 string INVALID_ARGUMENT="InvalidArgument"
 string MALFORMED_DOCUMENT="MalformedDocument"
+string NAME_TAKEN="NameTaken"
 string UNREADABLE_SOURCE="UnreadableSource"
 string UNKNOWN_CAMERA="UnknownCamera"
 string UNKNOWN_PLAYFIELD="UnknownPlayfield"

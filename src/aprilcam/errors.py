@@ -19,6 +19,10 @@ class MalformedDocument(AprilCamError):
     kind = "MalformedDocument"
 
 
+class NameTaken(AprilCamError):
+    kind = "NameTaken"
+
+
 class UnreadableSource(AprilCamError):
     kind = "UnreadableSource"
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from aprilcam import action, errors, msg, srv
 from aprilcam.field.annotations import records as annotations
 from aprilcam.field.camera import CameraReport
-from aprilcam.field.places.records import Condition
+from aprilcam.field.places.records import Condition, FollowerStatus
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.field.tag_queries import History
 from aprilcam.journal.records import EventPage
@@ -36,6 +36,7 @@ PARTS = (
 OTHER_PAIRS = [
     (annotations.AnnotationSet, msg.AnnotationArray),
     (CameraReport, msg.CameraStatus),
+    (FollowerStatus, msg.FollowerStatus),
     (FieldSnapshot, msg.FieldState),
     (ReferenceTag, msg.ReferenceTag),
     (History, srv.GetTagHistory.Response),

@@ -31,10 +31,14 @@ def sample_calls(agent: Agent) -> list[tuple[str, dict[str, Any]]]:
         "draw_marker": {**drawing, "id": "marker", "x": 1, "y": 2, "label": "here"},
         "draw_path": {**drawing, "id": "path", "points": corners},
         "draw_polygon": {**drawing, "id": "polygon", "points": corners},
+        "draw_gate": {**drawing, "id": "gate", "points": corners[:2]},
+        "start_race": {**on_field, "gates": ["gate"]},
+        "plan_route": {**on_field, "robot": robot["robot"], "to": [1000, 0]},
         "draw_circle": {**drawing, "id": "circle", "center_x": 0, "center_y": 0, "radius_cm": 5},
         "draw_text": {**drawing, "id": "text", "x": 0, "y": 9, "text": "a note"},
         "remove_annotation": {**drawing, "id": "marker"},
         "export_clip": {**by_camera, "seconds": 1},
         "search_clips": {"query": "robot 7"},
     }
-    return [(name, arguments.get(name, {})) for name in agent.tools]
+    last = ("stop_race", "clear_layer")
+    return [(name, arguments.get(name, {})) for name in sorted(agent.tools, key=last.__contains__)]

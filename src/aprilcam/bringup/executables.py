@@ -8,7 +8,7 @@ from typing import Any
 from aprilcam.bringup.arguments import configured_cameras
 from aprilcam.bringup.exit_status import one_line_exit
 from aprilcam.bringup.options import DaemonOptions
-from aprilcam.bringup.startup import claim_field, start_node
+from aprilcam.bringup.startup import claim_field, daemon_id, start_node
 from aprilcam.errors import AprilCamError, InvalidArgument
 from aprilcam.field.user_files import UserFiles
 from aprilcam.model.options import DEFAULT_CAMERA, CameraNodeOptions, CameraOption
@@ -51,7 +51,7 @@ def field_node() -> None:
 
     node, options, _ = start_node("field_node")
     claim_field(options)
-    run_node(node, create(node, options))
+    run_node(node, create(node, options, daemon_id()))
 
 
 def journal_node() -> None:

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import rclpy
@@ -70,6 +71,14 @@ def claim_field(options: DaemonOptions) -> None:
             options.namespace,
         )
         claim(lambda: this)
+
+
+def daemon_id() -> str:
+    """Shared with a process that the supervisor or launch starts in this one's place, and with no other."""
+    owner = os.getppid() if CLAIMED_VARIABLE in os.environ else os.getpid()
+    # In ticks since boot, which no correction of the clock changes. A pid alone is used again.
+    started = Path(f"/proc/{owner}/stat").read_text().rpartition(")")[2].split()[19]
+    return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}/{owner}/{started}"
 
 
 def _restart_on_its_network(node: AprilCamNode, options: DaemonOptions, inherited: dict[str, str]) -> None:

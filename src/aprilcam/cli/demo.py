@@ -2,9 +2,12 @@
 
 import math
 import os
+import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,6 +16,7 @@ from aprilcam import connect
 from aprilcam.bringup import control
 from aprilcam.bringup.network import domain_id
 from aprilcam.bringup.registry import gateway_address, running_daemons
+from aprilcam.bringup.supervisor import tie_to_parent
 from aprilcam.cli.output import make_table
 from aprilcam.cli.readiness import await_ready
 from aprilcam.errors import CameraNotPresent, ConnectionFailed
@@ -42,8 +46,10 @@ def demo(
         plan = make_plan(resolve_options(["sim"]))
         supervisor, log = control.spawn(plan, detached=False)
         try:
-            with connect("localhost" + plan.namespace) as client:
+            with connect("localhost" + plan.namespace) as client, ExitStack() as stack:
                 await_ready(plan, supervisor, log, client)
+                stack.enter_context(_following(str(client.target)))
+                print("Robots follow any path that is drawn or planned for them.")
                 print(f"Live page: {gateway_address(domain, wait_s=5)}")
                 print(
                     f"Poses are on /aprilcam/robots/<name>/pose, ROS domain {domain}. Ctrl-C ends the demo."
@@ -54,6 +60,18 @@ def demo(
         finally:
             supervisor.terminate()
             supervisor.wait()
+
+
+@contextmanager
+def _following(target: str) -> Iterator[None]:
+    command = [sys.executable, "-m", "aprilcam", "follow", "--all", "--daemon", target]
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, start_new_session=True, preexec_fn=tie_to_parent
+    ) as follower:
+        try:
+            yield
+        finally:
+            follower.kill()  # the simulated robots end with the demo, so they need no stop
 
 
 def _show(client: "Client", headless: bool, deadline: float) -> None:

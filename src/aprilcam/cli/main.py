@@ -16,6 +16,7 @@ from aprilcam.cli import (
     daemon,
     demo,
     doctor,
+    driving,
     journal,
     lens,
     mcp,
@@ -23,6 +24,7 @@ from aprilcam.cli import (
     offline,
     playfield,
     printing,
+    races,
     view,
 )
 
@@ -30,6 +32,8 @@ GROUPS = {
     "daemon": "Start, stop and inspect tracking.",
     "camera": "See, set and calibrate cameras.",
     "playfield": "Make, store and query playfields.",
+    "course": "Save and load what has been drawn.",
+    "race": "Time robots through gates.",
     "tags": "Print tags, and mount them on robots.",
 }
 COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
@@ -61,6 +65,14 @@ COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "playfield where": (playfield.where, "Find a dot, rectangle or marker by a phrase."),
     "playfield annotations": (playfield.annotations, "List or clear what has been drawn."),
     "tags mount": (mounts.mount, "Say where a tag sits on its robot."),
+    "course save": (races.save_course, "Save the drawings to a file."),
+    "course load": (races.load_course, "Draw and keep a saved course."),
+    "race start": (races.start, "Start a race through the gates."),
+    "race stop": (races.stop, "End the race, and show its results."),
+    "race show": (races.show, "Show a race's leaderboard, or export it as CSV."),
+    "race list": (races.list_races, "List the races that have been run."),
+    "poses": (driving.poses, "Send poses as short lines: stdout, UDP or serial."),
+    "follow": (driving.follow, "Drive robots along their paths."),
     "guide": (mcp.guide, "Print the guide for agents, or for robot programs."),
     "mcp": (mcp.mcp, "Serve MCP on stdio."),
 }

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from aprilcam.model.text import on_one_line
+
 if TYPE_CHECKING:
     from rich.table import Table
 
@@ -12,6 +14,7 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, for programs
 DaemonFlag = Annotated[
     str | None, typer.Option("--daemon", "-d", metavar="HOST[:DOMAIN_ID]", help="A daemon elsewhere.")
 ]
+PlayfieldFlag = Annotated[str, typer.Option(help="Needed only where there are several.", show_default=False)]
 
 
 def print_json(value: Any) -> None:
@@ -44,5 +47,4 @@ def _cell(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, float):
         return f"{round(value, 2) + 0.0:.2f}"  # adding zero drops the sign of -0.00
-    # Control characters in someone else's label could rewrite the terminal.
-    return "-" if value is None else "".join(c if c.isprintable() else " " for c in str(value))
+    return "-" if value is None else on_one_line(str(value))

@@ -91,14 +91,16 @@ def annotations(
     drawn = client.list_annotations(playfield, layer)
     if json:
         return print_json(drawn)
-    print_table(("layer", "id", "shape", "at", "text", "colour", "ttl s"), map(_row, drawn.annotations))
+    print_table(
+        ("layer", "id", "shape", "at", "text", "colour", "ttl s", "kept"), map(_row, drawn.annotations)
+    )
 
 
 def _row(annotation: "Annotation") -> tuple[object, ...]:
     from aprilcam.field.annotations.outlines import caption
 
     shape = annotation.shape
-    if shape.type == "path" or shape.type == "polygon":
+    if shape.type == "path" or shape.type == "polygon" or shape.type == "gate":
         at = "{} points from ({:g}, {:g})".format(len(shape.points), *shape.points[0])
     elif shape.type == "circle":
         at = f"({shape.center_x:g}, {shape.center_y:g}), radius {shape.radius_cm:g}"
@@ -112,4 +114,5 @@ def _row(annotation: "Annotation") -> tuple[object, ...]:
         caption(shape),
         annotation.style.color,
         annotation.ttl_seconds,
+        annotation.keep,
     )

@@ -5,6 +5,7 @@ from aprilcam.client.doctor_tools import DoctorTools
 from aprilcam.client.field_tools import FieldTools
 from aprilcam.client.journal_tools import JournalTools
 from aprilcam.client.place_tools import PlaceTools
+from aprilcam.client.race_tools import RaceTools
 from aprilcam.client.view_tools import ViewTools
 
 
@@ -15,5 +16,6 @@ class Client(
     PlaceTools,
     AnnotationTools,
     JournalTools,
+    RaceTools,
 ):
     """Every MCP tool as a method, in centimetres."""

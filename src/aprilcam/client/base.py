@@ -72,6 +72,11 @@ class ClientBase:
         """Returns the function that cancels. The callback runs on the client's one thread: keep it quick."""
         return self._connected().subscribe(message_type, topic, callback, qos)
 
+    def publisher(self, message_type: Any, topic: str, qos: Any) -> Any:
+        """An rclpy publisher that lasts as long as the connection."""
+        self._refuse_if_read_only("publishing")
+        return self._connected().publisher(message_type, topic, qos)
+
     def close(self) -> None:
         with self._connecting:
             if self._connection:

@@ -87,6 +87,9 @@ class Connection:
 
         return cancel
 
+    def publisher(self, message_type: Any, topic: str, qos: Any) -> Any:
+        return self._node.create_publisher(message_type, topic, qos)
+
     def close(self) -> None:
         self._closed = True
         self._executor.create_task(lambda: None)  # a mere wake would not end spin_once

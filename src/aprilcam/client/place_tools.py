@@ -8,7 +8,17 @@ from pydantic import Field, TypeAdapter, ValidationError
 from aprilcam.client.base import CALL_TIMEOUT_S, ClientBase, Effect, PlayfieldName, tool
 from aprilcam.errors import InvalidArgument
 from aprilcam.field.annotations.records import Pair
-from aprilcam.field.places.records import Condition, Feature, Measurement, Robot, Timeout, Tolerance, Waited
+from aprilcam.field.places.records import (
+    ARRIVED_CM,
+    Condition,
+    Feature,
+    Measurement,
+    PlannedRoute,
+    Robot,
+    Timeout,
+    Tolerance,
+    Waited,
+)
 from aprilcam.model.documents.base import first_problem
 
 AnyPlayfield = Annotated[str | None, Field(description="Needed only where there are several.")]
@@ -45,6 +55,25 @@ class PlaceTools(ClientBase):
         start, end = _place("from", from_), _place("to", to)
         return self._ask("Measure", "measure", Measurement, playfield=playfield, start=start, end=end)
 
+    @tool(Effect.REPLACES)
+    def plan_route(
+        self,
+        robot: str,
+        to: Annotated[Reference, _PLACE],
+        avoid: Annotated[Sequence[Reference] | str, Field(description="More places, or layers.")] = (),
+        playfield: AnyPlayfield = None,
+    ) -> PlannedRoute:
+        """Draw the shortest route that clears other robots, keep-out zones and the field's edge, as this
+        robot's path; or say what blocks it. It moves nothing itself, but a robot that follows its path sets
+        off: then call wait_until."""
+        avoided = [
+            _place("avoid", each) for each in ([avoid] if isinstance(avoid, str) else avoid) if each != ""
+        ]
+        return self._ask(
+            "PlanRoute", "plan_route", PlannedRoute, playfield=playfield, robot=robot, to=_place("to", to),
+            avoid=avoided,
+        )  # fmt: skip
+
     @tool(Effect.READS)
     def wait_until(
         self,
@@ -52,7 +81,7 @@ class PlaceTools(ClientBase):
         condition: Condition,
         target: Annotated[Reference | None, _PLACE] = None,
         timeout_s: Timeout = 30.0,
-        tolerance_cm: Annotated[Tolerance, Field(description="How near counts as arrived.")] = 1.0,
+        tolerance_cm: Annotated[Tolerance, Field(description="How near counts as arrived.")] = ARRIVED_CM,
         playfield: AnyPlayfield = None,
     ) -> Waited:
         """Block until a robot has arrived at a target, entered or left one that has an area, or is stopped,

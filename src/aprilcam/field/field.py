@@ -45,10 +45,10 @@ class Field:
         self._change_listeners: list[Callable[[FieldSnapshot], None]] = []
         self._state_listeners: list[Callable[[str, RobotStates], None]] = []
         self._notice_listeners: list[Callable[[str, dict[str, Any]], None]] = []
-        self._store = Store(state, self._report)
-        self._world = WorldFrame(self._store, self._report)
-        self._importer = Importer(self._store, self._world, options, config, defaults, self._report)
-        self._pipeline = PosePipeline(self._store, clock, monotonic, self.notify, self._report)
+        self._store = Store(state, self.report)
+        self._world = WorldFrame(self._store, self.report)
+        self._importer = Importer(self._store, self._world, options, config, defaults, self.report)
+        self._pipeline = PosePipeline(self._store, clock, monotonic, self.notify, self.report)
         self.calibration_writer = self._pipeline.calibration_writer
         self.robot_sources = self._pipeline.robot_sources
         self.disagreements = self._pipeline.disagreements
@@ -152,7 +152,7 @@ class Field:
                     raise AprilCamError(f"camera {name!r} is ignored: there are {MAX_CAMERAS} already")
                 self._importer.import_camera(name)
             except AprilCamError as error:
-                self._report(str(error))
+                self.report(str(error))
                 if stored is None:
                     return False
             # A config that was pushed while the camera was away holds, unless arguments have changed it.
@@ -168,7 +168,7 @@ class Field:
         absent = CameraReport(name=name, state="absent", detail="no camera process has reported it")
         self._pipeline.add_camera(CameraReport(name=name) if expected else absent)
 
-    def _report(self, problem: str) -> None:
+    def report(self, problem: str) -> None:
         if problem not in self._problems:
             logger.warning("%s", problem)
             self._problems = [*self._problems, problem][-MAX_PROBLEMS:]

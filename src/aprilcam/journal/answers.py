@@ -87,12 +87,12 @@ class Answers:
     def diagnose_freeze(self, camera: str = "") -> Diagnosis:
         cameras = self._cameras()
         if camera:
-            name = self._field().camera(camera).name
+            name = self.field().camera(camera).name
             cameras = [each for each in cameras if each.name == name] or [CameraHealth(name=name)]
         return diagnose(cameras, field.cameras if (field := self._recorder.snapshot) else ())
 
     def get_situation(self, playfield: str = "") -> Situation:
-        robots = self._robots(self._field().playfield(playfield).name if playfield else None)
+        robots = self._robots(self.field().playfield(playfield).name if playfield else None)
         known = [robot.coupling for robot in robots if robot.coupling is not None]
         latest = next(iter(self._recorder.events.latest(1)), None)
         return Situation(robots=robots, coupling=fmean(known) if known else None, latest_event=latest)
@@ -174,7 +174,7 @@ class Answers:
     def export_clip(
         self, seconds: given.ClipSeconds = 10.0, camera: str = "", around: given.ClipMiddle | None = None
     ) -> Clip:
-        field = self._field()
+        field = self.field()
         if not (field.allow_clip and field.allow_frame):
             switch = "allow_frame" if field.allow_clip else "allow_clip"
             raise ClipDisabled(
@@ -200,7 +200,7 @@ class Answers:
             self._recorder.emit(Entry("clip_exported", footage.frames[-1].stamp, payload))
         return clip
 
-    def _field(self) -> FieldSnapshot:
+    def field(self) -> FieldSnapshot:
         self._catch_up()
         if self._recorder.snapshot is None:
             raise ConnectionFailed("the journal has not heard from the field yet; retry in 1 s", 1.0)
@@ -227,6 +227,9 @@ class Answers:
     def _drive(self, reference: str) -> StoredDrive | None:
         recorder, reference = self._recorder, reference.strip()
         with recorder.lock:
+            playfields = recorder.snapshot.playfields if recorder.snapshot and reference else {}
+            robots = (recorder.robot_names(playfield).find(reference) for playfield in playfields)
+            reference = next(filter(None, robots), reference)
             for drive in reversed([*recorder.unwritten_drives.values(), *recorder.active_drives()]):
                 if reference in ("", drive.id, drive.robot):
                     return StoredDrive.of(drive)

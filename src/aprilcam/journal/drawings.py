@@ -6,7 +6,7 @@ from aprilcam.field.annotations.records import Annotation
 from aprilcam.field.places.records import Feature
 from aprilcam.field.places.regions import Disc, Region, region_of
 from aprilcam.journal.entries import one_line
-from aprilcam.journal.layout import REACH_CM, XY, Route, Zone
+from aprilcam.journal.layout import REACH_CM, XY, Gate, Route, Zone
 
 
 def _pairs(points: Iterable[Sequence[float]]) -> tuple[XY, ...]:
@@ -24,14 +24,16 @@ def surveyed_zones(features: Iterable[Feature]) -> list[Zone]:
     return [_zone(one_line(each.slug), None, region) for each in painted if (region := region_of(each))]
 
 
-def zones_and_routes(annotations: Iterable[Annotation]) -> tuple[list[Zone], list[Route]]:
-    zones, routes = [], []
+def drawn_layout(annotations: Iterable[Annotation]) -> tuple[list[Zone], list[Route], list[Gate]]:
+    zones, routes, gates = [], [], []
     for annotation in annotations:
         name, layer, shape = annotation.id, annotation.layer, annotation.shape
         if shape.type == "marker":
             zones.append(Zone(name, layer, ((shape.x, shape.y),), REACH_CM, is_waypoint=True))
         elif shape.type == "path":
             routes.append(Route(name, layer, _pairs(shape.points)))
+        elif shape.type == "gate":
+            gates.append(Gate(name, layer, _pairs(shape.points)))
         elif region := region_of(shape):
             zones.append(_zone(name, layer, region))
-    return zones, routes
+    return zones, routes, gates

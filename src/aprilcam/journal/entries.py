@@ -3,16 +3,20 @@
 from dataclasses import dataclass
 from typing import Any
 
+from aprilcam.model.text import on_one_line
+
 MAX_LABEL_LENGTH = 300
 
 # Picks a drive's climax and ranks search hits. What the camera confirmed outranks what was only announced.
 _NOTABILITY = {
+    "collision": 1.0,
     "stall": 1.0,
     "path_departed": 0.95,
     "near_miss": 0.9,
     "stopped_short": 0.85,
     "path_completed": 0.8,
     "tag_lost": 0.7,
+    "gate_crossed": 0.65,
     "waypoint_reached": 0.6,
     "zone_entered": 0.55,
     "zone_left": 0.4,
@@ -34,12 +38,19 @@ NOTICE_TYPES = {
     "annotation_changed",
 }
 TAKE_TYPES = {"take_started", "take_stopped", "take_interrupted"}
-EVENT_TYPES = OBSERVED_TYPES | NOTICE_TYPES | TAKE_TYPES | {"clip_exported", "journal_started", "events_lost"}
+RACE_TYPES = {"race_started", "race_ended", "lap_completed", "race_finished", "race_penalty"}
+EVENT_TYPES = (
+    OBSERVED_TYPES
+    | NOTICE_TYPES
+    | RACE_TYPES
+    | TAKE_TYPES
+    | {"clip_exported", "journal_started", "events_lost"}
+)
 
 
 def one_line(text: str) -> str:
     """Labels hold other people's words and are printed to terminals."""
-    return "".join(char if char.isprintable() else " " for char in text[:MAX_LABEL_LENGTH])
+    return on_one_line(text[:MAX_LABEL_LENGTH])
 
 
 def notability(kind: str) -> float:

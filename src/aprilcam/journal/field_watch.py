@@ -12,7 +12,7 @@ from aprilcam.journal.drawings import surveyed_zones
 from aprilcam.journal.drive import Drive
 from aprilcam.journal.encounters import Encounter, Encounters
 from aprilcam.journal.entries import Entry
-from aprilcam.journal.layout import XY, CourseLayout, Floats, Route, Zone
+from aprilcam.journal.layout import XY, CourseLayout, Floats, Gate, Route, Zone
 from aprilcam.journal.records import RobotSituation
 from aprilcam.journal.ring import RING_S
 from aprilcam.journal.robot_watch import LOSE_S, Outlet, RobotWatch
@@ -36,7 +36,7 @@ class FieldWatch:
         self.tag_sizes_cm: Mapping[str, float] = {}
         self.history: deque[tuple[float, list[str], Floats]] = deque()  # rows: x, y, yaw, vx, vy, turn rate
         self._outlet = callbacks
-        self._layout = CourseLayout()
+        self.layout = CourseLayout()
         self._surveyed: list[Zone] = []
         self._drawn: Sequence[Zone] = []
         self._features: dict[str, XY] = {}
@@ -50,12 +50,24 @@ class FieldWatch:
         self._features = {each.slug: (each.position.x, each.position.y) for each in features}
         surveyed_markers = set(map(str, playfield.markers))
         self._markers = {name: seen for name, seen in self._markers.items() if name in surveyed_markers}
-        self.draw(self._drawn, self._layout.routes)
+        self.draw(self._drawn, self.layout.routes, self.layout.gates)
 
-    def draw(self, zones: Sequence[Zone], routes: Sequence[Route]) -> None:
-        self._drawn = zones
-        if [*self._surveyed, *zones] != self._layout.zones or list(routes) != self._layout.routes:
-            self._layout = CourseLayout([*self._surveyed, *zones], routes)
+    def draw(self, zones: Sequence[Zone], routes: Sequence[Route], gates: Sequence[Gate]) -> None:
+        self._drawn, layout = zones, self.layout
+        wanted = [*self._surveyed, *zones], list(routes), list(gates)
+        if wanted != (layout.zones, layout.routes, layout.gates):
+            self.layout = CourseLayout(*wanted)
+
+    def rename(self, new_names: Mapping[str, str]) -> None:
+        """A renamed robot keeps its drive and its zones, and neither leaves nor appears."""
+        moved = [(new_names[old], self.robots.pop(old)) for old in new_names.keys() & self.robots.keys()]
+        for name, robot in moved:
+            # The new name may be that of another robot, which has taken this tag on.
+            if name in self.robots and self.robots[name].has_appeared:
+                robot.abandon_drive(f"its tag is now {name}'s")
+            else:
+                robot.rename(name)
+                self.robots[name] = robot
 
     def stamp_at(self, received: float) -> float:
         """From this host's clock to that of the poses, which may be simulated or another host's."""
@@ -78,7 +90,7 @@ class FieldWatch:
             )  # the tags are still there; only their places are unknown
             return
         for name, state in zip(names, table.tolist(), strict=True):
-            (self.robots.get(name) or self._add_robot(name)).seen(self._layout, stamp, state)
+            (self.robots.get(name) or self._add_robot(name)).seen(self.layout, stamp, state)
         if len(names) != len(self.robots):
             for name in sorted(self.robots.keys() - names):
                 robot = self.robots[name]

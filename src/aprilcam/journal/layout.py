@@ -1,5 +1,6 @@
 """The places on a playfield that robots enter and the paths that they follow."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ XY = tuple[float, float]
 Floats = NDArray[np.float64]
 
 REACH_CM = 5.0
+LONGEST_STEP_S = 1.0  # a robot that was unseen for longer may have gone any way, or been carried
 # A path of more points than this is a curve, on which a waypoint at each would flood the timeline.
 MAX_PLAIN_WAYPOINTS = 20
 CURVE_WAYPOINT_SPACING_CM = 15.0
@@ -52,6 +54,31 @@ class Route:
         return sorted({*spaced.tolist(), len(self.points) - 1})
 
 
+@dataclass(frozen=True)
+class Gate:
+    name: str
+    layer: str
+    points: tuple[XY, ...]  # its left and right ends, going forward
+
+    def ahead_cm(self, at: XY) -> float:
+        """How far past the line; negative before it."""
+        (x0, y0), (x1, y1) = self.points
+        return ((x1 - x0) * (at[1] - y0) - (y1 - y0) * (at[0] - x0)) / math.dist(*self.points)
+
+
+def crossing_shares(before: XY, after: XY, starts: Floats, ends: Floats) -> Floats:
+    """How far along a step each segment is crossed, from 0 to 1; infinite if it is not.
+
+    A point on the line counts as past it, so a step that ends there and the next one cross it only once.
+    """
+    (run, rise), (x0, y0), (x1, y1) = (ends - starts).T, (before - starts).T, (after - starts).T
+    side_before, side_after = run * y0 - rise * x0, run * y1 - rise * x1
+    changed = (side_before >= 0) != (side_after >= 0)
+    share = side_before / np.where(changed, side_before - side_after, 1)
+    along = (x0 + share * (x1 - x0)) * run + (y0 + share * (y1 - y0)) * rise
+    return np.where(changed & (along >= 0) & (along <= run * run + rise * rise), share, np.inf)
+
+
 def segment_distances(point: Floats, starts: Floats, ends: Floats) -> Floats:
     along, offset = ends - starts, point - starts
     share = (offset * along).sum(-1) / np.maximum((along * along).sum(-1), 1e-12)
@@ -61,7 +88,11 @@ def segment_distances(point: Floats, starts: Floats, ends: Floats) -> Floats:
 
 
 class CourseLayout:
-    def __init__(self, zones: Sequence[Zone] = (), routes: Sequence[Route] = ()) -> None:
+    def __init__(
+        self, zones: Sequence[Zone] = (), routes: Sequence[Route] = (), gates: Sequence[Gate] = ()
+    ) -> None:
+        self.gates = list(gates)
+        self.gate_ends = np.array([gate.points for gate in gates], float).reshape(-1, 2, 2).swapaxes(0, 1)
         self.zones = list(zones)
         self.zone_keys = {zone.key for zone in zones}
         self.routes = list(routes)
@@ -85,3 +116,17 @@ class CourseLayout:
         inside = np.logical_xor.reduceat(crossed, self._first_edges)
         distances: Floats = np.where(inside, -nearest, nearest) - self._radii
         return distances
+
+    def entry_shares(self, before: XY, after: XY) -> Floats:
+        """How far along a step that starts outside them each zone is first met; infinite if it is not."""
+        if not self.zones or before == after:
+            return np.full(len(self.zones), np.inf)
+        edges = np.minimum.reduceat(
+            crossing_shares(before, after, self._starts, self._ends), self._first_edges
+        )
+        step, offsets = np.subtract(after, before), self._starts[self._first_edges] - before
+        nearest = offsets @ step / (step @ step)
+        half_chord_squared = nearest**2 - ((offsets**2).sum(1) - self._radii**2) / (step @ step)
+        circles = nearest - np.sqrt(np.maximum(half_chord_squared, 0))
+        met = (self._radii > 0) & (half_chord_squared > 0) & (circles >= 0) & (circles <= 1)
+        return np.where(met, circles, edges)

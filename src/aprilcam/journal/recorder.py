@@ -11,17 +11,20 @@ from typing import Any
 
 from aprilcam.errors import StorageFailed
 from aprilcam.field.annotations.records import AnnotationSet
+from aprilcam.field.places.robot_names import RobotNames, renames
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.journal.clips import Input
 from aprilcam.journal.commands import Command
 from aprilcam.journal.database import Database
-from aprilcam.journal.drawings import zones_and_routes
+from aprilcam.journal.drawings import drawn_layout
 from aprilcam.journal.drive import Drive
 from aprilcam.journal.drive_log import DriveLog, StoredDrive
 from aprilcam.journal.entries import Entry
 from aprilcam.journal.event_log import EventLog
 from aprilcam.journal.field_watch import FieldWatch
 from aprilcam.journal.notices import Notices
+from aprilcam.journal.races.results import RaceFiles
+from aprilcam.journal.races.steward import Races
 from aprilcam.journal.records import Event
 from aprilcam.journal.ring import RING_S, Ring, RingFrame
 from aprilcam.journal.robot_watch import Outlet
@@ -53,6 +56,7 @@ class Recorder:
         self.database = database
         self.events = EventLog(database, clock=clock)
         self.drives = DriveLog(database)
+        self.races = Races(RaceFiles(database.path.parent / "races", database.problems.append), self.emit)
         self.video = VideoHealth()
         self.snapshot: FieldSnapshot | None = None
         self.fields: dict[str, FieldWatch] = {}
@@ -69,10 +73,14 @@ class Recorder:
         self._notices = Notices()
         self._tags: dict[str, list[str]] = {}
         self._last_drive_ms = 0
-        self._outlet = Outlet(self.emit, self._keep_drive, self._new_drive_id)
+        self._outlet = Outlet(self._observe, self._keep_drive, self._new_drive_id)
         self.emit(Entry("journal_started", self._pose_clock(), {"label": "the journal started"}))
 
     def configure(self, snapshot: FieldSnapshot) -> None:
+        if self.snapshot and (new_names := renames(self.snapshot.robots, snapshot.robots)):
+            self.races.rename(new_names)
+            for field in self.fields.values():
+                field.rename(new_names)
         self.snapshot, self._tags = snapshot, {}
         mounts = snapshot.robots.robots
         for mount in mounts:
@@ -86,7 +94,7 @@ class Recorder:
         self.rings = {camera.name: self.rings.get(camera.name) or Ring() for camera in filmed}
 
     def annotate(self, playfield: str, drawn: AnnotationSet) -> None:
-        self._field(playfield).draw(*zones_and_routes(drawn.annotations))
+        self._field(playfield).draw(*drawn_layout(drawn.annotations))
         counts = self.annotation_counts[playfield] = {}
         for annotation in drawn.annotations:
             counts[annotation.layer] = counts.get(annotation.layer, 0) + 1
@@ -134,6 +142,16 @@ class Recorder:
             *filter(None, [self._write_problem]),
         ]
 
+    def robot_names(self, playfield: str) -> RobotNames:
+        assert self.snapshot
+        return RobotNames(
+            self.snapshot.playfields[playfield], self.snapshot.robots, self.fields[playfield].robots
+        )
+
+    def pose_time(self, playfield: str) -> float:
+        field = self.fields[playfield]
+        return field.stamp_at(self.clock()) if field.history else self._pose_clock()
+
     def active_drives(self) -> list[Drive]:
         return sorted(
             (drive for field in self.fields.values() for drive in field.drives()), key=lambda d: d.id
@@ -144,12 +162,17 @@ class Recorder:
         now = self.clock()
         with self.lock:
             self._pass_time(now)
-            if not (self._unwritten or self.unwritten_drives) or 0 < self._retry_at - now <= RETRY_S:
+            races = self.races.unsaved()
+            if not (self._unwritten or self.unwritten_drives or races) or 0 < self._retry_at - now <= RETRY_S:
                 return []
             entries = list(self._unwritten)
             drives = [StoredDrive.of(each, each.phase == "ended") for each in self.unwritten_drives.values()]
         events: list[Event] = []
         try:
+            for race in races:
+                self.races.files.save(race)
+                with self.lock:
+                    self.races.saved(race)
             events = self.events.append(entries) if entries else []
             self._wrote(len(entries))
             if drives:
@@ -168,11 +191,16 @@ class Recorder:
         with self.lock:
             for field in self.fields.values():
                 field.abandon_drives("the daemon stopped")
+            self.races.stop_all(self._pose_clock(), "the daemon stopped")
             for entry in self._notices.due(math.inf):
                 self.emit(entry)
         self._retry_at = 0.0
         self.flush()
         self.database.close()
+
+    def _observe(self, entry: Entry) -> None:
+        self.emit(entry)
+        self.races.hear(entry)
 
     def _field(self, name: str) -> FieldWatch:
         if name not in self.fields:

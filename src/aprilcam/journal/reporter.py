@@ -24,7 +24,7 @@ class Reporter:
     def report(self, kind: str, stamp: float, deed: str, **details: Any) -> Moment | None:
         at, drive, label = self.sample_at(stamp), self.drive, f"{self.robot} {deed}"
         payload = {"label": label, "robot": self.robot, "playfield": self.playfield}
-        details |= {"x_cm": round(at.x_cm, 1), "y_cm": round(at.y_cm, 1)}
+        details = {"x_cm": round(at.x_cm, 1), "y_cm": round(at.y_cm, 1)} | details
         if drive:
             details |= {"drive_id": drive.id, "drive_t_s": round(max(0.0, stamp - drive.started_at), 3)}
         self._emit(Entry(kind, stamp, payload | details, drive.coupling.overall if drive else None))

@@ -8,6 +8,7 @@ from aprilcam.journal.commands import LEVER_CM, MIN_COMMAND_CM_S, Commands
 from aprilcam.journal.debounce import Debounced
 from aprilcam.journal.drive import Drive, Sample
 from aprilcam.journal.entries import Entry
+from aprilcam.journal.gate_watch import GateWatch
 from aprilcam.journal.layout import CourseLayout
 from aprilcam.journal.records import Motion
 from aprilcam.journal.reporter import Reporter
@@ -40,6 +41,7 @@ class RobotWatch:
         self.has_appeared = False  # ignores a tag that is misread for a frame or two
         self.commands = Commands()
         self.zones = ZoneWatch(self.reporter)
+        self._gates = GateWatch(self.reporter)
         self._routes = RouteWatch(self.reporter, robots)
         self._outlet = callbacks
         self._active = Debounced(MOVE_OFF_S, REST_S)
@@ -82,6 +84,9 @@ class RobotWatch:
         if self.present.update(True, stamp):
             self.has_appeared = True
             reporter.report("tag_appeared", self.present.changed_at, "came into view")
+        # A robot that comes out from under an arch has a lap to time before it has been in view for long.
+        if self.has_appeared:
+            self._gates.update(layout, stamp, (x, y))
         if not self.present.state:
             return
         motion = math.hypot(vx, vy, turn * LEVER_CM)
@@ -98,6 +103,11 @@ class RobotWatch:
             self._note_stall(reporter.drive)
         self.zones.update(layout, stamp, x, y, vx, vy)
         self._routes.update(layout, stamp, x, y)
+
+    def rename(self, name: str) -> None:
+        self.reporter.robot = name
+        if self.reporter.drive:
+            self.reporter.drive.robot = name
 
     def missed(self, stamp: float) -> None:
         if self.present.update(False, stamp):

@@ -13,7 +13,7 @@ MAX_QUERY_WORDS = 8
 _WORD = re.compile(r"[^\W_]+")
 _TAG = re.compile(r"(apriltag|aruco)_(\d+)")
 _ASKED_ROBOT = re.compile(r"\b(robot|bot|tag|marker|april\s?tag|aruco)[\s_#-]*(?:number\s*|id\s*)?0*(\d+)\b")
-_NAMES = ("robot", "other", "marker", "zone", "path", "layer", "camera", "id", "index")
+_NAMES = ("robot", "other", "marker", "zone", "gate", "path", "layer", "camera", "id", "index")
 _FILLER = frozenset(
     _WORD.findall(
         "a about after an and any are at before between by clip clips cm did do does find for from had "
@@ -23,6 +23,8 @@ _FILLER = frozenset(
 )
 _SYNONYMS = {
     "near_miss": "almost nearly close call collide collision crash bump hit",
+    "collision": "collide crash bump hit contact",
+    "gate_crossed": "line passed",
     "stall": "stuck blocked jammed wall",
     "tag_lost": "lose hidden covered disappeared vanished",
     "tag_appeared": "found seen",

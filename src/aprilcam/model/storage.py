@@ -13,14 +13,16 @@ FORMAT_VERSION = 1
 T = TypeVar("T")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
+    """What is not `durable` is quicker to write, and outlives a crash but not a power cut."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
         if partial.exists():
@@ -30,6 +32,10 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def store(path: Path, data: Any) -> None:
     write_atomically(path, json.dumps({"format": FORMAT_VERSION, "data": data}, indent=1).encode())
+
+
+def store_encoded(path: Path, data_json: str, durable: bool = True) -> None:
+    write_atomically(path, f'{{"format":{FORMAT_VERSION},"data":{data_json}}}'.encode(), durable)
 
 
 def restore(path: Path, parse: Callable[[Any], T], report: Callable[[str], None]) -> T | None:

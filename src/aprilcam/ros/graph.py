@@ -2,6 +2,7 @@
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from aprilcam.model.documents import Robots
 from aprilcam.model.names import ros_name
 
 POSES = QoSProfile(depth=5)
@@ -16,3 +17,8 @@ IMAGES_IN = QoSProfile(depth=1)  # reliable: a picture may be larger than the so
 def topic(*parts: str) -> str:
     """Relative to the node's namespace."""
     return "/".join(map(ros_name, parts))
+
+
+def command_topic(mounts: Robots, robot: str) -> str:
+    own = (mount.cmd_vel_topic for mount in mounts.by_robot.get(robot, ()) if mount.cmd_vel_topic)
+    return next(own, topic("robots", robot, "cmd_vel"))

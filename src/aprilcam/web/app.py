@@ -21,6 +21,7 @@ from aprilcam.web.feeds import error_content
 from aprilcam.web.guard import CHALLENGE, Guard
 from aprilcam.web.link import Link
 from aprilcam.web.mcp_endpoint import McpEndpoint
+from aprilcam.web.races import race_csv
 from aprilcam.web.sockets import FeedSockets
 
 # Resolved, because a colcon build may install each file as a link to the source tree.
@@ -29,6 +30,7 @@ STATIC = Path(__file__).resolve().parent / "static"
 _HTTP_STATUS = {
     errors.ReadOnly: 403,
     errors.ClipDisabled: 403,
+    errors.NameTaken: 409,
     errors.RateLimited: 429,
     errors.ClipRateLimited: 429,
     errors.InternalError: 500,
@@ -68,6 +70,7 @@ def _routes(link: Link) -> Starlette:
         Route("/api/tools/{name}", run_command, methods=["POST"]),
         Route("/api/clips", clip_list),
         Route("/clips/{name}", clip_file),
+        Route("/api/races/{number:int}.csv", race_csv),
         Route("/mcp", McpEndpoint(link.target)),
         WebSocketRoute("/ws/{feed}", FeedSockets(link).serve),
     ]

@@ -11,10 +11,12 @@ from aprilcam.errors import InvalidArgument, ReadOnly
 from aprilcam.model.documents.base import first_problem
 from aprilcam.web.threads import in_thread
 
-MAX_BODY_BYTES = 256 * 1024
+MAX_BODY_BYTES = 1024 * 1024  # a course may hold 20,000 points
 COMMANDS = frozenset(
     {"draw_path", "draw_polygon", "remove_annotation", "calibrate", "locate_camera", "export_clip", "doctor"}
+    | {"add_annotation", "get_course", "load_course", "start_race", "stop_race", "get_race", "list_races"}
 )
+_READ_ONLY_METHODS = ("get_course", "list_races")  # no tools, and so with no declared effect
 
 
 async def run_command(request: Request) -> Response:
@@ -22,7 +24,8 @@ async def run_command(request: Request) -> Response:
     if name not in COMMANDS:
         raise HTTPException(404, "The page has no such command; /mcp has every tool.")
     method = getattr(request.app.state.link.client, name)
-    if request.scope["role"] != "operator" and getattr(method, "effect", None) is not Effect.READS:
+    reads = name in _READ_ONLY_METHODS or getattr(method, "effect", None) is Effect.READS
+    if request.scope["role"] != "operator" and not reads:
         raise ReadOnly("a viewer's token cannot change anything")
     arguments = await _arguments(request)
     try:

@@ -67,6 +67,11 @@ def field_content(field: FieldSnapshot) -> dict[str, Any]:
             for camera in field.cameras
             if camera.name in calibrations and camera.playfield and camera.playfield in field.playfields
         },
+        "robots": {
+            name: {"tags": [str(mount.tag) for mount in mounts]}
+            | {"label": field.robots.label_of(name), "radius_cm": field.robots.radius_of(name)}
+            for name, mounts in field.robots.by_robot.items()
+        },
         "allow_frame": field.allow_frame,
         "allow_clip": field.allow_clip and field.allow_frame,
         "problems": field.problems,

@@ -41,21 +41,21 @@ class Update:
 
 class Mailbox(Generic[T]):
     def __init__(self) -> None:
-        self._value: T | None = None
+        self.newest: T | None = None
         self._changed = asyncio.Event()
 
     def put(self, value: T) -> None:
-        self._value = value
+        self.newest = value
         self._changed.set()
         self._changed = asyncio.Event()
 
     async def after(self, seen: T | None, timeout_s: float | None = None) -> T | None:
         """None when nothing newer than `seen` came in time."""
-        if self._value is seen:
+        if self.newest is seen:
             # Before Python 3.12, asyncio.wait_for can swallow a cancellation, and a feed would run for ever.
             with anyio.move_on_after(timeout_s):
                 await self._changed.wait()
-        return None if self._value is seen else self._value
+        return None if self.newest is seen else self.newest
 
     async def __aiter__(self) -> AsyncIterator[T]:
         value = None

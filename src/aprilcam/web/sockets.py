@@ -6,18 +6,19 @@ from collections.abc import AsyncGenerator
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from aprilcam.errors import InvalidArgument, RateLimited
-from aprilcam.model.names import ros_name
+from aprilcam.errors import AprilCamError, InvalidArgument, RateLimited, UnknownRobot
 from aprilcam.web.feeds import Content, Mailbox, Update, error_content
 from aprilcam.web.link import Link
+from aprilcam.web.pose_selection import PoseSelection
 
 SUBPROTOCOL = "aprilcam"
-MAX_SOCKETS = 600  # a page holds up to seven
+MAX_SOCKETS = 600  # a page holds up to eight
 
 # Each feed is the method of Sources with that name, and takes these query parameters.
 _FEEDS = {
     "poses": ("playfield",),
     "annotations": ("playfield",),
+    "race": ("playfield",),
     "picture": ("camera", "view"),
     "tags": ("camera",),
     "status": (),
@@ -38,8 +39,7 @@ class FeedSockets:
         try:
             await self._follow(socket)
         except (InvalidArgument, RateLimited) as error:
-            await socket.send_json(error_content(error))
-            await socket.close(_POLICY_VIOLATION)
+            await _refuse(socket, error)
         finally:
             self._open -= 1
 
@@ -49,7 +49,7 @@ class FeedSockets:
             raise RateLimited(f"the gateway already has {MAX_SOCKETS} connections")
         if name not in _FEEDS:
             raise InvalidArgument(f"no feed {name!r:.40}; robots want /ws/poses")
-        known = {*_FEEDS[name], "paced", *["robot"] * (name == "poses")}
+        known = {*_FEEDS[name], "paced", *["robot", "rate"] * (name == "poses")}
         if unknown := set(query) - known:
             raise InvalidArgument(
                 f"no parameter {min(unknown)!r:.40}; {name} takes {', '.join(sorted(known))}"
@@ -61,9 +61,10 @@ class FeedSockets:
                 async for content in contents:
                     yield content
 
+        chosen = PoseSelection(query.get("robot"), query.get("rate"))
         asked = asyncio.Event() if query.get("paced", "0") not in ("0", "false") else None
         with self._link.feeds.following((name, arguments), source) as updates:
-            sending = asyncio.create_task(_send(socket, updates, asked, query.get("robot")))
+            sending = asyncio.create_task(_send(socket, updates, asked, chosen))
             try:
                 while (await socket.receive())["type"] != "websocket.disconnect":
                     if asked:
@@ -73,13 +74,19 @@ class FeedSockets:
 
 
 async def _send(
-    socket: WebSocket, updates: Mailbox[Update], asked: asyncio.Event | None, robot: str | None
+    socket: WebSocket, updates: Mailbox[Update], asked: asyncio.Event | None, chosen: PoseSelection
 ) -> None:
     """A paced reader gets one message, and the newest again each time it sends anything. Network buffers
     then never hold old values, however slowly it reads."""
     with contextlib.suppress(WebSocketDisconnect):
         async for update in updates:
-            encoded = (_only(robot, update) if robot else update).encoded
+            try:
+                selected = chosen.of(update)
+            except (UnknownRobot, InvalidArgument) as error:
+                return await _refuse(socket, error)
+            if selected is None:
+                continue
+            encoded = selected.encoded
             if asked:
                 asked.clear()
             await (socket.send_bytes(encoded) if isinstance(encoded, bytes) else socket.send_text(encoded))
@@ -87,9 +94,6 @@ async def _send(
                 await asked.wait()
 
 
-def _only(robot: str, update: Update) -> Update:
-    content = update.content
-    if isinstance(content, bytes) or "robots" not in content:
-        return update
-    poses = [pose for pose in content["robots"] if ros_name(pose["name"]) == ros_name(robot)]
-    return Update(content | {"robots": poses})
+async def _refuse(socket: WebSocket, error: AprilCamError) -> None:
+    await socket.send_json(error_content(error))
+    await socket.close(_POLICY_VIOLATION)

@@ -10,6 +10,7 @@ from sensor_msgs.msg import CompressedImage
 from aprilcam import msg
 from aprilcam.client import Client
 from aprilcam.errors import ConnectionFailed, FrameDisabled, InvalidArgument
+from aprilcam.field.places.robot_names import RobotNames
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.ros.annotations import annotation_set_of, annotations_topic
 from aprilcam.ros.convert import from_message, to_seconds
@@ -17,6 +18,7 @@ from aprilcam.ros.graph import IMAGES_IN, LATCHED, STREAM, topic
 from aprilcam.ros.packed import unpack_states
 from aprilcam.web.contents import annotations_content, field_content, picture_content, poses_content
 from aprilcam.web.feeds import Content, Mailbox
+from aprilcam.web.pose_selection import PosesContent
 from aprilcam.web.threads import in_thread
 
 Contents = AsyncGenerator[Content, None]
@@ -31,6 +33,7 @@ _PICTURE_GAP_S = 0.06  # more than 15 pictures a second would fill a classroom's
 _STATUS_PERIOD_S = 1.0
 _EVENTS_PERIOD_S = 0.4
 _TAGS_PERIOD_S = 0.1
+_RACE_PERIOD_S = 0.2
 _LATCHED_TIMEOUT_S = 5.0
 _EVENTS_SHOWN = 80
 
@@ -75,21 +78,37 @@ class Sources:
             await asyncio.sleep(_EVENTS_PERIOD_S)
 
     async def poses(self, playfield: str) -> Contents:
-        name = (await self.snapshot()).playfield(playfield).name
-        with self._subscribed(
-            msg.RobotStates, topic("robot_states"), STREAM, lambda message: message.playfield == name
-        ) as messages:
-            last = None
+        field = await self.snapshot()
+        name, last, last_field = field.playfield(playfield).name, None, None
+        with (
+            self._subscribed(msg.FieldState, topic("field_state"), LATCHED) as fields,
+            self._subscribed(
+                msg.RobotStates, topic("robot_states"), STREAM, lambda message: message.playfield == name
+            ) as messages,
+        ):
             while True:
-                message = await messages.after(last, POSE_SILENCE_S)
-                yield _NO_POSES if message is None else poses_content(name, unpack_states(message))
-                last = message or last
+                if (message := await messages.after(last, POSE_SILENCE_S)) is None:
+                    yield _NO_POSES
+                    continue
+                if fields.newest is not last_field:
+                    field = FieldSnapshot.model_validate(from_message(last_field := fields.newest))
+                content = PosesContent(poses_content(name, unpack_states(last := message)))
+                content.names = RobotNames(field.playfield(name), field.robots, message.names)
+                yield content
 
     async def annotations(self, playfield: str) -> Contents:
         name = (await self.snapshot()).playfield(playfield).name
         with self._subscribed(msg.AnnotationArray, annotations_topic(name), LATCHED) as messages:
             async for message in messages:
                 yield annotations_content(annotation_set_of(message))
+
+    async def race(self, playfield: str) -> Contents:
+        shown = None
+        while True:
+            race = await in_thread(self._client.get_race, None, playfield)
+            if (content := {"race": race and race.model_dump(mode="json")}) != shown:
+                yield (shown := content)
+            await asyncio.sleep(_RACE_PERIOD_S if race and race.running else _STATUS_PERIOD_S)
 
     async def picture(self, camera: str, view: str) -> Contents:
         if view not in _PICTURE_TOPICS:

@@ -1,12 +1,15 @@
 """One playfield's drawings. Not thread-safe: its owner locks."""
 
-from collections.abc import Callable
+import math
+import re
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from aprilcam.errors import InvalidArgument
+from aprilcam.errors import InvalidArgument, NameTaken, StorageFailed
 from aprilcam.field.annotations.outlines import outline
-from aprilcam.field.annotations.records import Annotation, AnnotationSet
+from aprilcam.field.annotations.records import MAX_NAME_LENGTH, Annotation, AnnotationSet, IfExists
 from aprilcam.model.documents.playfield import Playfield
 
 MAX_ANNOTATIONS = 1000
@@ -26,10 +29,16 @@ class AnnotationChange:
 
 
 @dataclass(frozen=True)
-class _Entry:
+class Drawing:
     annotation: Annotation
+    drawn_at: float  # by the machine's clock, which a later process shares
+
+
+@dataclass(frozen=True)
+class _Entry:
+    drawing: Drawing
     points: int
-    expires_at: float | None
+    expires_at: float
 
 
 def refuse_far_outside(annotation: Annotation, playfield: Playfield) -> None:
@@ -43,56 +52,105 @@ def refuse_far_outside(annotation: Annotation, playfield: Playfield) -> None:
 
 
 class AnnotationBoard:
-    def __init__(self, clock: Callable[[], float], on_change: Callable[[AnnotationChange], None]) -> None:
-        self._clock, self._on_change = clock, on_change
-        self._entries: dict[tuple[str, str], _Entry] = {}
-        self.revision = 0
+    """`save` gets each new state before anyone sees it. If it raises, nothing changes."""
 
-    def draw(self, annotation: Annotation) -> None:
+    def __init__(
+        self,
+        clock: Callable[[], float],
+        on_change: Callable[[AnnotationChange], None],
+        save: Callable[[list[Drawing], int], None] = lambda _drawings, _revision: None,
+        drawings: Sequence[Drawing] = (),
+        revision: int = 0,
+    ) -> None:
+        self._clock, self._on_change, self._save = clock, on_change, save
+        self.revision = revision
+        self._entries: dict[tuple[str, str], _Entry] = {}
+        for drawing in drawings:
+            age_s = max(0.0, time.time() - drawing.drawn_at)
+            self._entries[drawing.annotation.layer, drawing.annotation.id] = self._entry(drawing, age_s)
+
+    def draw(self, *annotations: Annotation) -> None:
+        """All of them or none."""
         self.expire()
-        key = annotation.layer, annotation.id
-        others = [entry for other, entry in self._entries.items() if other != key]
-        points = len(getattr(annotation.shape, "points", ()))
+        added = {(each.layer, each.id): self._entry(Drawing(each, time.time())) for each in annotations}
+        entries = self._entries | added
         advice = "remove some with clear_layer, or draw with ttl_seconds"
-        if len(others) >= MAX_ANNOTATIONS:
+        if len(entries) > MAX_ANNOTATIONS:
             raise InvalidArgument(f"a playfield holds at most {MAX_ANNOTATIONS} annotations; {advice}")
-        if points + sum(entry.points for entry in others) > MAX_TOTAL_POINTS:
+        if sum(entry.points for entry in entries.values()) > MAX_TOTAL_POINTS:
             raise InvalidArgument(f"a playfield's drawings hold at most {MAX_TOTAL_POINTS} points; {advice}")
-        lifetime = annotation.ttl_seconds
-        self._entries[key] = _Entry(annotation, points, self._clock() + lifetime if lifetime else None)
-        self._changed("drawn", *key, annotation.shape.type)
+        self._commit(entries, "drawn", [(each.layer, each.id, each.shape.type) for each in annotations])
+
+    def add(self, annotation: Annotation, if_exists: IfExists) -> str:
+        """Returns its id. The very same drawing is no clash, so an unanswered call can be repeated."""
+        self.expire()
+        while if_exists != "replace" and (other := self._entries.get((annotation.layer, annotation.id))):
+            if other.drawing.annotation == annotation:
+                return annotation.id
+            if if_exists == "refuse":
+                kind = other.drawing.annotation.shape.type
+                raise NameTaken(f"layer {annotation.layer!r} already has a {kind} called {annotation.id!r}")
+            annotation = annotation.model_copy(update={"id": _next_name(annotation.id)})
+        self.draw(annotation)
+        return annotation.id
 
     def remove(self, layer: str, id: str) -> None:
         self.expire()
-        if entry := self._entries.pop((layer, id), None):
-            self._changed("removed", layer, id, entry.annotation.shape.type)
+        self._drop([(layer, id)] if (layer, id) in self._entries else [], "removed")
 
     def clear(self, layer: str | None = None) -> None:
         self.expire()
         kept = {key: entry for key, entry in self._entries.items() if layer not in (None, key[0])}
         if len(kept) < len(self._entries):
-            self._entries = kept
-            self._changed("cleared", layer)
+            self._commit(kept, "cleared", [(layer, None, None)])
 
     def expire(self) -> None:
         now = self._clock()
-        for key, entry in list(self._entries.items()):
-            if entry.expires_at is not None and entry.expires_at <= now:
-                del self._entries[key]
-                self._changed("expired", *key, entry.annotation.shape.type)
+        self._drop([key for key, entry in self._entries.items() if entry.expires_at <= now], "expired")
 
     @property
     def has_expiring(self) -> bool:
-        return any(entry.expires_at is not None for entry in self._entries.values())
+        return any(entry.expires_at < math.inf for entry in self._entries.values())
 
-    def contents(self, layer: str | None = None) -> AnnotationSet:
+    def drawings(self) -> list[Drawing]:
         """In the order first drawn."""
         self.expire()
-        chosen = [entry.annotation for key, entry in self._entries.items() if layer in (None, key[0])]
+        return [entry.drawing for entry in self._entries.values()]
+
+    def contents(self, layer: str | None = None) -> AnnotationSet:
+        chosen = [each.annotation for each in self.drawings() if layer in (None, each.annotation.layer)]
         return AnnotationSet(annotations=chosen, revision=self.revision)
 
-    def _changed(
-        self, action: Action, layer: str | None, id: str | None = None, shape: str | None = None
+    def _entry(self, drawing: Drawing, age_s: float = 0.0) -> _Entry:
+        points = len(getattr(drawing.annotation.shape, "points", ()))
+        return _Entry(drawing, points, self._clock() + (drawing.annotation.ttl_seconds or math.inf) - age_s)
+
+    def _drop(self, keys: list[tuple[str, str]], action: Action) -> None:
+        if keys:
+            entries = dict(self._entries)
+            self._commit(
+                entries, action, [(*key, entries.pop(key).drawing.annotation.shape.type) for key in keys]
+            )
+
+    def _commit(
+        self,
+        entries: dict[tuple[str, str], _Entry],
+        action: Action,
+        subjects: Sequence[tuple[str | None, str | None, str | None]],
     ) -> None:
-        self.revision += 1
-        self._on_change(AnnotationChange(action, self.revision, layer, id, shape))
+        try:
+            self._save([entry.drawing for entry in entries.values()], self.revision + len(subjects))
+        except StorageFailed:
+            if action != "expired":  # one that is still on disk expires again when it is read
+                raise
+        self._entries = entries
+        for subject in subjects:
+            self.revision += 1
+            self._on_change(AnnotationChange(action, self.revision, *subject))
+
+
+def _next_name(name: str) -> str:
+    """`gate-1` is followed by `gate-2`, and so is `gate`."""
+    numbered = re.fullmatch(r"(.*?)([0-9]{1,4})", name)
+    stem, number = (numbered[1], int(numbered[2]) + 1) if numbered else (f"{name}-", 2)
+    return f"{stem[: MAX_NAME_LENGTH - len(str(number))]}{number}"

@@ -6,6 +6,7 @@ import unicodedata
 from aprilcam.field.annotations.colors import DEFAULT_COLOR, Rgba, rgba
 from aprilcam.field.annotations.records import (
     CircleShape,
+    GateShape,
     MarkerShape,
     PathShape,
     PolygonShape,
@@ -18,7 +19,7 @@ CIRCLE_SIDES = 64
 
 def outline(shape: Shape) -> list[list[float]]:
     """A closed shape ends on its first point. A marker or a text is its one point."""
-    if isinstance(shape, PathShape):
+    if isinstance(shape, PathShape | GateShape):
         return shape.points
     if isinstance(shape, PolygonShape):
         return [*shape.points, shape.points[0]]

@@ -8,19 +8,23 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_v
 from aprilcam.field.annotations.colors import checked_color
 from aprilcam.model.documents.base import Coordinate, Length
 from aprilcam.model.records import Record
+from aprilcam.model.text import can_be_shown, is_blank
 
 MAX_NAME_LENGTH = 64
 MAX_TEXT_LENGTH = 200
 MAX_POINTS = 2000
 MAX_LINE_WIDTH = 50
+MIN_GATE_CM = 0.1
 MAX_TTL_S = 7 * 24 * 3600
 DEFAULT_LINE_WIDTH = 2.0
 
+IfExists = Literal["replace", "refuse", "rename"]
+
 
 def _readable(text: str) -> str:
-    if not text.strip():
+    if is_blank(text):
         raise ValueError("is blank")
-    if not text.isprintable():
+    if not all(map(can_be_shown, text)):
         raise ValueError(f"{text!r:.60} holds a line break or another character that cannot be shown")
     return text
 
@@ -71,6 +75,20 @@ class PathShape(_Finite):
         return points
 
 
+class GateShape(_Finite):
+    """A robot that crosses it forward has the first point on its left."""
+
+    type: Literal["gate"] = "gate"
+    points: list[Pair] = Field(min_length=2, max_length=2)
+
+    @field_validator("points")
+    @classmethod
+    def _has_width(cls, points: list[list[float]]) -> list[list[float]]:
+        if math.dist(*points) < MIN_GATE_CM:
+            raise ValueError(f"a gate's two points must be at least {MIN_GATE_CM:g} cm apart")
+        return points
+
+
 class PolygonShape(_Finite):
     type: Literal["polygon"] = "polygon"
     points: list[Pair] = Field(min_length=3, max_length=MAX_POINTS)
@@ -99,7 +117,7 @@ class TextShape(_Finite):
     text: Caption
 
 
-Shape = MarkerShape | PathShape | PolygonShape | CircleShape | TextShape
+Shape = MarkerShape | PathShape | GateShape | PolygonShape | CircleShape | TextShape
 
 
 class Style(_Finite):
@@ -113,6 +131,11 @@ class Annotation(_Finite):
     shape: Annotated[Shape, Field(discriminator="type")]
     style: Style = Field(default_factory=Style)
     ttl_seconds: Lifetime | None = None
+    keep: bool = False
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.layer}/{self.id}"
 
     def message_fields(self) -> dict[str, Any]:
         fields = self.model_dump()

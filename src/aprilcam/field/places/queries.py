@@ -1,6 +1,9 @@
 """Finding, measuring and waiting on any playfield."""
 
 from collections.abc import Callable
+from typing import Annotated
+
+import pydantic
 
 from aprilcam.errors import NoPlayfieldLinked, RobotNotSeen, UnknownRobot
 from aprilcam.field.annotations.boards import Boards
@@ -12,6 +15,7 @@ from aprilcam.field.places.records import (
     Measurement,
     Phrase,
     PlaceAsked,
+    PlannedRoute,
     Robot,
     Timeout,
     Tolerance,
@@ -21,20 +25,23 @@ from aprilcam.field.places.scene import Scene
 from aprilcam.field.places.sightings import Sightings
 from aprilcam.field.places.waiting import wait_until
 from aprilcam.field.places.where import where
+from aprilcam.field.routes.drivers import Drivers
 from aprilcam.model.progress import Progress, no_progress
 
 
 class PlaceQueries:
-    def __init__(self, field: Field, boards: Boards, age_clock: Callable[[], float] | None = None) -> None:
-        self._field, self._boards = field, boards
-        self._sightings = Sightings(age_clock=age_clock)
-        field.on_states(self._sightings.add)
+    def __init__(
+        self, field: Field, boards: Boards, drivers: Drivers, age_clock: Callable[[], float] | None = None
+    ) -> None:
+        self._field, self._boards, self._drivers = field, boards, drivers
+        self.sightings = Sightings(age_clock=age_clock)
+        field.on_states(self.sightings.add)
 
     def scene(self, playfield: str) -> Scene:
         snapshot = self._field.snapshot()
         document = snapshot.playfield(playfield)
         drawn = self._boards.contents(document.name).annotations
-        return Scene(document, snapshot.robots, drawn, self._sightings)
+        return Scene(document, snapshot.robots, drawn, self.sightings)
 
     def where(self, playfield: str, query: Phrase) -> list[Feature]:
         return where(self._field.snapshot().playfield(playfield), query)
@@ -62,6 +69,30 @@ class PlaceQueries:
             self._require_coverage(scene)
             raise
 
+    def plan_route(
+        self,
+        playfield: str,
+        robot: Phrase,
+        to: PlaceAsked,
+        avoid: Annotated[list[PlaceAsked], pydantic.Field(max_length=200)],
+    ) -> PlannedRoute:
+        """The robot's earlier route goes even if there is no new one, so that it does not drive on."""
+        # Imported late because the field otherwise starts without Shapely.
+        from aprilcam.field.routes import routing
+
+        scene = self.scene(playfield)
+        try:
+            route = routing.plan_route(scene, robot, to.reference, [each.reference for each in avoid])
+        except (RobotNotSeen, UnknownRobot):
+            self._require_coverage(scene)
+            raise
+        if not route.points:
+            self._boards.erase(playfield, route.robot, routing.ROUTE_ID)
+            return route
+        self._boards.draw(playfield, routing.drawing_of(route))
+        notes = filter(None, (self._drivers.absence(route.robot), route.note))
+        return route.model_copy(update={"note": "; ".join(notes) or None})
+
     def wait_until(
         self,
         playfield: str,
@@ -82,6 +113,9 @@ class PlaceQueries:
             raise
         if not waited.met:
             self._require_coverage(scene)
+            at_rest = waited.robot.seen and not waited.robot.speed and condition not in ("stopped", "lost")
+            if at_rest and (driver := self._drivers.describe(waited.robot.name)):
+                return waited.model_copy(update={"reason": f"{waited.reason}; {driver}"})
         return waited
 
     def _require_coverage(self, scene: Scene) -> None:

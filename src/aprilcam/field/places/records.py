@@ -9,8 +9,10 @@ from aprilcam.model.records import Centimetres, Point, Radians, Record, Seconds
 
 FeatureKind = Literal["dot", "rectangle", "april_tag", "aruco_tag"]
 Condition = Literal["arrived", "entered", "left", "stopped", "moving", "seen", "lost"]
+FollowerState = Literal["idle", "driving", "arrived", "blocked", "stale"]
 
 MAX_WAIT_S = 300.0
+ARRIVED_CM = 1.0
 
 Phrase = Annotated[str, Field(max_length=200)]
 Timeout = Annotated[float, Field(ge=0, le=MAX_WAIT_S, allow_inf_nan=False)]
@@ -81,6 +83,23 @@ class Measurement(Record):
     turn_rad: Radians | None
     start: Place
     end: Place
+
+
+class PlannedRoute(Record):
+    found: bool
+    robot: str
+    points: list[Point] = []
+    length_cm: Centimetres | None = None
+    path: str | None = None
+    blocked_by: list[str] = []
+    reason: str | None = None
+    note: str | None = None
+
+
+class FollowerStatus(Record):
+    robot: str
+    state: FollowerState
+    detail: str
 
 
 class Waited(Record):

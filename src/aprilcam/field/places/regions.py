@@ -51,6 +51,17 @@ class PolygonRegion:
 Region = Disc | PolygonRegion
 
 
+def meets(region: Region, start: tuple[float, float], end: tuple[float, float]) -> bool:
+    """Whether a straight step touches it, to within 1 mm. Each stride is as long as is surely clear."""
+    length, gone = math.dist(start, end), 0.0
+    while gone < length:
+        x, y = (a + (b - a) * gone / length for a, b in zip(start, end, strict=True))
+        if (depth := region.depth(x, y)) >= 0:
+            return True
+        gone += max(-depth, 0.1)
+    return False
+
+
 def region_of(thing: Feature | Shape) -> Region | None:
     if isinstance(thing, CircleShape):
         return Disc((thing.center_x, thing.center_y), thing.radius_cm)

@@ -3,8 +3,10 @@
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from aprilcam.field.places.records import Robot
 from aprilcam.model.records import Point
@@ -12,6 +14,8 @@ from aprilcam.model.robot_states import RobotStates
 
 LOST_AFTER_S = 0.3  # of frames without the robot
 SILENT_AFTER_S = 1.5  # without any frame
+TRAIL_S = 20.0
+_TRAIL_STEP_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Sightings:
         self.clock = clock
         self._latest: dict[str, _Frame] = {}
         self._departed: dict[str, dict[str, _Frame]] = {}
+        self._trails: dict[str, deque[tuple[float, list[str], Any]]] = {}
         self._arrival = threading.Condition()
 
     def add(self, playfield: str, states: RobotStates) -> None:
@@ -40,6 +45,27 @@ class Sightings:
                 self._departed.setdefault(playfield, {}).update(dict.fromkeys(gone, before))
             self._latest[playfield] = _Frame(states, self.clock(), self._age_clock())
             self._arrival.notify_all()
+            if playfield not in self._trails:
+                self._trails[playfield] = deque(maxlen=round(TRAIL_S / _TRAIL_STEP_S))
+            trail, now = self._trails[playfield], self.clock()
+            if not trail or now - trail[-1][0] >= 0.9 * _TRAIL_STEP_S:
+                trail.append((now, states.names, states.positions))
+
+    def trails(self, playfield: str) -> list[list[list[float]]]:
+        """Where robots have lately driven, as lines. One ends where its robot was out of view."""
+        with self._arrival:
+            frames = [each for each in self._trails.get(playfield, ()) if self.clock() - each[0] < TRAIL_S]
+        lines: list[list[list[float]]] = []
+        latest: dict[str, tuple[float, list[list[float]]]] = {}
+        for received, names, positions in frames:
+            for name, at in zip(names, positions.tolist(), strict=True):
+                seen_at, line = latest.get(name, (-math.inf, []))
+                if received - seen_at > SILENT_AFTER_S:
+                    lines.append(line := [at])
+                elif math.dist(line[-1], at) > 0.2:
+                    line.append(at)
+                latest[name] = received, line
+        return [line for line in lines if len(line) > 1]
 
     def wait_for_frame(self, timeout_s: float) -> None:
         with self._arrival:

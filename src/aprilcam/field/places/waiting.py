@@ -4,6 +4,7 @@ import math
 
 from aprilcam.errors import InvalidArgument, RobotNotSeen
 from aprilcam.field.places.records import Condition, Robot, Waited
+from aprilcam.field.places.regions import Disc, meets
 from aprilcam.field.places.scene import Destination, Reference, Scene
 from aprilcam.model.progress import Progress, no_progress
 
@@ -21,15 +22,18 @@ def wait_until(
     tolerance_cm: float,
     progress: Progress = no_progress,
 ) -> Waited:
-    name = scene.robot_name(robot, may_be_new=condition == "seen")
+    name = scene.names.require(robot, may_be_new=condition == "seen")
     goal = _goal(scene, condition, target)
     clock = scene.sightings.clock
     started = clock()
     holds_since: float | None = None
+    earlier: Robot | None = None
     while True:
         now, state = clock(), scene.robot(name)
         distance = _distance(state, goal)
         holds = _holds(condition, state, goal, distance is not None and distance <= tolerance_cm)
+        holds = holds or _passed(condition, earlier, state, goal, tolerance_cm)
+        earlier = state
         holds_since = (now if holds_since is None else holds_since) if holds else None
         over = now - started >= timeout_s
         hold_s = STOPPED_AFTER_S if condition == "stopped" and not over else 0
@@ -82,6 +86,21 @@ def _holds(condition: Condition, robot: Robot, goal: Destination | None, near: b
         return (goal.region.depth(robot.world.x, robot.world.y) >= 0) == (condition == "entered")
     moving = _is_moving(robot)
     return {"arrived": near, "moving": moving, "stopped": not moving, "seen": True}.get(condition, False)
+
+
+def _passed(
+    condition: Condition, earlier: Robot | None, robot: Robot, goal: Destination | None, tolerance_cm: float
+) -> bool:
+    """Whether a fast robot went through the target between two frames."""
+    if not (goal and earlier and earlier.seen and earlier.world and robot.seen and robot.world):
+        return False
+    step = (earlier.world.x, earlier.world.y), (robot.world.x, robot.world.y)
+    if condition == "entered" and goal.region:
+        return meets(goal.region, *step)
+    if condition != "arrived" or _distance(robot, goal) is None:
+        return False
+    there = goal.locate().position
+    return meets(Disc((there.x, there.y), tolerance_cm), *step)
 
 
 def _describe(robot: Robot, distance: float | None) -> str:

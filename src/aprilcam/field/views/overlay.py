@@ -1,4 +1,4 @@
-"""A grid, the tags' ids and the annotations, drawn over a picture."""
+"""A grid, the tags' ids, the robots' trails and the annotations, drawn over a picture."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -18,6 +18,7 @@ _GRID = (0.25, 0.25, 0.25, 0.35)
 _AXES = (0.0, 0.55, 0.75, 0.8)
 _WHITE = (1.0, 1.0, 1.0, 1.0)
 _ROBOT = (0.2, 1.0, 0.3, 1.0)
+_TRAIL = (1.0, 0.1, 0.8, 1.0)
 _MARKER = (1.0, 0.95, 0.3, 1.0)
 _MOST_GRID_LINES = 16
 _MOST_STEPS = 4000
@@ -84,10 +85,21 @@ def draw_annotations(canvas: Canvas, floor: Floor, annotations: Sequence[Annotat
         if shape.type == "path":
             behind = pixels[np.linalg.norm(pixels - pixels[-1], axis=1) > 1]
             canvas.arrowhead(behind[-1] if len(behind) else pixels[-1], pixels[-1], color, width)
+        elif shape.type == "gate":
+            (x0, y0), (x1, y1) = shape.points
+            x, y, reach = (x0 + x1) / 2, (y0 + y1) / 2, border_cm(floor.playfield) / math.dist(*shape.points)
+            forward = floor.stroke([(x, y), (x + (y0 - y1) * reach / 2, y + (x1 - x0) * reach / 2)])
+            canvas.lines([forward], color, 1)
+            canvas.arrowhead(forward[0], forward[-1], color, 1)
+            canvas.text(annotation.id, pixels[0], color, rise=10, size=0.45)
         elif shape.type == "marker":
             canvas.ring(pixels[0], 6, color, width)
         if words := caption(shape):
             canvas.text(words, pixels[0], color, rise=20 if shape.type == "marker" else 0, size=0.55)
+
+
+def draw_trails(canvas: Canvas, floor: Floor, trails: Sequence[Sequence[Sequence[float]]]) -> None:
+    canvas.lines([floor.project(np.array(trail, np.float64)) for trail in trails], _TRAIL, 1)
 
 
 def draw_tags(

@@ -15,7 +15,7 @@ from aprilcam.errors import CameraNotPresent
 from aprilcam.field.annotations.records import Annotation
 from aprilcam.field.views.canvas import Canvas, Pixels
 from aprilcam.field.views.extent import border_cm
-from aprilcam.field.views.overlay import Floor, draw_annotations, draw_grid, draw_tags
+from aprilcam.field.views.overlay import Floor, draw_annotations, draw_grid, draw_tags, draw_trails
 from aprilcam.field.views.records import EncodedImage, ViewRequest
 from aprilcam.model.documents.playfield import Playfield
 from aprilcam.model.records import TagRecord
@@ -32,6 +32,7 @@ class ViewContext:
     playfield: Playfield | None = None
     tags: Sequence[TagRecord] = ()
     annotations: Sequence[Annotation] = ()
+    trails: Sequence[Sequence[Sequence[float]]] = ()
 
 
 def render(source: EncodedImage, view: ViewRequest, context: ViewContext) -> EncodedImage:
@@ -96,4 +97,5 @@ def _draw(
     if floor:
         draw_grid(canvas, floor)
         draw_annotations(canvas, floor, context.annotations)
+        draw_trails(canvas, floor, context.trails)
     draw_tags(canvas, context.tags, floor, scaled(from_camera))

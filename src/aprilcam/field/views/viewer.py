@@ -6,6 +6,7 @@ from aprilcam.errors import FrameDisabled, FrameThrottled
 from aprilcam.field.annotations.boards import Boards
 from aprilcam.field.field import Field
 from aprilcam.field.places.coverage import absence, lack_of_calibration
+from aprilcam.field.places.sightings import Sightings
 from aprilcam.field.views.records import (
     FRAMES_A_SECOND,
     EncodedImage,
@@ -21,8 +22,15 @@ from aprilcam.model.records import Camera
 class Viewer:
     """`fetch` gets the named camera's newest picture from its process."""
 
-    def __init__(self, field: Field, boards: Boards, fetch: Callable[[str, Encoding], EncodedImage]) -> None:
+    def __init__(
+        self,
+        field: Field,
+        boards: Boards,
+        sightings: Sightings,
+        fetch: Callable[[str, Encoding], EncodedImage],
+    ) -> None:
         self._field, self._boards, self._fetch = field, boards, fetch
+        self._sightings = sightings
         self._limit = RateLimit(FRAMES_A_SECOND, 1.0, "get_frame", FrameThrottled)
 
     def get_frame(
@@ -67,4 +75,5 @@ class Viewer:
         if view.deskewed and not (calibration and playfield):
             raise lack_of_calibration(camera)
         drawn = self._boards.contents(playfield.name).annotations if playfield and view.overlay else []
-        return render(source, view, ViewContext(calibration, playfield, tags, drawn))
+        trails = self._sightings.trails(playfield.name) if playfield and view.overlay else []
+        return render(source, view, ViewContext(calibration, playfield, tags, drawn, trails))

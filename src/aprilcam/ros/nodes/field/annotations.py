@@ -6,8 +6,9 @@ from typing import Any
 from aprilcam import msg, srv
 from aprilcam.field.annotations.boards import Boards
 from aprilcam.field.annotations.memo import Memo
-from aprilcam.field.annotations.records import Annotation, Key
+from aprilcam.field.annotations.records import Annotation, IfExists, Key
 from aprilcam.field.field import Field
+from aprilcam.model.paths import state_dir
 from aprilcam.ros.annotations import annotations_topic
 from aprilcam.ros.convert import to_message
 from aprilcam.ros.graph import LATCHED
@@ -25,13 +26,14 @@ class _Topic:
 
 
 class Annotations:
-    def __init__(self, node: AprilCamNode, field: Field) -> None:
+    def __init__(self, node: AprilCamNode, field: Field, daemon_id: str) -> None:
         self._node, self._field = node, field
-        self.boards = Boards(field, node.elapsed)
+        self.boards = Boards(field, node.elapsed, state_dir() / "annotations", daemon_id)
         self._topics: dict[str, _Topic] = {}
         self.on_published: Callable[[], None] = lambda: None
         self._expiry_timer = node.create_wall_timer(_EXPIRY_CHECK_S, self._expire)
         serve(node, srv.Draw, "draw", self._draw)
+        serve(node, srv.LoadCourse, "load_course", self._load_course)
         serve(node, srv.Erase, "erase", self._erase)
         serve(node, srv.ListAnnotations, "list_annotations", self._list)
 
@@ -51,14 +53,20 @@ class Annotations:
                 message.annotations = topic.messages.of(contents.annotations)
                 topic.publisher.publish(message)
                 topic.published, changed = current, True
+        if self._expiry_timer.is_canceled() and self.boards.has_expiring:
+            self._expiry_timer.reset()
         if changed:
             self.on_published()
 
-    def _draw(self, playfield: str, annotation: Annotation) -> None:
-        self.boards.draw(playfield, annotation)
-        if annotation.ttl_seconds and self._expiry_timer.is_canceled():
-            self._expiry_timer.reset()
+    def _draw(self, playfield: str, annotation: Annotation, if_exists: IfExists) -> str:
+        given_id = self.boards.draw(playfield, annotation, if_exists)
         self.publish()
+        return given_id
+
+    def _load_course(self, playfield: str, document: Any) -> int:
+        count = self.boards.load_course(playfield, document)
+        self.publish()
+        return count
 
     def _erase(self, playfield: str, layer: Key | None, id: Key | None) -> None:
         self.boards.erase(playfield, layer, id)

@@ -13,12 +13,12 @@ from aprilcam.ros.process import Step
 from aprilcam.sim.documents import CAMERA_HEIGHT_CM, default_playfield, shown_robots
 
 
-def create(node: AprilCamNode, options: FieldOptions) -> list[Step]:
+def create(node: AprilCamNode, options: FieldOptions, daemon_id: str) -> list[Step]:
     defaults = Defaults(default_playfield(), shown_robots, CAMERA_HEIGHT_CM) if options.simulated else None
     field = Field(options, state_dir(), config_dir(), node.now, defaults=defaults)
     FieldStatus(node, field)
     poses = FieldPoses(node, field)
-    agents.create(node, field)
+    agents.create(node, field, daemon_id)
     serve_field(node, field)
     if options.map_to_odom:
         from aprilcam.ros.nodes.field.map_to_odom import MapToOdom  # tf2_ros needs a distribution

@@ -12,6 +12,7 @@ from sensor_msgs.msg import CompressedImage
 from aprilcam import srv
 from aprilcam.errors import AprilCamError, CameraNotPresent, ConnectionFailed
 from aprilcam.field.field import Field
+from aprilcam.field.places.sightings import Sightings
 from aprilcam.field.views.records import FRAMES_A_SECOND, EncodedImage, Encoding, ViewRequest
 from aprilcam.field.views.viewer import Viewer
 from aprilcam.ros.convert import to_message
@@ -24,9 +25,9 @@ _STREAMED = ViewRequest(deskewed=True, max_width=1920)
 
 
 class Views:
-    def __init__(self, node: Node, field: Field, annotations: Annotations) -> None:
+    def __init__(self, node: Node, field: Field, annotations: Annotations, sightings: Sightings) -> None:
         self._node, self._field = node, field
-        self._viewer = Viewer(field, annotations.boards, self._fetch)
+        self._viewer = Viewer(field, annotations.boards, sightings, self._fetch)
         self._sources: dict[str, Any] = {}
         self._publishers: dict[str, Any] = {}
         self._streams: dict[str, threading.Thread] = {}

@@ -8,6 +8,7 @@ from aprilcam import srv
 from aprilcam.journal.answers import Answers
 from aprilcam.journal.clip_files import clips_dir
 from aprilcam.journal.database import Database
+from aprilcam.journal.races.answers import RaceAnswers
 from aprilcam.journal.recorder import Recorder
 from aprilcam.model.paths import state_dir
 from aprilcam.msg import Event
@@ -40,7 +41,12 @@ def create(node: AprilCamNode) -> list[Step]:
     answers = Answers(recorder, clips_dir(), subscriptions.catch_up)
     serve(node, srv.GetHealth, "get_health", answers.get_health)
     serve(node, srv.DiagnoseFreeze, "diagnose_freeze", answers.diagnose_freeze)
+    races = RaceAnswers(recorder, answers.field)
+    serve(node, srv.StartRace, "start_race", races.start_race)
+    serve(node, srv.StopRace, "stop_race", races.stop_race)
     # These read the disk, and health must not wait behind them.
+    serve(node, srv.GetRace, "get_race", races.get_race, slow=True)
+    serve(node, srv.ListRaces, "list_races", races.list_races, slow=True)
     serve(node, srv.GetSnapshot, "get_snapshot", answers.get_snapshot, slow=True)
     serve(node, srv.GetSituation, "get_situation", answers.get_situation, slow=True)
     serve(node, srv.GetEvents, "get_events", answers.get_events, slow=True)

@@ -21,7 +21,7 @@ from aprilcam.journal.ring import RingFrame
 from aprilcam.msg import AnnotationArray, CameraStatus, FieldState, Notice, RobotStates
 from aprilcam.ros.annotations import annotation_set_of, annotations_topic
 from aprilcam.ros.convert import CM_PER_M, from_message, to_seconds
-from aprilcam.ros.graph import LATCHED, NOTICES, STATUS, topic
+from aprilcam.ros.graph import LATCHED, NOTICES, STATUS, command_topic, topic
 from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.packed import unpack_states
 
@@ -109,14 +109,13 @@ class JournalSubscriptions:
     def _wanted_commands(self, field: FieldSnapshot) -> Iterator[tuple[_Wanted, Handler, QoSProfile]]:
         graph = dict(self._node.get_topic_names_and_types())
         mounts = field.robots.robots
-        velocities = {mount.robot: mount.cmd_vel_topic for mount in mounts if mount.cmd_vel_topic}
         sticks = {mount.robot: mount.joy_topic for mount in mounts if mount.joy_topic}
 
         def types_on(name: str) -> list[str]:
             return list(graph.get(self._node.resolve_topic_name(name), ()))
 
         for robot in self._robots:
-            name = velocities.get(robot) or topic("robots", robot, "cmd_vel")
+            name = command_topic(field.robots, robot)
             kind = TwistStamped if "geometry_msgs/msg/TwistStamped" in types_on(name) else Twist
             yield _Wanted(name, kind, robot), partial(self._on_velocity, robot), _COMMANDS
         for owner in (*self._robots, *([] if SHARED_STICK in sticks.values() else [None])):

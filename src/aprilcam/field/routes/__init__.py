@@ -1,0 +1,1 @@
+"""Planning a robot's route, and following it."""

@@ -1,0 +1,1 @@
+"""Races: gates in order, laps, penalties and the results."""
