@@ -38,3 +38,29 @@ def test_a_renamed_robot_obeys_cmd_vel_and_stops_when_it_ceases(sim_daemon):
 
     eventually(lambda: moves(Twist(linear=Vector3(x=0.04), angular=Vector3(z=-1.5)), 4, -1.5))
     eventually(lambda: len(truths) > 10 and truths[-1].pose == truths[-10].pose)
+
+
+def test_two_cameras_see_one_driven_world(daemon):
+    running = daemon("--source", "sim", "--source", "sim", "--camera", "a", "--camera", "b", "--no-web")
+    commands = running.node.create_publisher(Twist, "/aprilcam/robots/apriltag_7/cmd_vel", 1)
+    truths = running.collect(PoseStamped, "/aprilcam/sim/truth/apriltag_7")
+    eventually(lambda: commands.get_subscription_count() == 2, timeout=90)
+
+    def agreeing_robots():
+        commands.publish(Twist())
+        a, b = (
+            {tag.robot: tag.world for tag in running.client.get_tags(camera).tags if tag.robot and tag.world}
+            for camera in "ab"
+        )
+        return [name for name in a.keys() & b.keys() if math.dist(a[name][:2], b[name][:2]) < 1]
+
+    eventually(agreeing_robots, timeout=90)
+    eventually(lambda: len(truths) > 20 and all(it.pose == truths[-1].pose for it in truths[-20:]))
+
+
+def test_a_scattered_table_comes_with_no_playfield(daemon):
+    running = daemon("--source", "sim:scattered+realistic", "--no-web")
+    eventually(lambda: len(running.client.get_tags("field-cam").tags) >= 10, timeout=90)
+    assert not any(tag.world for tag in running.client.get_tags("field-cam").tags)
+    assert not list((running.state_dir / "sim").glob("playfields/*"))
+    assert (running.state_dir / "sim").is_dir()

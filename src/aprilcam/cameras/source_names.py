@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from aprilcam.cameras.files import check_file, pictures_in
 from aprilcam.errors import InvalidArgument
-from aprilcam.model.sources import redact, source_kind
+from aprilcam.model.sources import redact, sim_variants, source_kind
 
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 _TOPIC = re.compile(r"topic:(/[A-Za-z_]\w*)+", re.ASCII)
@@ -21,6 +21,8 @@ def check_source(source: str) -> str:
         raise InvalidArgument("the source is empty: give auto, a device, a file, a URL, topic:/name or sim")
     if kind == "topic" and not _TOPIC.fullmatch(source):
         raise InvalidArgument(f"{redact(source)!r} is not a topic: write it like topic:/camera/image_raw")
+    if kind == "sim":
+        sim_variants(source)
     if kind == "stream":
         _check_url(source)
     if kind == "device" and source.isdecimal():

@@ -5,7 +5,10 @@ import re
 from pathlib import Path
 from typing import Literal
 
+from aprilcam.errors import InvalidArgument, listing
+
 SourceKind = Literal["auto", "device", "file", "stream", "topic", "sim"]
+SIM_VARIANTS = ("scattered", "realistic", "own-robots")
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 # Up to the last @, because people paste passwords that hold @, /, # or spaces unescaped.
@@ -17,7 +20,7 @@ _VALUE = re.compile(r"(?<==)[^&]*")
 def source_kind(source: str) -> SourceKind:
     if source == "auto":
         return "auto"
-    if source == "sim":
+    if source == "sim" or source.startswith("sim:"):
         return "sim"
     if source.startswith("topic:"):
         return "topic"
@@ -26,6 +29,14 @@ def source_kind(source: str) -> SourceKind:
     if source.startswith(("/dev/video", "/dev/v4l/")) or (source.isdecimal() and not os.path.exists(source)):
         return "device"
     return "device" if os.path.exists(source) and Path(source).is_char_device() else "file"
+
+
+def sim_variants(source: str) -> frozenset[str]:
+    """The words of a source such as `sim:scattered+realistic`."""
+    words = frozenset(source.removeprefix("sim:").split("+")) if source != "sim" else frozenset()
+    if not words.issubset(SIM_VARIANTS):
+        raise InvalidArgument(f"{source!r}: after sim: come any of {listing(SIM_VARIANTS)}, joined by +")
+    return words
 
 
 def redact(text: str) -> str:

@@ -1,28 +1,20 @@
 """The scene that `--source sim` shows."""
 
+import math
 from itertools import cycle
 
 from aprilcam.errors import InvalidArgument
 from aprilcam.model.documents import Playfield, Robots
 from aprilcam.model.tags import Family
-from aprilcam.sim.camera import SimCamera, camera_over
-from aprilcam.sim.documents import CAMERA_HEIGHT_CM, default_playfield, shown_robots
+from aprilcam.sim.camera import SimCamera
+from aprilcam.sim.documents import CAMERA_HEIGHT_CM, SimSetup
+from aprilcam.sim.rigs import DEFAULT_CAMERA as DEFAULT_CAMERA
+from aprilcam.sim.rigs import camera_for, sharing_camera
 from aprilcam.sim.things import SimRobot, SimTag, tagged_robot
 from aprilcam.sim.world import World
 
 _COLOURS = ("#1f5fa8", "#a83226", "#2c7a44", "#5b3f94", "#30343c", "#16767d")
 _ROOM_FOR_A_ROBOT_CM2 = 1200
-
-DEFAULT_CAMERA = SimCamera(
-    focal_px=1090,
-    position=(1.5, -4.0, CAMERA_HEIGHT_CM),
-    tilt_rad=0.035,
-    tilt_toward_rad=1.9,
-    roll_rad=0.008,
-    k1=-0.08,
-    k2=0.015,
-    centre_offset_px=(3.0, -2.0),
-)
 
 
 def robots_of(document: Robots) -> list[SimRobot]:
@@ -39,38 +31,29 @@ def scene_of(
     robots: Robots | None = None,
     camera_height_cm: float | None = None,
     seed: int = 0,
+    setup: SimSetup = SimSetup(),  # noqa: B008 (frozen)
+    camera_index: int = 0,
 ) -> tuple[World, SimCamera]:
     """The default scene, or as much of the user's own room as the arguments describe."""
-    camera = DEFAULT_CAMERA
-    field = playfield or default_playfield()
-    shown = robots_of(shown_robots(field, robots))
-    if playfield or camera_height_cm:
-        camera = _camera_for(field, camera_height_cm or CAMERA_HEIGHT_CM)
+    field, height_cm = setup.playfield(playfield), camera_height_cm or CAMERA_HEIGHT_CM
+    shown = robots_of(setup.robots(field, robots))
+    camera = camera_for(field, height_cm) if playfield or camera_height_cm else DEFAULT_CAMERA
+    viewpoint = camera.position
+    if len(setup.cameras) > 1:
+        camera = sharing_camera(field, height_cm, camera_index, len(setup.cameras))
+        viewpoint = (0, 0, CAMERA_HEIGHT_CM)  # the same for every camera, as the world must be
     if any(2 * tag.z > camera.position[2] for robot in shown for tag in robot.tags):
         raise InvalidArgument(
             "the simulated camera must be at least twice as high as the highest robot's tag"
         )
     fitting = max(round(field.width_cm * field.height_cm / _ROOM_FOR_A_ROBOT_CM2), 1)
     count = max(fitting, len(robots_of(robots)) if robots else 0)
-    return World(field, shown[:count], seed=seed, viewpoint=camera.position), camera
+    marker_yaw_rad = None if setup.scattered else math.pi / 2
+    return World(field, shown[:count], seed=seed, viewpoint=viewpoint, marker_yaw_rad=marker_yaw_rad), camera
 
 
 def default_world(seed: int = 0) -> World:
     return scene_of(seed=seed)[0]
-
-
-def _camera_for(field: Playfield, height_cm: float) -> SimCamera:
-    markers = field.markers.values()
-    return camera_over(
-        max([field.width_cm, *(2 * abs(marker.x) for marker in markers)]),
-        max([field.height_cm, *(2 * abs(marker.y) for marker in markers)]),
-        camera_height_cm=height_cm,
-        tilt_rad=DEFAULT_CAMERA.tilt_rad,
-        tilt_toward_rad=DEFAULT_CAMERA.tilt_toward_rad,
-        k1=DEFAULT_CAMERA.k1,
-        k2=DEFAULT_CAMERA.k2,
-        border_cm=max([4.0, *(marker.size_cm or 0 for marker in markers)]) + 0.03 * field.width_cm,
-    )
 
 
 def crowd(

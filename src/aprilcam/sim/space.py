@@ -31,6 +31,14 @@ class FreePose(NamedTuple):
         x, y, z = np.asarray(position, float).tolist()
         return cls(x, y, z, math.atan2(-left[2], left[1]), pitch, yaw)
 
+    @property
+    def quaternion(self) -> tuple[float, float, float, float]:
+        """x, y, z, w."""
+        cr, cp, cy = (math.cos(angle / 2) for angle in self[3:])
+        sr, sp, sy = (math.sin(angle / 2) for angle in self[3:])
+        x, y = sr * cp * cy - cr * sp * sy, cr * sp * cy + sr * cp * sy
+        return x, y, cr * cp * sy - sr * sp * cy, cr * cp * cy + sr * sp * sy
+
 
 class FreeState(NamedTuple):
     """All in the world's axes."""

@@ -1,6 +1,7 @@
 """How unscripted robots choose their speeds: they wander or obey, and never pass through anything."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,6 +60,12 @@ class Traffic:
         self._rng = rng
         self._whims = np.zeros(len(cruise))
         self._speeds = np.zeros(len(cruise))
+
+    def saved(self) -> list[Any]:
+        return [self._whims.tolist(), self._speeds.tolist(), self._rng.bit_generator.state]
+
+    def restore(self, saved: list[Any]) -> None:
+        self._whims[:], self._speeds[:], self._rng.bit_generator.state = saved
 
     def twists(self, poses: Floats, wandering: NDArray[np.bool_], orders: Floats) -> Floats:
         """Speed and turn rate for the next step; `orders` is what those that do not wander would like."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -115,6 +115,28 @@ class World:
         self._wandering[row] = False
         self._orders[row] = np.clip((speed_cm_s, turn_rad_s), -top, top)
         self._orders_end_s[row] = self.time_s + COMMAND_LASTS_S
+
+    def saved(self, ahead_s: float) -> dict[str, Any]:
+        """How the robots have moved, as JSON data, once their paths are settled this far ahead."""
+        self._step_to(self.time_s + ahead_s)
+        return {
+            "robots": list(self._rows),
+            "steps": self._steps,
+            "history": list(self._history),
+            "commands": [it.tolist() for it in (self._wandering, self._orders, self._orders_end_s)],
+            "traffic": self._traffic.saved(),
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        """Takes up the motion of a world that was made from the same arguments."""
+        if saved["robots"] != list(self._rows):
+            raise InvalidArgument("the other simulated cameras show other robots: restart the daemon")
+        self._steps = saved["steps"]
+        self._history.clear()
+        self._history.extend(([Pose(*row) for row in starts], twists) for starts, twists in saved["history"])
+        if self.robots:
+            self._wandering[:], self._orders[:], self._orders_end_s[:] = saved["commands"]
+        self._traffic.restore(saved["traffic"])
 
     def poses(self, offset_s: float = 0.0) -> Floats:
         """Robots, then occluders, a moment from now, as rows of x, y and yaw; NaN for those off the table."""

@@ -1,6 +1,5 @@
 """The simulator as a camera source: `cmd_vel` drives its robots, and the truth goes out with each frame."""
 
-import math
 from functools import partial
 from typing import Any
 
@@ -11,20 +10,27 @@ from rclpy.qos import qos_profile_sensor_data
 from aprilcam.cameras.frames import Frame
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.model.documents import Playfield, Robots
-from aprilcam.model.options import FieldOptions
+from aprilcam.model.options import CameraNodeOptions
+from aprilcam.model.paths import state_dir
 from aprilcam.ros.convert import CM_PER_M, to_time
 from aprilcam.ros.field_state import follow_field_state
 from aprilcam.ros.graph import STREAM, topic
+from aprilcam.sim.documents import SimSetup
 from aprilcam.sim.live import LiveScene
 from aprilcam.sim.scene import scene_of
-from aprilcam.sim.things import RobotState
+from aprilcam.sim.sharing import SharedState
+from aprilcam.sim.space import FreeState
 
 
 class SimSource:
-    def __init__(self, node: Node, options: FieldOptions) -> None:
+    def __init__(self, node: Node, options: CameraNodeOptions) -> None:
         playfield = Playfield.load(options.playfield) if options.playfield else None
         robots = Robots.load(options.robots) if options.robots else None
-        self._scene = LiveScene(*scene_of(playfield, robots, options.camera_height_cm))
+        setup = SimSetup.of([*options.cameras, *options.other_cameras])
+        index = setup.cameras.index(options.cameras[0].name)
+        scene = scene_of(playfield, robots, options.camera_height_cm, setup=setup, camera_index=index)
+        self._shared = SharedState(state_dir() / "sim-world.json") if len(setup.cameras) > 1 else None
+        self._scene = LiveScene(*scene, flawed=setup.realistic, camera_index=index, shared=self._shared)
         self._node = node
         self._frame_id = options.world_frame
         self._bodies: dict[str, str] = {}  # every name that a robot has had, to its name in the scene
@@ -42,6 +48,8 @@ class SimSource:
         return Frame.of_jpeg(shot.stamp, shot.jpeg, shot.missed)
 
     def close(self) -> None:
+        if self._shared:
+            self._shared.close()
         for subscription in self._subscriptions:
             self._node.destroy_subscription(subscription)
         for publisher in self._truths.values():
@@ -66,10 +74,10 @@ class SimSource:
     def _drive(self, name: str, twist: Twist) -> None:
         self._scene.command(self._bodies[name], twist.linear.x * CM_PER_M, twist.angular.z)
 
-    def _pose(self, stamp: float, state: RobotState) -> PoseStamped:
+    def _pose(self, stamp: float, state: FreeState) -> PoseStamped:
         message = PoseStamped()
         message.header.stamp, message.header.frame_id = to_time(stamp), self._frame_id
-        message.pose.position.x, message.pose.position.y = state.x / CM_PER_M, state.y / CM_PER_M
-        message.pose.orientation.z = math.sin(state.yaw_rad / 2)
-        message.pose.orientation.w = math.cos(state.yaw_rad / 2)
+        position, orientation = message.pose.position, message.pose.orientation
+        position.x, position.y, position.z = (state.position / CM_PER_M).tolist()
+        orientation.x, orientation.y, orientation.z, orientation.w = state.pose.quaternion
         return message
