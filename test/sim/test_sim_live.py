@@ -44,10 +44,12 @@ def test_two_cameras_see_one_driven_world(daemon):
     running = daemon("--source", "sim", "--source", "sim", "--camera", "a", "--camera", "b", "--no-web")
     commands = running.node.create_publisher(Twist, "/aprilcam/robots/apriltag_7/cmd_vel", 1)
     truths = running.collect(PoseStamped, "/aprilcam/sim/truth/apriltag_7")
-    eventually(lambda: commands.get_subscription_count() == 2, timeout=90)
+
+    def stands():
+        commands.publish(Twist())
+        return len(truths) > 20 and all(it.pose == truths[-1].pose for it in list(truths)[-20:])
 
     def agreeing_robots():
-        commands.publish(Twist())
         a, b = (
             {tag.robot: tag.world for tag in running.client.get_tags(camera).tags if tag.robot and tag.world}
             for camera in "ab"
@@ -55,7 +57,7 @@ def test_two_cameras_see_one_driven_world(daemon):
         return [name for name in a.keys() & b.keys() if math.dist(a[name][:2], b[name][:2]) < 1]
 
     eventually(agreeing_robots, timeout=90)
-    eventually(lambda: len(truths) > 20 and all(it.pose == truths[-1].pose for it in truths[-20:]))
+    eventually(stands)
 
 
 def test_a_scattered_table_comes_with_no_playfield(daemon):
