@@ -11,8 +11,9 @@ from aprilcam.sim.scene import scene_of
 FRAMES = 300
 
 
-def main() -> None:
-    scene = LiveScene(*scene_of(seed=time.time_ns()))
+def measure(flawed: bool) -> None:
+    print("sim:realistic" if flawed else "sim")
+    scene = LiveScene(*scene_of(seed=time.time_ns()), flawed=flawed)
     started_cpu_s, started_s = time.process_time(), time.monotonic()
     missed = sum(scene.next_shot().missed for _ in range(FRAMES))
     cpu_s, wall_s = time.process_time() - started_cpu_s, time.monotonic() - started_s
@@ -21,4 +22,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    measure(flawed=False)
+    measure(flawed=True)

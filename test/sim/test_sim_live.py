@@ -51,10 +51,14 @@ def test_two_cameras_see_one_driven_world(daemon):
 
     def agreeing_robots():
         a, b = (
-            {tag.robot: tag.world for tag in running.client.get_tags(camera).tags if tag.robot and tag.world}
+            {
+                tag.robot: complex(tag.world.x, tag.world.y)
+                for tag in running.client.get_tags(camera).tags
+                if tag.robot and tag.world
+            }
             for camera in "ab"
         )
-        return [name for name in a.keys() & b.keys() if math.dist(a[name][:2], b[name][:2]) < 1]
+        return [name for name in a.keys() & b.keys() if abs(a[name] - b[name]) < 1]
 
     eventually(agreeing_robots, timeout=90)
     eventually(stands)
