@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from aprilcam.errors import InvalidArgument
+from aprilcam.model.sources import source_kind
 
 DEFAULT_CAMERA = "field-cam"
 
@@ -34,7 +35,7 @@ class FieldOptions(BaseModel):
 
     @property
     def simulated(self) -> bool:
-        return any(camera.source == "sim" for camera in self.cameras)
+        return any(source_kind(camera.source) == "sim" for camera in self.cameras)
 
 
 class CameraNodeOptions(FieldOptions):
