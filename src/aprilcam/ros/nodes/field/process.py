@@ -10,11 +10,12 @@ from aprilcam.ros.nodes.field.poses import FieldPoses
 from aprilcam.ros.nodes.field.services import serve_field
 from aprilcam.ros.nodes.field.status import FieldStatus
 from aprilcam.ros.process import Step
-from aprilcam.sim.documents import CAMERA_HEIGHT_CM, default_playfield, shown_robots
+from aprilcam.sim.documents import CAMERA_HEIGHT_CM, SimSetup
 
 
 def create(node: AprilCamNode, options: FieldOptions, daemon_id: str) -> list[Step]:
-    defaults = Defaults(default_playfield(), shown_robots, CAMERA_HEIGHT_CM) if options.simulated else None
+    sim = SimSetup.of(options.cameras)
+    defaults = Defaults(sim.playfield(), sim.robots, CAMERA_HEIGHT_CM) if sim.brings_documents else None
     field = Field(options, state_dir(), config_dir(), node.now, defaults=defaults)
     FieldStatus(node, field)
     poses = FieldPoses(node, field)
