@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
+from aprilcam.model.documents import survey_table
 from aprilcam.model.documents.base import (
     AnyCase,
     Coordinate,
@@ -20,12 +22,14 @@ from aprilcam.model.documents.dictionaries import Dictionaries
 from aprilcam.model.tags import Family, TagId
 
 MAX_ENTRIES = 2000
+MARKER_KEYS: dict[Family, str] = {"apriltag": "april_tags", "aruco": "aruco_tags"}
 
 
 class Surface(Section):
     width_cm: Length
     height_cm: Length
     marker_size_mm: Length | None = None
+    scale_sigma: Annotated[float, Field(ge=0, le=0.5)] | None = None  # of all lengths, as a share
 
 
 class PlayfieldItem(Section):
@@ -35,10 +39,23 @@ class PlayfieldItem(Section):
     cardinal: str | None = None
 
 
-class MarkerEntry(PlayfieldItem):
+class MarkerEntry(Section):
+    slug: str | None = None
+    x: Coordinate | None = None
+    y: Coordinate | None = None
+    cardinal: str | None = None
     id: TagNumber
+    sigma_cm: Length | None = None  # given by a survey that the cameras made
     size_mm: Length | None = None
     policy: Annotated[Literal["required", "helpful"], AnyCase] | None = None
+
+    @model_validator(mode="after")
+    def _whole_place(self) -> "MarkerEntry":
+        if (self.x is None) != (self.y is None):
+            raise ValueError(
+                f"{'x' if self.x is None else 'y'} is missing; leave out both for the camera to find them"
+            )
+        return self
 
 
 class Rectangle(PlayfieldItem):
@@ -63,6 +80,7 @@ class Marker:
     required: bool
     slug: str
     cardinal: str | None
+    sigma_cm: float | None = None
 
 
 class Playfield(Document):
@@ -86,6 +104,15 @@ class Playfield(Document):
                 seen.add(entry.id)
         return self
 
+    @classmethod
+    def load(cls, path: Path | str) -> "Playfield":
+        if Path(path).suffix.lower() not in survey_table.SUFFIXES:
+            return super().load(path)
+        data, markers = survey_table.read_survey_table(Path(path))
+        for family, entry in markers:
+            data.setdefault(MARKER_KEYS[family], []).append(entry)
+        return cls.parse(data, str(path))
+
     @property
     def width_cm(self) -> float:
         return self.playfield.width_cm
@@ -95,19 +122,39 @@ class Playfield(Document):
         return self.playfield.height_cm
 
     @cached_property
+    def marker_entries(self) -> dict[TagId, MarkerEntry]:
+        return {
+            TagId(family, entry.id): entry
+            for family, key in MARKER_KEYS.items()
+            for entry in getattr(self, key)
+        }
+
+    @cached_property
     def markers(self) -> dict[TagId, Marker]:
-        markers = [self._marker("apriltag", entry) for entry in self.april_tags]
-        markers += [self._marker("aruco", entry) for entry in self.aruco_tags]
-        return {marker.tag: marker for marker in markers}
+        """Those that have a place."""
+        return {
+            tag: marker for tag, entry in self.marker_entries.items() if (marker := self._marker(tag, entry))
+        }
+
+    @cached_property
+    def unplaced(self) -> dict[TagId, float | None]:
+        """The markers whose place is left to the cameras, with their sizes."""
+        return {tag: self._size_cm(entry) for tag, entry in self.marker_entries.items() if entry.x is None}
 
     @cached_property
     def survey_fingerprint(self) -> str:
         """Changes when a calibration made on this playfield stops holding, and not when a dot is added."""
         return fingerprint(sorted((*tag, at.x, at.y, at.size_cm) for tag, at in self.markers.items()))
 
-    def _marker(self, family: Family, entry: MarkerEntry) -> Marker:
-        tag = TagId(family, entry.id)
+    def _size_cm(self, entry: MarkerEntry) -> float | None:
         size_mm = entry.size_mm or self.playfield.marker_size_mm
-        required = entry.policy == "required" if entry.policy else family == "aruco"
-        size_cm = size_mm / 10 if size_mm else None
-        return Marker(tag, entry.x, entry.y, size_cm, required, entry.slug or str(tag), entry.cardinal)
+        return size_mm / 10 if size_mm else None
+
+    def _marker(self, tag: TagId, entry: MarkerEntry) -> Marker | None:
+        if entry.x is None or entry.y is None:
+            return None
+        required = entry.policy == "required" if entry.policy else tag.family == "aruco"
+        slug = entry.slug or str(tag)
+        return Marker(
+            tag, entry.x, entry.y, self._size_cm(entry), required, slug, entry.cardinal, entry.sigma_cm
+        )
