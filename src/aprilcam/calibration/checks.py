@@ -21,6 +21,7 @@ _WORST_CORNER_ERROR_PX = 1.2
 _WORST_PRINT_STRETCH, _WORST_SLOPE = 0.015, 0.08
 _WORST_TRIED = 4
 _MOST_MISPLACED = 3
+_ADOPT = "put it back, or adopt that place (`aprilcam playfield adopt`)"
 _MIRRORED = "the picture is mirrored (turn off the camera's flip), or the survey is (+x is east, +y north)"
 
 
@@ -37,9 +38,13 @@ def check_view(inputs: CalibrationInputs) -> None:
     """The refusals that need no fit."""
     markers, listed = inputs.markers, inputs.playfield.markers
     if len(listed) < FEWEST_MARKERS:
-        raise NotCalibrated(
-            f"playfield {inputs.playfield.name} lists {len(listed)} markers; {FEWEST_MARKERS} are needed"
-        )
+        name, unplaced = inputs.playfield.name, listing(map(tag_label, inputs.playfield.unplaced))
+        if inputs.playfield.unplaced:
+            raise NotCalibrated(
+                f"markers of playfield {name} have no place yet: {unplaced:.200}; they get one when "
+                "in view with two that have an x and y, or with marker_size_mm given"
+            )
+        raise NotCalibrated(f"playfield {name} lists {len(listed)} markers; {FEWEST_MARKERS} are needed")
     if not markers:
         raise NotCalibrated(
             f"no marker of playfield {inputs.playfield.name} is in view; "
@@ -47,9 +52,10 @@ def check_view(inputs: CalibrationInputs) -> None:
         )
     if missing := missing_markers(inputs):
         hint = "; the picture may be mirrored" if len(missing) > len(markers) else ""
+        enough = len(markers) >= FEWEST_MARKERS
+        advice = ", or give them the policy 'helpful'" if enough else f": {FEWEST_MARKERS} must be in view"
         raise NotCalibrated(
-            f"required markers not seen: {listing(map(tag_label, missing)):.300} "
-            f"(uncover them, or give them the policy 'helpful'){hint}"
+            f"required markers not seen: {listing(map(tag_label, missing)):.300} (uncover them{advice}){hint}"
         )
     if len(markers) < FEWEST_MARKERS:
         seen = listing(tag_label(marker.tag) for marker in markers)
@@ -172,7 +178,8 @@ def _misplacement(
         rest = np.delete(offsets, dropped)
         if _passes(fit) and rest.max() < 0.6 * limit:
             misplaced = [index for index in dropped if offsets[index] > max(limit, 3 * rms(rest))]
-            return "; ".join(_off_its_place(markers[index], fit.places[index]) for index in misplaced) or None
+            causes = [_off_its_place(markers[index], fit.places[index]) for index in misplaced]
+            return "; ".join([*causes, _ADOPT]) if causes else None
     return None
 
 

@@ -10,7 +10,7 @@ from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace, Sighting,
 from aprilcam.calibration.locating import Locating
 from aprilcam.calibration.survey_units import check_units
 from aprilcam.errors import NotCalibrated, listing
-from aprilcam.geometry.plane import rms
+from aprilcam.geometry.plane import Reals, rms
 
 _NOTABLE_ERROR_MM = 8.0
 _NOTABLE_SIZE_ERROR = 0.03
@@ -92,13 +92,25 @@ def _calibration(located: Locating, now: float) -> Calibration:
         markers=markers,
         warnings=(*_survey_warnings(markers), *_size_warnings(markers), *located.warnings),
         parameters=tuple(fit.vector.tolist()),
-        covariance=tuple(map(tuple, fit.covariance.tolist())),
+        covariance=tuple(map(tuple, _with_survey_error(fit, inputs).tolist())),
         corner_sigma_px=fit.corner_sigma_px,
         marker_lift_cm=_LIFT_PER_RISE * rms((fit.slopes * fit.sizes)[:count]),
         size_gain=_size_gain(fit),
         others=inputs.others,
         estimate_intrinsics=inputs.estimate_intrinsics,
     )
+
+
+def _with_survey_error(fit: Fit, inputs: CalibrationInputs) -> Reals:
+    """The cameras' own survey fits their pictures closely, so its errors are stated and not seen."""
+    listed = inputs.playfield.markers
+    sources = np.zeros((3, len(fit.vector)))
+    sources[[0, 1], [term.AIM_X, term.AIM_Y]] = rms(
+        [listed[each.tag].sigma_cm or 0 for each in inputs.markers if each.tag in listed]
+    )
+    sources[2, [term.AIM_X, term.AIM_Y, term.SCALE]] = *fit.vector[[term.AIM_X, term.AIM_Y]], -1
+    sources[2] *= inputs.playfield.playfield.scale_sigma or 0
+    return fit.covariance + sources.T @ sources
 
 
 def _size_gain(fit: Fit) -> float:

@@ -1,0 +1,1 @@
+"""Finds where markers lie from pictures alone: they are equal squares on one floor."""

@@ -1,0 +1,72 @@
+"""What callers get back when the field or a robot measures itself."""
+
+from typing import Any, Literal
+
+from aprilcam.model.records import Centimetres, Pixels, Point, Radians, Record, Seconds, TagIdField
+
+
+class SurveyedMarker(Record):
+    tag: TagIdField
+    position: Point
+    sigma_cm: Centimetres
+    size_cm: Centimetres
+    cameras: list[str]
+    moved_cm: Centimetres | None = None  # from the place that the playfield had for it
+
+
+class Surveyed(Record):
+    playfield: dict[str, Any]
+    markers: list[SurveyedMarker]
+    left_out: dict[str, str]  # why each other tag, such as "apriltag:7", is no marker
+    cameras: list[str]
+    scale_from: Literal["distance", "marker size", "known places"]
+    corner_error_px: Pixels
+    warnings: list[str]
+
+
+class MountFound(Record):
+    tag: TagIdField
+    mount_x: Centimetres
+    mount_y: Centimetres
+    mount_yaw_rad: Radians
+    sigma_cm: Centimetres
+    yaw_sigma_rad: Radians
+
+
+class MountsFound(Record):
+    robot: str
+    mounts: list[MountFound]
+    warnings: list[str]
+
+
+class CameraAccuracy(Record):
+    """Each error is an RMS distance, and null where nothing showed it."""
+
+    camera: str
+    width: int
+    height: int
+    markers: int
+    rate_hz: Seconds
+    dropped_frames: int
+    latency_s: Seconds
+    jitter_cm: Centimetres | None
+    yaw_jitter_rad: Radians | None
+    left_out_error_cm: Centimetres
+
+
+class ErrorMap(Record):
+    """The expected RMS error of a tag on the floor. Rows run north to south; null is out of view."""
+
+    xs: list[Centimetres]
+    ys: list[Centimetres]
+    errors_cm: list[list[Centimetres | None]]
+
+
+class Accuracy(Record):
+    playfield: str
+    duration_s: Seconds
+    cameras: list[CameraAccuracy]
+    disagreement_cm: Centimetres | None
+    error_map: ErrorMap
+    methods: str
+    warnings: list[str]
