@@ -21,7 +21,8 @@ class Leaning(Tag):
         flat = self.size / 2 * np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
         uphill, angle = np.exp(1j * np.angle(self.lean)), abs(self.lean)
         along = (flat / uphill).real
-        flat = complex(self.x, self.y) + (flat + uphill * along * (np.cos(angle) - 1)) * np.exp(1j * self.yaw)
+        flat = flat + uphill * along * (np.cos(angle) - 1)
+        flat = complex(self.x, self.y) + flat * np.exp(1j * (self.yaw - np.angle(flat[0] - flat[3])))
         return np.column_stack([flat.real, flat.imag, self.z + along * np.sin(angle)])
 
 

@@ -44,7 +44,10 @@ class Levelling:
     def of(slopes: Points) -> "Levelling":
         slopes = slopes[..., None]
         rises = (UNIT_SQUARE * slopes.conj()).real
-        shifts = -slopes * rises / (1 + np.sqrt(1 - np.abs(slopes) ** 2))
+        # Seen from above, the front axis keeps its direction, which is the tag's yaw.
+        front = np.sqrt(1 - slopes.real**2)
+        left = (1j * np.sqrt(1 - np.abs(slopes) ** 2) - slopes.real * slopes.imag) / front
+        shifts = front * UNIT_SQUARE.real + left * UNIT_SQUARE.imag - UNIT_SQUARE
         return Levelling(rises, shifts / ((UNIT_SQUARE + shifts) @ _TURNED_BACK)[..., None])
 
     def apply(self, floor: Points, height: float) -> Points:

@@ -17,7 +17,7 @@ STRETCH, SIZE, KEYSTONE = slice(0, 2), slice(2, 3), slice(3, 5)
 _MEASURES = np.stack([UNIT_SQUARE.conj() / 2, UNIT_SQUARE / 2, np.array([1, -1, 1, -1]) / 4], axis=1)
 # A tag's own terms are its slope, its constant misshape, and a stretch that stays put as the tag turns.
 _SLOPE, _CONSTANT, _LOCAL = slice(0, 2), slice(2, 7), slice(7, 9)
-_OWN_TERMS, _FIELD_TERMS = 9, 18
+_OWN_TERMS, _PLACE_TERMS, _FIELD_TERMS = 9, 18, 22
 _SLOPE_SIGMA, _PRINT_SIGMA, _FIELD_SIGMA = 0.15, 0.0007, 0.003
 READOUT_SIGMA_S = 0.04
 _STEP = 1e-5
@@ -51,6 +51,7 @@ class ShapeFit:
 class ShapeProblem:
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
+        self._velocities = shapes.velocities.mean(axis=2, keepdims=True)
         offsets = shapes.pixels - shapes.pixels.mean(axis=2, keepdims=True)
         self._shares_of_picture = as_pairs(offsets) / shapes.image_size
         sides_px = np.abs(offsets).mean(axis=(1, 2)) * 2**0.5
@@ -82,14 +83,22 @@ class ShapeProblem:
         powers = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
         by_field = np.zeros((*floor.shape[:2], 5, 3))
         by_field[..., :2], by_field[..., SIZE, 2] = design[..., _LOCAL], 2
-        design[..., -_FIELD_TERMS:] = (by_field[..., None] * powers[:, :, None, None]).reshape(
+        design[..., -_PLACE_TERMS:] = (by_field[..., None] * powers[:, :, None, None]).reshape(
             *by_field.shape[:3], -1
         )
+        # A tag that turns while it is read comes out bent, and how much of that a detector takes for
+        # keystone is its own affair. So that part is left free, and only a lean's keystone counts.
+        edges = floor @ _MEASURES[:, 0]
+        turn_rates = (self._shapes.velocities @ _MEASURES[:, 0] / edges).imag
+        bends = turn_rates * np.abs(self._shares_of_picture).max(axis=(2, 3)) * READOUT_SIGMA_S / _FIELD_SIGMA
+        headings = edges / np.abs(edges)
+        ways = np.stack([headings, 1j * headings, headings.conj(), 1j * headings.conj()], axis=-1)
+        design[..., KEYSTONE, -_FIELD_TERMS:-_PLACE_TERMS] = as_pairs(ways * bends[..., None]).swapaxes(2, 3)
         return design
 
     def _misshapes(self, readout: Reals, slopes: Points) -> Reals:
         shapes = self._shapes
-        floor = shapes.floor - shapes.velocities * (self._shares_of_picture @ readout)
+        floor = shapes.floor - self._velocities * (self._shares_of_picture @ readout)
         measures = Levelling.of(slopes[:, None]).apply(floor, shapes.height) @ _MEASURES
         edges = measures[..., :1]
         shares = as_pairs(measures[..., 1:] / edges)

@@ -47,7 +47,7 @@ class ShapeLearner:
             self._keep(Sample(glimpses, camera), calibration)
             self._due_in -= 1
             if self._due_in <= 0 and not self._running:
-                self._wait = self._due_in = min(self._wait * 3 // 2, _LONGEST_WAIT)
+                self._wait = self._due_in = min(self._wait * 2, _LONGEST_WAIT)
                 if self._executor is None:
                     return self.job(calibration)()
                 self._running = self._executor.submit(self.job(calibration))

@@ -15,12 +15,12 @@ _LONGEST_STEP_S, _SHORTEST_STEP_S = 0.25, 5e-4
 _FASTEST_SIDES_S = 120.0
 # What a robot may be doing when it is first seen, in cm/s and rad/s.
 _USUAL_RATE_VARIANCES = np.array([[40.0], [3.0]]) ** 2
-_EDGE = UNIT_SQUARE / 2
+_CENTRE_EDGE = np.stack([np.full(4, 0.25), UNIT_SQUARE / 2], axis=1)
 _PLACE_PLACE_YAW = np.array([PLACE, PLACE, YAW])
 
 
 class CornerFlow:
-    """The velocity of every corner in the picture, from the frame before. It needs no calibration."""
+    """The velocity of every tag in the picture, from the frame before. It needs no calibration."""
 
     def __init__(self) -> None:
         self._corners: Points = np.zeros((0, 4), np.complex128)
@@ -35,17 +35,20 @@ class CornerFlow:
         self._corners[slots], self._times[slots] = corners, times
 
     def velocities(self) -> tuple[Points, Flags]:
-        """N x 4, and for which tags they are known. Zero for a tag that has just appeared or jumped."""
+        """N x 1. Zero for a tag that has just appeared or jumped."""
         corners, before, steps = self._last
-        edges = corners @ _EDGE
-        chords = corners - before
+        (centres, edges), (centres_before, edges_before) = (
+            (corners @ _CENTRE_EDGE).T,
+            (before @ _CENTRE_EDGE).T,
+        )
+        chords = (centres - centres_before) / steps
         known = (
             (steps < _LONGEST_STEP_S)
             & (steps > _SHORTEST_STEP_S)
-            & (np.abs(chords[:, 0] / edges) < _FASTEST_SIDES_S * steps)
+            & (np.abs(chords / edges) < _FASTEST_SIDES_S)
         )
-        half_turns = np.sqrt(edges / (before @ _EDGE))
-        return chords * np.where(known, half_turns / steps, 0)[:, None], known
+        velocities: Points = np.where(known, chords * np.sqrt(edges / edges_before), 0)[:, None]
+        return velocities, known
 
 
 def at_stamp(
@@ -66,6 +69,11 @@ def at_stamp(
     # A filter that has dropped its memory gives the mean rate since the last frame, which lags.
     lags = rates.changes * (0.5 - delays / (2 * rates.interval))
     variances = np.where(rates.known, rates.variances + np.abs(lags) ** 2, _USUAL_RATE_VARIANCES) * delays**2
+    variances[PLACE] /= 2  # those of a velocity are for both its axes together
+    # A tag that turns while it is read comes out bent, and detectors differ on where its middle then is.
+    sides = np.abs(placed.floor_corners[:, 0] - placed.floor_corners[:, 1])
+    seconds_a_cm = (readout.down_s / size[1] + readout.across_s / size[0]) * placed.calibration.pixels_per_cm
+    variances[PLACE] += (rates.turn_rates * sides**2 * (seconds_a_cm / 8)) ** 2
     covariances.reshape(-1, 9)[:, ::4] += variances.take(_PLACE_PLACE_YAW, axis=0).T
     moves = (speeds.T + lags) * -delays
     half_turns = np.exp(moves[YAW] * 0.5j)
