@@ -21,6 +21,7 @@ from aprilcam.calibration.bundle import (
     Linearised,
     slope_unit,
 )
+from aprilcam.calibration.table_shape import TableShape
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.plane import Points, Reals, as_points, rms
 
@@ -48,6 +49,7 @@ class Fit:
     corner_sigma_px: float
     left_out: Points  # leave-one-out error: each square's place fitted without its survey, less that
     log_evidence: float  # comparable between fits to the same sightings
+    table: TableShape | None
 
     @property
     def camera(self) -> CameraModel:
@@ -160,7 +162,20 @@ def _adjust(bundle: Bundle, camera: Reals, tolerance: float) -> Fit | None:
         float(sigmas[bundle.groups[0, 0]]),
         as_points(left_out),
         float(step.log_evidence - penalties.sum() / 2),
+        _fitted_table(bundle, shared, widened.covariance),
     )
+
+
+def _fitted_table(bundle: Bundle, shared: Reals, covariance: Reals) -> TableShape | None:
+    if bundle.table is None:
+        return None
+    rows = covariance[bundle.table_terms]
+    joint = np.hstack([rows[:, : term.COUNT], rows[:, bundle.table_terms]])
+    fitted = {
+        "terms": tuple(shared[bundle.table_terms].tolist()),
+        "covariance": tuple(map(tuple, joint.tolist())),
+    }
+    return bundle.table.model_copy(update=fitted)
 
 
 def _small_sample_scales(bundle: Bundle, step: _Step) -> Reals:

@@ -1,7 +1,8 @@
 """The least-squares problem: one camera, and a square in the world for every sighting.
 
-The `shared` unknowns are the camera's terms, then a log size for each kind of tag. Each square has six `own`
-unknowns, and ROWS residuals: eight corner coordinates, then its place, its size and its slope.
+The `shared` unknowns are the camera's terms, a log size for each kind of tag, and the table's shape if it
+is fitted. Each square has six `own` unknowns, and ROWS residuals: eight corner coordinates, then its place,
+its size and its slope.
 """
 
 from collections.abc import Hashable, Sequence
@@ -14,6 +15,7 @@ from aprilcam.calibration import priors
 from aprilcam.calibration.inputs import Sighting, corners_of
 from aprilcam.calibration.parameters import derivatives, perturbed
 from aprilcam.calibration.priors import CameraPriors, Prior
+from aprilcam.calibration.table_shape import TERM_SIGMAS, TableShape
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, UNIT_SQUARE, Points, Reals, as_pairs, as_points
 
 X, Y, SIZE, SLOPE_X, SLOPE_Y, YAW = range(6)
@@ -44,8 +46,10 @@ class Linearised:
 
 
 class Bundle:
-    def __init__(self, camera: CameraPriors, squares: Sequence[Square]) -> None:
-        self.camera = camera
+    def __init__(
+        self, camera: CameraPriors, squares: Sequence[Square], table: TableShape | None = None
+    ) -> None:
+        self.camera, self.table = camera, table
         self.optics = camera.optics
         self.squares = squares
         self.corners = corners_of(tuple(square.sighting for square in squares))
@@ -56,11 +60,13 @@ class Bundle:
         declared = {square.kind: square.size_cm for square in squares}
         self._kinds = np.array([list(declared).index(square.kind) for square in squares])
         self._declared = np.log([size or 1.0 for size in declared.values()])
-        self._group_rows([priors.DECLARED_SIZE if size else priors.UNKNOWN for size in declared.values()])
+        self.table_terms = slice(term.COUNT + len(declared), None)
+        kind_priors = [priors.DECLARED_SIZE if size else priors.UNKNOWN for size in declared.values()]
+        self._group_rows(kind_priors + [Prior(sigma) for sigma in TERM_SIGMAS if table])
 
-    def _group_rows(self, kind_priors: list[Prior]) -> None:
+    def _group_rows(self, other_priors: list[Prior]) -> None:
         """Rows of one group share a standard deviation."""
-        shared = [*self.camera.priors(), *kind_priors]
+        shared = [*self.camera.priors(), *other_priors]
         numbers: dict[tuple[Hashable, Prior], int] = {key: key[0] for key in enumerate(shared)}
         self.groups = np.zeros((len(self.squares), ROWS), np.intp)
         for groups, square in zip(self.groups, self.squares, strict=True):
@@ -95,25 +101,41 @@ class Bundle:
         own = np.zeros((len(self.squares), 6))
         own[:, [X, Y]], own[:, SIZE], own[:, YAW] = as_pairs(centres), np.log(np.abs(edges)), np.angle(edges)
         sizes = np.bincount(self._kinds, own[:, SIZE]) / np.bincount(self._kinds)
-        return np.concatenate([camera, sizes]), own
+        return np.concatenate([camera, sizes, self.table.terms if self.table else ()]), own
 
     def linearise(self, shared: Reals, own: Reals) -> Linearised:
         cameras, count = perturbed(shared[: term.COUNT]), len(own)
         world = self._world_corners(perturbed(own))
-        by_camera = self._corner_errors(cameras, world[0])
+        lifts: Reals = np.zeros(world.shape[:2])
+        if self.table:
+            basis = self.table.basis(as_points(world[..., :2]))
+            lifts = basis @ shared[self.table_terms]
+        by_camera = self._corner_errors(cameras, world[0], lifts[0])
         by_own = np.zeros((count, ROWS, 6))
-        by_own[:, CORNER_ROWS] = derivatives(self._corner_errors(cameras[:1], world))
+        by_own[:, CORNER_ROWS] = derivatives(self._corner_errors(cameras[:1], world, lifts))
         by_own[:, PLACE_ROWS.start :, :YAW] = np.eye(YAW)
         by_shared = np.zeros((count, ROWS, len(shared)))
         by_shared[:, CORNER_ROWS, : term.COUNT] = derivatives(by_camera)
+        if self.table:
+            by_lift = (
+                self._corner_errors(cameras[:1], world[0], lifts[0] + term.PERTURBATION)[0] - by_camera[0]
+            )
+            by_term = basis[0].reshape(count, 4, -1).repeat(2, axis=1)
+            by_shared[:, CORNER_ROWS, self.table_terms] = by_lift[..., None] * by_term / term.PERTURBATION
         by_shared[np.arange(count), SIZE_ROW.start, term.COUNT + self._kinds] = -1
         residuals = np.hstack([by_camera[0], own[:, :YAW]])
         residuals[:, PLACE_ROWS] -= self._places
         residuals[:, SIZE_ROW.start] -= shared[term.COUNT + self._kinds]
 
         vectors = perturbed(shared)
-        sizes = vectors[:, term.COUNT :] - self._declared - vectors[:, term.PRINT_SCALE, None]
-        prior_residuals = np.hstack([self.camera.residuals(vectors[:, : term.COUNT]), sizes])
+        sizes = (
+            vectors[:, term.COUNT : self.table_terms.start]
+            - self._declared
+            - vectors[:, term.PRINT_SCALE, None]
+        )
+        prior_residuals = np.hstack(
+            [self.camera.residuals(vectors[:, : term.COUNT]), sizes, vectors[:, self.table_terms]]
+        )
         return Linearised(residuals, by_shared, by_own, prior_residuals[0], derivatives(prior_residuals))
 
     def _world_corners(self, own: Reals) -> Reals:
@@ -124,10 +146,12 @@ class Bundle:
         corners = np.stack([flat.real, flat.imag, rise], axis=-1)
         return corners.reshape(len(own), -1, 3)
 
-    def _corner_errors(self, cameras: Reals, world: Reals) -> Reals:
+    def _corner_errors(self, cameras: Reals, world: Reals, lifts: Reals) -> Reals:
         stretch = np.ones((len(cameras), 1, 3))
         stretch[:, 0, 2] = slope_unit(cameras[:, term.FOCAL])
         world = world * stretch + self._raised
+        if self.table:
+            world[..., 2] += lifts * self.optics.pose(cameras)[1][:, 2:]
         biases = cameras[:, [term.EDGE_BIAS, term.PRINT_STRETCH]] @ self._bias_directions
         errors = self.optics.project(cameras, world) + biases - self.corners.ravel()
         return as_pairs(errors).reshape(len(errors), -1, 8)

@@ -1,5 +1,6 @@
 """What is known of one camera over one playfield, as it is stored."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -8,14 +9,15 @@ from numpy.typing import ArrayLike
 from pydantic import ConfigDict, model_validator
 
 from aprilcam.calibration import parameters as term
-from aprilcam.calibration.inputs import KnownPlace, Sighting
+from aprilcam.calibration.inputs import KnownPlace, Sighting, corners_of, survey_of
 from aprilcam.calibration.lean import Lean
 from aprilcam.calibration.parameters import Optics
 from aprilcam.calibration.readout import Readout
-from aprilcam.calibration.uncertainty import UncertaintyMap
+from aprilcam.calibration.table_shape import TERMS, TableShape
+from aprilcam.calibration.uncertainty import UncertaintyMap, Warp
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.lens import Lens
-from aprilcam.geometry.plane import ImageSize, Reals, as_pairs, as_points
+from aprilcam.geometry.plane import ImageSize, Points, Reals, as_pairs, as_points
 from aprilcam.model.records import Record
 
 
@@ -50,6 +52,7 @@ class Calibration(Record):
     corner_sigma_px: float
     marker_lift_cm: float  # how far off the table the markers may be, going by their slopes
     size_gain: float  # how much larger than its declared size a tag measures
+    table: TableShape | None = None  # None for a flat one
 
     # What it was made from, so that it can be made again when one input changes.
     others: tuple[Sighting, ...]
@@ -67,6 +70,8 @@ class Calibration(Record):
     def _whole(self) -> "Calibration":
         if {len(self.parameters), len(self.covariance), *map(len, self.covariance)} != {term.COUNT}:
             raise ValueError(f"a calibration has {term.COUNT} parameters")
+        if self.table and np.shape(self.table.covariance) != (TERMS, term.COUNT + TERMS):
+            raise ValueError("the table's covariance has the wrong shape")
         return self
 
     @property
@@ -76,6 +81,11 @@ class Calibration(Record):
     @property
     def image_size(self) -> ImageSize:
         return self.lens.width, self.lens.height
+
+    @property
+    def pixels_per_cm(self) -> float:
+        """On the table, in the middle of the picture."""
+        return math.exp(self.parameters[term.SCALE])
 
     @property
     def optics(self) -> Optics:
@@ -89,7 +99,14 @@ class Calibration(Record):
 
     @cached_property
     def uncertainty(self) -> UncertaintyMap:
-        return UncertaintyMap(self.optics, np.array(self.parameters), np.array(self.covariance))
+        corners = corners_of(self.markers)
+        side_px = float(np.median(np.abs(corners - np.roll(corners, 1, axis=1))))
+        warp = Warp(
+            survey_of(self.markers), 2 * self.corner_sigma_px / side_px, self.leave_one_out_error_mm / 10
+        )
+        return UncertaintyMap(
+            self.optics, np.array(self.parameters), np.array(self.covariance), self.table, warp
+        )
 
     @property
     def position(self) -> tuple[float, float, float]:
@@ -114,10 +131,17 @@ class Calibration(Record):
     def to_pixels(self, points: ArrayLike) -> Reals:
         world = np.asarray(points, float)
         heights = world[..., 2] if world.shape[-1] == 3 else 0.0
-        return as_pairs(self.camera.to_pixels(as_points(world[..., :2]), heights))
+        places = as_points(world[..., :2])
+        return as_pairs(self.camera.to_pixels(places, heights + self._table_heights(places)))
 
     def to_world(self, pixels: ArrayLike, z: ArrayLike = 0.0) -> Reals:
-        return as_pairs(self.camera.to_world(as_points(pixels), z))
+        places = self.camera.to_world(as_points(pixels), z)
+        if self.table:
+            places = self.camera.to_world(as_points(pixels), np.add(z, self._table_heights(places)))
+        return as_pairs(places)
+
+    def _table_heights(self, places: Points) -> Reals | float:
+        return self.table.lifts(places) * self.camera.height if self.table else 0.0
 
     def summary(self) -> dict[str, Any]:
         (nadir_x, nadir_y, height), readout = self.position, self.readout
@@ -148,6 +172,7 @@ class Calibration(Record):
             "located": self.located,
             "camera_position": position if self.located else None,
             "markers": markers,
+            "table_unevenness_mm": round(float(np.ptp(self._table_heights(survey_of(self.markers)))) * 10, 1),
             "readout_ms": round(abs(readout.down_s + readout.across_s) * 1e3, 2)
             if readout.rolling or readout.known
             else None,

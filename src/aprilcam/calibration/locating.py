@@ -6,15 +6,16 @@ import numpy as np
 
 from aprilcam.calibration import parameters as term
 from aprilcam.calibration import priors
-from aprilcam.calibration.adjustment import DECISIVE_LOG_EVIDENCE, Fit
-from aprilcam.calibration.bundle import Square
+from aprilcam.calibration.adjustment import DECISIVE_LOG_EVIDENCE, Fit, adjust
+from aprilcam.calibration.bundle import Bundle, Square
 from aprilcam.calibration.checks import tag_label
-from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace, Sighting, corners_of
+from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace, Sighting, corners_of, survey_of
 from aprilcam.calibration.lean import Levelling, sides_at_any_lean
 from aprilcam.calibration.marker_fit import SIZE_TOLERANCE, may_be_fisheye, refit, with_confirmed_sizes
 from aprilcam.calibration.parameters import Optics
 from aprilcam.calibration.priors import CameraPriors
 from aprilcam.calibration.survey_units import unit_of
+from aprilcam.calibration.table_shape import TableShape
 from aprilcam.errors import NotCalibrated
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.lens import Lens
@@ -27,6 +28,7 @@ _CLEAR_TILT_RAD = np.radians(6)
 _HEIGHT_KNOWN_FROM_TILT = 0.05
 # Loose, because a raised tag gives its own parallax accurately even when the height is still vague.
 _HEIGHT_KNOWN_FROM_TAGS = 0.25
+_UNEVEN_LOG_EVIDENCE = 3.0
 
 
 @dataclass
@@ -56,6 +58,13 @@ class Locating:
         elif self._tilt_is_clear():
             self.located_by = "tilt"
         self._add_other_tags(squares)
+
+    def _fit_table(self, markers: list[Square]) -> None:
+        """The table is taken to be flat unless the markers' sizes and slopes show otherwise."""
+        flat, table = self.fit, TableShape.under(survey_of(self.inputs.markers))
+        fit = adjust(Bundle(flat.bundle.camera, markers, table), flat.vector)
+        if fit and fit.log_evidence > flat.log_evidence + _UNEVEN_LOG_EVIDENCE:
+            self.fit = fit
 
     def _agreeing_place(self) -> KnownPlace | None:
         place = self.inputs.place

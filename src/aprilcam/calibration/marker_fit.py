@@ -63,7 +63,7 @@ def refit(fit: Fit, camera: CameraPriors, squares: list[Square]) -> Fit | None:
         start[term.FOCAL :] = camera.optics.usual()[term.FOCAL :]
     if camera.place and camera.place.height_cm and not camera.optics.known_lens:
         start[term.FOCAL] += np.log(camera.place.height_cm / camera.optics.pose(start)[1][2]).clip(-1, 1)
-    return adjust(Bundle(camera, squares), start)
+    return adjust(Bundle(camera, squares, fit.table), start)
 
 
 def with_confirmed_sizes(fit: Fit) -> list[Square]:

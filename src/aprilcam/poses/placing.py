@@ -93,7 +93,11 @@ class Placer:
         if self._heights is None or self._heights.lineup is not lineup:
             self._heights = self._heights_of(lineup)
         heights = self._heights
-        floor = self._levelled(lineup, self._camera.from_nadir(corners))
+        floor = self._camera.from_nadir(corners)
+        if table := self.calibration.table:
+            shrinks = heights.shrinks[:, None]
+            floor *= 1 - table.lifts(floor * shrinks + self._camera.nadir) / shrinks
+        floor = self._levelled(lineup, floor)
         middles, fronts, lefts = (floor @ CENTRE_FRONT_LEFT).T
         edges = fronts - 1j * lefts
         lengths = np.abs(edges)

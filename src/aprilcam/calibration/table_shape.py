@@ -1,0 +1,51 @@
+"""How far a table that sags or bows lies from its mean plane.
+
+Heights are lifts: shares of the camera's height, which the picture shows whether or not that is known.
+"""
+
+import numpy as np
+from pydantic import ConfigDict, Field
+
+from aprilcam.geometry.plane import Points, Reals
+from aprilcam.model.records import Record
+
+# Usual sizes of the terms of `basis`: a few millimetres under a camera at an ordinary height.
+TERM_SIGMAS = (0.003, 0.002, 0.003, 0.002, 0.002, 0.004)
+TERMS = len(TERM_SIGMAS)
+# Nothing is known of the table beyond its markers, so the shape is not continued far past them.
+_REACH = 1.2
+
+
+class TableShape(Record):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    # The box round the markers.
+    centre: tuple[float, float]
+    half_size: tuple[float, float]
+    terms: tuple[float, ...] = Field((0.0,) * TERMS, min_length=TERMS, max_length=TERMS)
+    covariance: tuple[tuple[float, ...], ...] = ()  # of each term with the camera's terms, then with these
+
+    @staticmethod
+    def under(markers: Points) -> "TableShape":
+        low, high = np.percentile([markers.real, markers.imag], [0, 100], axis=1)
+        return TableShape(centre=((low + high) / 2).tolist(), half_size=((high - low) / 2).tolist())
+
+    def basis(self, points: Points) -> Reals:
+        """Along a new last axis: a sag each way, a twist, and how each sag varies from side to side."""
+        x = np.maximum(np.minimum((points.real - self.centre[0]) / self.half_size[0], _REACH), -_REACH)
+        y = np.maximum(np.minimum((points.imag - self.centre[1]) / self.half_size[1], _REACH), -_REACH)
+        along, across = x * x - 1 / 3, y * y - 1 / 3
+        return np.stack([along, x * y, across, along * y, across * x, along * across], axis=-1)
+
+    def lifts(self, points: Points) -> Reals:
+        lifts: Reals = self.basis(points) @ self.terms
+        return lifts
+
+    def slope_covariances(self, points: Points, camera_height: float) -> Reals:
+        """N x 2 x 2: the expected square of the table's slope."""
+        by_term = np.stack(
+            [self.basis(points + step) - self.basis(points - step) for step in (0.5, 0.5j)], axis=1
+        )
+        moments = np.outer(self.terms, self.terms) + np.array(self.covariance)[:, -TERMS:]
+        squares: Reals = by_term @ moments @ by_term.transpose(0, 2, 1) * camera_height**2
+        return squares
