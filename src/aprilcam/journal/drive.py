@@ -5,13 +5,22 @@ from array import array
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from aprilcam.journal.commands import LEVER_CM, RESPONSE_S, Command, Coupling, Twist, agreement
+from aprilcam.journal.commands import (
+    LEVER_CM,
+    MIN_COMMAND_CM_S,
+    RESPONSE_S,
+    Command,
+    Coupling,
+    Twist,
+    agreement,
+)
 from aprilcam.journal.cues import Cues, Moment
 from aprilcam.journal.entries import notability
 from aprilcam.journal.records import DriveGraph, Phase
 
 OBEY_WITHIN_S = 1.0
 LOW_COUPLING = 0.6
+SPIN_RADIUS_CM = 6.0  # a tag that circles a point this near is off-centre on a robot that turns on the spot
 MAX_SAMPLES = 8192  # past this a drive keeps every second sample, then every fourth
 _COMMAND = "command"
 
@@ -29,6 +38,14 @@ class Sample(NamedTuple):
 
 
 _WIDTH = len(Sample._fields)
+
+
+def _is_travelling(sample: Sample) -> bool:
+    speed = math.hypot(sample.forward_cm_s, sample.left_cm_s)
+    if abs(sample.commanded_forward_cm_s) >= MIN_COMMAND_CM_S:
+        return speed > 0
+    told_to_spin = abs(sample.commanded_turn_rad_s) * LEVER_CM >= MIN_COMMAND_CM_S
+    return speed > abs(sample.turn_rad_s) * SPIN_RADIUS_CM * (3 if told_to_spin else 1)
 
 
 @dataclass
@@ -58,6 +75,7 @@ class Drive:
         self.cues = Cues()
         self.coupling = Coupling()
         self.distance_cm = 0.0
+        self.turned_rad = 0.0
         self.stalled_s = 0.0
         self.cross_track = CrossTrack()
         self.track = array("f")  # rows of Sample, timed from `started_at`
@@ -70,7 +88,9 @@ class Drive:
     def add(self, sample: Sample, command: Command | None, earlier: Twist | None) -> None:
         stamp, last = sample.timestamp, self._last
         elapsed_s = min(stamp - last.timestamp, 0.5)
-        if sample.forward_cm_s or sample.left_cm_s:
+        if sample.turn_rad_s:
+            self.turned_rad += abs(math.remainder(sample.yaw_rad - last.yaw_rad, math.tau))
+        if _is_travelling(sample):
             self.distance_cm += math.hypot(sample.x_cm - last.x_cm, sample.y_cm - last.y_cm)
         if self.phase == "stalled":
             self.stalled_s += elapsed_s * (command is not None and command.twist.manoeuvre != "stop")
@@ -116,9 +136,22 @@ class Drive:
             why_line=self.why_line(),
         )
 
+    @property
+    def is_spin(self) -> bool:
+        return self.turned_rad > 0.1 and self.distance_cm < 0.5 + self.turned_rad / 2
+
+    @property
+    def extent(self) -> str:
+        return (
+            f"{math.degrees(self.turned_rad):.0f} degrees on the spot"
+            if self.is_spin
+            else f"{self.distance_cm:.0f} cm"
+        )
+
     def why_line(self) -> str:
         climax, coupling = self.cues.climax, self.coupling.overall
-        story = f"{self.robot} drove {self.distance_cm:.0f} cm in {self.latest_at - self.started_at:.1f} s"
+        verb = "turned" if self.is_spin else "drove"
+        story = f"{self.robot} {verb} {self.extent} in {self.latest_at - self.started_at:.1f} s"
         if climax and notability(climax.kind) > notability("zone_left"):
             story = f"{climax.label}, {max(0.0, climax.stamp - self.started_at):.1f} s into the drive"
         if self.stalled_s:

@@ -3,10 +3,13 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import permutations
+from typing import Any
 
 import numpy as np
 
 from aprilcam.field.places.features import features_of
+from aprilcam.journal.bodies import BodySize, is_ahead, is_at_edge, robot_in_the_way, size_of
 from aprilcam.journal.debounce import Debounced
 from aprilcam.journal.drawings import surveyed_zones
 from aprilcam.journal.drive import Drive
@@ -16,27 +19,32 @@ from aprilcam.journal.layout import XY, CourseLayout, Floats, Gate, Route, Zone
 from aprilcam.journal.records import RobotSituation
 from aprilcam.journal.ring import RING_S
 from aprilcam.journal.robot_watch import LOSE_S, Outlet, RobotWatch
-from aprilcam.model.documents import Playfield
+from aprilcam.model.documents import Playfield, Robots
 from aprilcam.model.records import Point
 from aprilcam.model.robot_states import RobotStates
 
-DEFAULT_TAG_SIZE_CM = 5.0
-PERSONAL_SPACE_IN_TAG_SIZES = 1.5
+TOUCH_CM = 0.2
 MARKER_LOSE_S = 2.0  # robots drive over markers all the time
 MARKER_RETURN_S = 0.5
 CLOCK_JUMP_S = 1.0
 SILENCE_S = 3.0
 FORGET_ROBOT_S = 600.0
+_COLLISIONS = {  # by cause: what the faster robot did, and what the slower one did
+    "parked": ("drove into {}, which was parked", "was hit by {}"),
+    "head_on": ("collided head-on with {}", "collided head-on with {}"),
+    "moving": ("ran into {}, which was moving", "was hit by {}"),
+}
 
 
 class FieldWatch:
     def __init__(self, name: str, callbacks: Outlet) -> None:
         self.name = name
         self.robots: dict[str, RobotWatch] = {}
-        self.tag_sizes_cm: Mapping[str, float] = {}
         self.history: deque[tuple[float, list[str], Floats]] = deque()  # rows: x, y, yaw, vx, vy, turn rate
         self._outlet = callbacks
         self.layout = CourseLayout()
+        self._mounts, self._size_cm = Robots(), (math.inf, math.inf)
+        self._sizes: dict[str, BodySize] = {}
         self._surveyed: list[Zone] = []
         self._drawn: Sequence[Zone] = []
         self._features: dict[str, XY] = {}
@@ -44,7 +52,8 @@ class FieldWatch:
         self._markers: dict[str, Debounced] = {}
         self._stamp = self._received = -math.inf
 
-    def survey(self, playfield: Playfield) -> None:
+    def survey(self, playfield: Playfield, mounts: Robots) -> None:
+        self._mounts, self._sizes, self._size_cm = mounts, {}, (playfield.width_cm, playfield.height_cm)
         features = features_of(playfield)
         self._surveyed = surveyed_zones(features)
         self._features = {each.slug: (each.position.x, each.position.y) for each in features}
@@ -97,9 +106,9 @@ class FieldWatch:
                 robot.missed(stamp)
                 if stamp - robot.latest.timestamp > (FORGET_ROBOT_S if robot.has_appeared else LOSE_S):
                     del self.robots[name]
-        sizes = np.array([self.tag_sizes_cm.get(name, DEFAULT_TAG_SIZE_CM) for name in names])
-        for encounter in self._encounters.update(states, sizes * PERSONAL_SPACE_IN_TAG_SIZES):
-            self._report_near_miss(encounter)
+        spaces = np.array([self._size(name).personal_space_cm for name in names])
+        for encounter in self._encounters.update(states, spaces, self._has_touched):
+            self._report_encounter(encounter)
         self._watch_markers(stamp, states.markers_seen)
 
     def notice_silence(self, now: float) -> None:
@@ -118,7 +127,7 @@ class FieldWatch:
         return [self._situation(name, robot, now) for name, robot in robots if robot.has_appeared]
 
     def _add_robot(self, name: str) -> RobotWatch:
-        self.robots[name] = RobotWatch(name, self.name, self._outlet, self.robots)
+        self.robots[name] = RobotWatch(name, self.name, self._outlet, self.robots, self._obstacle_of)
         return self.robots[name]
 
     def _reset_timers(self, stamp: float) -> None:
@@ -133,18 +142,47 @@ class FieldWatch:
         self._encounters = Encounters()
         self.history.clear()
 
-    def _report_near_miss(self, encounter: Encounter) -> None:
+    def _size(self, robot: str) -> BodySize:
+        if robot not in self._sizes:
+            self._sizes[robot] = size_of(self._mounts, robot)
+        return self._sizes[robot]
+
+    def _has_touched(self, encounter: Encounter) -> bool:
+        """By their sizes, or because one is told to drive on at the other and cannot."""
+        if encounter.distance_cm <= sum(self._size(name).least_cm for name in encounter.robots) + TOUCH_CM:
+            return True
+        watches = [self.robots[name] for name in encounter.robots if name in self.robots]
+        return any(is_ahead(one.push, other.place - one.place) for one, other in permutations(watches, 2))
+
+    def _obstacle_of(self, robot: RobotWatch) -> tuple[str, str | None]:
+        name = robot.reporter.robot
+        places = {other: watch.place for other, watch in self.robots.items() if watch.present.state}
+        if other := robot_in_the_way(self._mounts, places, name, robot.push):
+            return f"against {other}", other
+        at_edge = is_at_edge(self._size_cm, robot.place, self._size(name).most_cm, robot.push)
+        return "at the playfield's edge" if at_edge else "", None
+
+    def _report_encounter(self, encounter: Encounter) -> None:
         (one, other), stamp, distance = encounter.robots, encounter.stamp, encounter.distance_cm
         if not {one, other} <= self.robots.keys():
             return
-        deed = "had a near miss with {}, " + f"{distance:.0f} cm between centres"
-        details = {"distance_cm": round(distance, 1), "closing_cm_s": round(encounter.closing_cm_s, 1)}
+        details: dict[str, Any] = {
+            "distance_cm": round(distance, 1),
+            "closing_cm_s": round(encounter.closing_cm_s, 1),
+        }
+        near_miss = "had a near miss with {}, " + f"{distance:.0f} cm between centres"
+        kind, (deed, their_deed) = "near_miss", (near_miss, near_miss)
+        if encounter.collided:
+            kind, (deed, their_deed), details["cause"] = (
+                "collision",
+                _COLLISIONS[encounter.cause],
+                encounter.cause,
+            )
         second = self.robots[other].reporter
-        second.observe("near_miss", stamp, deed.format(one))
-        theirs = {"other_drive_id": second.drive.id} if second.drive else {}
-        self.robots[one].reporter.report(
-            "near_miss", stamp, deed.format(other), other=other, **details, **theirs
-        )
+        second.observe(kind, stamp, their_deed.format(one))
+        if second.drive:
+            details["other_drive_id"] = second.drive.id
+        self.robots[one].reporter.report(kind, stamp, deed.format(other), other=other, **details)
 
     def _watch_markers(self, stamp: float, in_view: list[str]) -> None:
         for name in in_view:

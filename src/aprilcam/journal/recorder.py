@@ -82,14 +82,11 @@ class Recorder:
             for field in self.fields.values():
                 field.rename(new_names)
         self.snapshot, self._tags = snapshot, {}
-        mounts = snapshot.robots.robots
-        for mount in mounts:
+        for mount in snapshot.robots.robots:
             if mount.name:
                 self._tags.setdefault(mount.name, []).append(str(mount.tag))
         for name, playfield in snapshot.playfields.items():
-            field = self._field(name)
-            field.survey(playfield)
-            field.tag_sizes_cm = {mount.robot: mount.size_cm for mount in mounts if mount.size_cm}
+            self._field(name).survey(playfield, snapshot.robots)
         filmed = snapshot.cameras if snapshot.allow_clip and snapshot.allow_frame else []
         self.rings = {camera.name: self.rings.get(camera.name) or Ring() for camera in filmed}
 

@@ -1,10 +1,11 @@
 """Everything that the journal notices about one robot."""
 
+import cmath
 import math
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
-from aprilcam.journal.commands import LEVER_CM, MIN_COMMAND_CM_S, Commands
+from aprilcam.journal.commands import LEVER_CM, MIN_COMMAND_CM_S, Command, Commands
 from aprilcam.journal.debounce import Debounced
 from aprilcam.journal.drive import Drive, Sample
 from aprilcam.journal.entries import Entry
@@ -35,7 +36,17 @@ class Outlet:
 
 
 class RobotWatch:
-    def __init__(self, name: str, playfield: str, callbacks: Outlet, robots: Container[str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        playfield: str,
+        callbacks: Outlet,
+        robots: Container[str],
+        obstacle_of: Callable[["RobotWatch"], tuple[str, str | None]],
+    ) -> None:
+        """`obstacle_of` words what a stalled robot is up against, and names it if it is a robot."""
+        self._obstacle_of = obstacle_of
+        self.push = 0j  # the velocity that it is told to have while it is stuck, on the world's axes
         self.reporter = Reporter(name, playfield, callbacks.emit)
         self.present = Debounced(APPEAR_S, LOSE_S)
         self.has_appeared = False  # ignores a tag that is misread for a frame or two
@@ -51,6 +62,10 @@ class RobotWatch:
     @property
     def latest(self) -> Sample:
         return self.reporter.samples[-1]
+
+    @property
+    def place(self) -> complex:
+        return complex(self.latest.x_cm, self.latest.y_cm)
 
     @property
     def motion(self) -> Motion:
@@ -84,12 +99,17 @@ class RobotWatch:
         if self.present.update(True, stamp):
             self.has_appeared = True
             reporter.report("tag_appeared", self.present.changed_at, "came into view")
-        # A robot that comes out from under an arch has a lap to time before it has been in view for long.
+        if self.present.state:
+            self._follow_motion(sample, command)
+            self.zones.update(layout, stamp, x, y, vx, vy)
+            self._routes.update(layout, stamp, x, y)
+        # Not only once it is `present`: a robot may cross a gate just as it comes out from under an arch.
         if self.has_appeared:
             self._gates.update(layout, stamp, (x, y))
-        if not self.present.state:
-            return
-        motion = math.hypot(vx, vy, turn * LEVER_CM)
+
+    def _follow_motion(self, sample: Sample, command: Command | None) -> None:
+        stamp, reporter = sample.timestamp, self.reporter
+        motion = math.hypot(sample.forward_cm_s, sample.left_cm_s, sample.turn_rad_s * LEVER_CM)
         wanted = math.hypot(*command.twist) if command else 0.0
         if reporter.drive:
             reporter.drive.add(sample, command, self.commands.delayed_twist(stamp) if command else None)
@@ -99,10 +119,10 @@ class RobotWatch:
             else:
                 self.end_drive(self._active.changed_at)
         stuck = wanted >= 2 * MIN_COMMAND_CM_S and motion < min(wanted / 5, MAX_STALL_CM_S)
+        pushing = complex(command.twist.forward, command.twist.left) if command and stuck else 0j
+        self.push = pushing * cmath.exp(1j * sample.yaw_rad)
         if self._stalled.update(stuck, stamp) and reporter.drive:
             self._note_stall(reporter.drive)
-        self.zones.update(layout, stamp, x, y, vx, vy)
-        self._routes.update(layout, stamp, x, y)
 
     def rename(self, name: str) -> None:
         self.reporter.robot = name
@@ -132,7 +152,7 @@ class RobotWatch:
         reporter.report(
             "drive_ended",
             stamp,
-            f"{f'ended its drive ({cause})' if cause else 'came to rest'} after {drive.distance_cm:.0f} cm",
+            f"{f'ended its drive ({cause})' if cause else 'came to rest'} after {drive.extent}",
             duration_s=round(stamp - drive.started_at, 3),
             distance_cm=round(drive.distance_cm, 1),
             coupling=None if coupling is None else round(coupling, 3),
@@ -157,6 +177,8 @@ class RobotWatch:
         if not self._stalled.state:
             drive.phase = "active"
             return
-        deed = f"stalled at ({round(self.latest.x_cm)}, {round(self.latest.y_cm)})"
-        if moment := self.reporter.report("stall", self._stalled.changed_at, deed):
+        obstacle, other = self._obstacle_of(self)
+        deed = f"stalled at ({round(self.latest.x_cm)}, {round(self.latest.y_cm)}) {obstacle}".rstrip()
+        details = {"other": other} if other else {}
+        if moment := self.reporter.report("stall", self._stalled.changed_at, deed, **details):
             drive.stall(moment)

@@ -5,6 +5,7 @@ from collections.abc import Container
 
 import numpy as np
 
+from aprilcam.field.places.records import ARRIVED_CM
 from aprilcam.journal.debounce import Debounced
 from aprilcam.journal.layout import REACH_CM, XY, CourseLayout, Route, segment_distances
 from aprilcam.journal.reporter import Reporter
@@ -28,11 +29,13 @@ class _Follower:
         self._looked_from = (0.0, 0.0)
         self._off_cm = 0.0
         self._measured_at = (math.inf, math.inf)
+        self._last_at: XY | None = None
         self._aim_at(0)
 
     def update(self, stamp: float, at: XY) -> None:
         if math.dist(at, self._looked_from) >= self._clear_cm:
             self._look(stamp, at)
+        self._last_at = at
         if self.finished:
             return
         self._measure(at)
@@ -72,13 +75,16 @@ class _Follower:
 
     def _look(self, stamp: float, at: XY) -> None:
         point, line = np.array(at), self._rest_of_line
-        gaps = np.hypot(*(self._targets - point).T)
+        # From the whole step, and at the end to wait_until's tolerance, so that the two agree on an arrival.
+        is_end = self._candidates == len(self.route.waypoints) - 1
+        gaps = segment_distances(self._targets, np.array(self._last_at or at), point)
+        gaps -= np.where(is_end, ARRIVED_CM, REACH_CM)
         self._off_cm = float(segment_distances(point, line[:-1], line[1:]).min())
         to_corridor_edge = min(abs(self._off_cm - CORRIDOR_CM), abs(self._off_cm - 0.8 * CORRIDOR_CM))
-        self._looked_from, self._clear_cm = at, min(to_corridor_edge, float(gaps.min()) - REACH_CM)
+        self._looked_from, self._clear_cm = at, min(to_corridor_edge, float(gaps.min()))
         self.committed |= self._off_cm < REACH_CM and math.dist(at, self.route.points[0]) > 2 * CORRIDOR_CM
-        if gaps.min() < REACH_CM:
-            self._reach(stamp, int(self._candidates[np.argmax(gaps < REACH_CM)]))
+        if gaps.min() <= 0:
+            self._reach(stamp, int(self._candidates[np.argmax(gaps <= 0)]))
 
     def _reach(self, stamp: float, waypoint: int) -> None:
         route, reporter = self.route, self._reporter

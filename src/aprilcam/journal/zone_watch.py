@@ -1,7 +1,6 @@
 """One robot's entries into zones and exits from them."""
 
 import math
-from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +24,7 @@ class ZoneWatch:
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
         self._layout = CourseLayout()
-        self._visits: dict[Hashable, _Visit] = {}
+        self._visits: dict[tuple[str | None, str], _Visit] = {}
         self._looked_from = (0.0, 0.0)
         self._last_stamp, self._last_at = -math.inf, (0.0, 0.0)
         self._nearest_edge_cm = 0.0
