@@ -172,7 +172,7 @@ class Calibration(Record):
             "located": self.located,
             "camera_position": position if self.located else None,
             "markers": markers,
-            "table_unevenness_mm": round(float(np.ptp(self._table_heights(survey_of(self.markers)))) * 10, 1),
+            "table_uneven": self.table is not None,
             "readout_ms": round(abs(readout.down_s + readout.across_s) * 1e3, 2)
             if readout.rolling or readout.known
             else None,

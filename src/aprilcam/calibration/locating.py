@@ -57,6 +57,7 @@ class Locating:
             self.located_by = "lens"
         elif self._tilt_is_clear():
             self.located_by = "tilt"
+        self._fit_table(squares)
         self._add_other_tags(squares)
 
     def _fit_table(self, markers: list[Square]) -> None:

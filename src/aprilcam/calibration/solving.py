@@ -65,7 +65,9 @@ def _located(inputs: CalibrationInputs) -> Locating:
 def _calibration(located: Locating, now: float) -> Calibration:
     inputs, fit = located.inputs, located.fit
     camera, count = fit.camera, len(inputs.markers)
-    errors = np.abs(camera.to_world(fit.bundle.corners[:count]).mean(axis=1) - survey_of(inputs.markers))
+    survey = survey_of(inputs.markers)
+    heights = fit.table.lifts(survey)[:, None] * camera.height if fit.table else 0.0
+    errors = np.abs(camera.to_world(fit.bundle.corners[:count], heights).mean(axis=1) - survey)
     if np.isnan(errors).any():
         raise NotCalibrated("the lens bends more than the markers can describe; give the camera a lens file")
     left_out = np.maximum(np.abs(fit.left_out[:count]), errors)
@@ -96,6 +98,7 @@ def _calibration(located: Locating, now: float) -> Calibration:
         corner_sigma_px=fit.corner_sigma_px,
         marker_lift_cm=_LIFT_PER_RISE * rms((fit.slopes * fit.sizes)[:count]),
         size_gain=_size_gain(fit),
+        table=fit.table,
         others=inputs.others,
         estimate_intrinsics=inputs.estimate_intrinsics,
     )
