@@ -11,3 +11,4 @@ uint8[] families
 int32[] numbers
 float64[] corners  # [px] 8 a tag
 float64[] sigmas   # [px] of the centre
+bool view_moved    # the background has shifted since a marker was last in view

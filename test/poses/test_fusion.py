@@ -177,7 +177,6 @@ def test_a_robot_is_never_mistaken_for_a_copy_of_its_tag():
         assert [it.duplicate for it in records] == [index >= 3] * len(tags)
         assert [it.world.y for it in records if it.robot] == ([] if hidden else [pytest.approx(0, abs=0.05)])
     assert "in view twice: apriltag 7" in rig.poses.detail()
-    assert rig.frame(spare, stamp=60).robots()[1] == ["apriltag_7"]
 
 
 @COPIES

@@ -193,6 +193,7 @@ class AutoCalibrator:
         else:
             cause = f" again, because {was_stale}" if was_stale else ""
             place = f"located by {calibration.located_by}" if calibration.located else "not located"
+            place += f", {calibration.camera.height:.0f} cm up" if calibration.located else ""
             quality = f"{len(calibration.markers)} markers, {calibration.error_mm:.1f} mm error, {place}"
             self._on_change(CalibrationChange("calibrated", f"calibrated{cause}: {quality}"))
         self.recheck()

@@ -4,21 +4,21 @@ import numpy as np
 
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.calibration.drift import MOUNTED, Limits, seen_from
-from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace, corners_of
+from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace
 from aprilcam.calibration.lean import Lean
 from aprilcam.calibration.marker_watch import MarkerWatch
+from aprilcam.calibration.moved_camera import place_after_move
 from aprilcam.calibration.other_tags import OtherTags
 from aprilcam.calibration.readout import Readout
 from aprilcam.errors import NoPlayfieldLinked
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.lens import Lens
-from aprilcam.geometry.plane import ImageSize, similarity
+from aprilcam.geometry.plane import ImageSize
 from aprilcam.model.documents import CameraPosition, Marker, Playfield, Robots
 from aprilcam.model.tags import TagId
 
 # With fewer markers than this the robots' tags are needed to fit the distortion between them.
 _ENOUGH_MARKERS = 6
-_SAME_HEIGHT = 0.02
 _NOTABLE_SHEAR, _NOTABLE_SLOPE = 0.001, 0.01
 
 
@@ -154,14 +154,11 @@ class CalibrationSamples:
         )
 
     def located_place(self, calibration: Calibration | None, inputs: CalibrationInputs) -> KnownPlace | None:
-        """What `camera locate` found holds until the config changes or the camera moves up or down."""
-        if calibration is None or calibration.located_place is None or calibration.given_place != self.place:
+        """What `camera locate` found holds until the config changes. Either follows a move of the camera."""
+        if calibration is None or calibration.given_place != self.place:
             return None
-        before = {marker.tag: marker for marker in calibration.markers}
-        now = tuple(marker for marker in inputs.markers if marker.tag in before)
-        if len(now) > 1 and calibration.image_size == self.image_size:
-            then = tuple(before[marker.tag] for marker in now)
-            gain, _ = similarity(corners_of(then).ravel(), corners_of(now).ravel())
-            if abs(np.log(abs(gain))) > _SAME_HEIGHT:
-                return None
-        return calibration.located_place
+        place = calibration.located_place or self.place
+        # A height that was set aside says nothing of where the camera was.
+        if place is None or (place.height_cm and calibration.located_by != place.measured_by):
+            return calibration.located_place
+        return place_after_move(place, calibration, inputs) or calibration.located_place

@@ -52,6 +52,7 @@ class KnownPlace(Record):
     height_sigma_cm: float = TAPE_SIGMA_CM
     nadir: Pair | None = None
     measured_by: str = "height"
+    stated_height_cm: float | None = None  # what it was before the camera moved, if it has
 
 
 @dataclass(frozen=True)

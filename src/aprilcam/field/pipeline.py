@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.field.calibration_writer import CalibrationWriter
 from aprilcam.field.camera import CameraReport, FieldCamera
+from aprilcam.field.lift_notices import LiftNotices
 from aprilcam.field.robot_sources import RobotSources, TagConflict
 from aprilcam.field.store import Store
 from aprilcam.geometry.lens import Lens
@@ -53,6 +54,7 @@ class PosePipeline:
         self._solver = ThreadPoolExecutor(1)
         self.calibration_writer = CalibrationWriter(store, report)
         self.robot_sources = RobotSources(monotonic, self._notify_conflict)
+        self._lift_notices = LiftNotices(notify)
         self.changed = False  # whether a frame has changed what `describe` gives
 
     def camera(self, name: str) -> FieldCamera:
@@ -114,6 +116,7 @@ class PosePipeline:
                 return None
             placed = camera.poses.update(detections, stamp, image_size, self._clock())
             self.changed |= not camera.has_frame
+            self._lift_notices.update(name, camera.poses.lifted)
             camera.add_frame(self._monotonic(), placed)
             playfield = camera.document.playfield
             if playfield is None or playfield not in self._store.playfields:

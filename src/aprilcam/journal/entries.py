@@ -35,6 +35,7 @@ NOTICE_TYPES = {
     "playfield_changed",
     "mount_changed",
     "tag_conflict",
+    "robot_lifted",
     "annotation_changed",
 }
 TAKE_TYPES = {"take_started", "take_stopped", "take_interrupted"}

@@ -32,6 +32,7 @@ class Detections:
     corners: NDArray[np.float64]  # N x 4 x 2 pixels: front-left, front-right, back-right, back-left
     sigmas: NDArray[np.float64]  # standard deviation of the centre along one axis, in pixels
     dictionaries: list[str] = field(default_factory=list)  # of each tag, as stored; a tracker fills it in
+    view_moved: bool = False  # the background has shifted since a marker was last in view
 
     def __len__(self) -> int:
         return len(self.families)

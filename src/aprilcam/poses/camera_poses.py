@@ -15,6 +15,7 @@ from aprilcam.calibration.checks import tag_label
 from aprilcam.calibration.drift import MOUNTED, Limits, View
 from aprilcam.calibration.inputs import KnownPlace
 from aprilcam.calibration.jobs import Job, Outcome
+from aprilcam.calibration.marker_watch import MarkerCheck
 from aprilcam.calibration.shape_learner import ShapeLearner
 from aprilcam.calibration.shape_learning import Glimpse, Learned
 from aprilcam.errors import InvalidArgument, NotCalibrated, listing
@@ -25,8 +26,10 @@ from aprilcam.model.records import Calibrated, ReferenceTag
 from aprilcam.model.tags import Detections, TagId
 from aprilcam.poses import mounts
 from aprilcam.poses.frames import PlacedFrame, pixel_centres
+from aprilcam.poses.lifting import LiftWatch
 from aprilcam.poses.motion import Motion
 from aprilcam.poses.placing import Placer
+from aprilcam.poses.robot_copies import RobotCopies
 from aprilcam.poses.shutter import CornerFlow, at_stamp
 from aprilcam.poses.slots import SlotAssigner
 from aprilcam.poses.tag_table import SPARE_SLOT, Lineup, TagTable
@@ -35,6 +38,7 @@ NOTABLE_SKEW_S = 0.25
 _SKEW_FRAMES = 30
 _NOTABLE_READOUT_S = 0.002
 _FRAMES_BETWEEN_OFFERS = 4
+_FRAMES_BETWEEN_SIZE_CHECKS = 8
 # No real picture is steadier than this, whatever its detector reports.
 _LEAST_SIGMA_PX = 0.001
 
@@ -52,9 +56,11 @@ class CameraPoses:
     ) -> None:
         self.frames_seen = 0
         self._samples = CalibrationSamples(limits)
-        self._calibrator = AutoCalibrator(
-            self._samples, executor, on_change or (lambda _: None), clock, refine
-        )
+        self._on_change = on_change or (lambda _: None)
+        self._calibrator = AutoCalibrator(self._samples, executor, self._on_change, clock, refine)
+        self._copies, self._lifts = RobotCopies(), LiftWatch()
+        self._wrong_sizes: dict[str, str] = {}
+        self._revision = 0
         self._tag_table = TagTable(None, Robots())
         self._slot_assigner, self._motion = SlotAssigner(), Motion()
         self._flow, self._learner = CornerFlow(), ShapeLearner(executor)
@@ -76,6 +82,8 @@ class CameraPoses:
             samples.set_documents(playfield, robots)
             self._tag_table = TagTable(playfield, robots, self._tag_table)
             self._motion.allow_offset()
+            self._revision, self._wrong_sizes = self._revision + 1, {}
+            self._lifts.forget()
             if self._placer:
                 self._placer.forget_sizes()
         if documents_changed or settings != (samples.place, samples.lens):
@@ -100,6 +108,7 @@ class CameraPoses:
             placer.amend(calibration)
         else:
             placer = self._placer = Placer(calibration)
+            self._revision += 1
             self._learner.review(calibration.camera)
             self._motion.allow_offset()
         return placer
@@ -116,20 +125,25 @@ class CameraPoses:
         received = stamp if received is None else received
         self._lags.append(received - stamp)
         with np.errstate(all="ignore"):
-            detections = _well_formed(detections)
+            view_moved, detections = detections.view_moved, _well_formed(detections)
             lineup, slot_count = self._tag_table.lineup(detections), self._tag_table.slot_count
             corners, sigmas = as_points(detections.corners), np.fmax(detections.sigmas, _LEAST_SIGMA_PX)
             centres = pixel_centres(corners)
             slots = self._slot_assigner.slots(lineup, centres, stamp, slot_count)
-            rivals = frozenset(() if slots is lineup.slots else (slots == SPARE_SLOT).nonzero()[0].tolist())
             rows, indices = self._markers(lineup, slots)
             check = samples.watch.observe(indices, corners[rows], centres[rows], sigmas[rows])
+            if view_moved and not check.compared and self.calibration:
+                check = MarkerCheck(compared=1, displaced=1)
+            calibrator.step(check)
+            if calibration := calibrator.valid:
+                slots = self._copies.slots(lineup, slots, corners, calibration, stamp, self._latest)
+                self._lifts.forget_slots(self._copies.reassigned)
+            rivals = frozenset(() if slots is lineup.slots else (slots == SPARE_SLOT).nonzero()[0].tolist())
             readout = samples.readout
             delays = readout.delays(centres, image_size) if readout.rolling else None
             self._flow.update(slots, corners, stamp if delays is None else stamp + delays, slot_count)
             rows, tags = self._level_tags(lineup, slots)
             self._gather_other_tags(rows, tags, corners)
-            calibrator.step(check)
             placed = rates = None
             if calibration := calibrator.valid:
                 unsheared = corners
@@ -137,11 +151,17 @@ class CameraPoses:
                     unsheared = readout.unsheared(corners, self._flow.velocities()[0], image_size)
                 view = samples.watch.drift.view if samples.watch.drift else View(calibration.camera)
                 placed = self._use(calibration).place(lineup, slots, unsheared, centres, sigmas, view)
+                placed = self._lifts.corrected(lineup, slots, rows, centres, placed, stamp)
+                if self.frames_seen % _FRAMES_BETWEEN_SIZE_CHECKS == 0:
+                    self._note_wrong_sizes(self._lifts.wrong_sizes(lineup, placed))
                 if not np.isfinite(placed.covariances.sum()):
                     slots = np.where(np.isfinite(placed.covariances[:, 0, 0]), slots, SPARE_SLOT)
                 rates = self._motion.update(slots, placed.poses, placed.noise, stamp, slot_count, delays)
                 if readout.rolling or not readout.known:
                     placed, rates = at_stamp(placed, rates, readout, centres, delays, image_size)
+                if rising := self._lifts.rising_rows:  # whose change of size would be learned as a lean
+                    rows = np.setdiff1d(rows, rising)
+                    tags = [lineup.tags[row] for row in rows.tolist()]
                 self._take_up(
                     self._learner.add(Glimpse(stamp, tags, corners[rows]), view.camera, calibration)
                 )
@@ -149,7 +169,7 @@ class CameraPoses:
                 self._learner.forget()
         self._latest = PlacedFrame(
             stamp, received, self.frames_seen, image_size, detections, lineup, slots, rivals, self.stale,
-            placed, rates,
+            placed, rates, self._revision,
         )  # fmt: skip
         self.frames_seen += 1
         return self._latest
@@ -190,7 +210,14 @@ class CameraPoses:
             if self.frames_seen == 1 and calibration is None:
                 samples.forget_others()  # the first frame's, which could not show how fast they moved
             samples.catch_up_others()
+            if self._latest and (self._latest.lineup.copies or self.lifted):
+                return  # a tag may not be at its mount's height
             samples.others.offer(tags, corners[rows], self._flow.velocities()[0][rows].mean(axis=1))
+
+    def _note_wrong_sizes(self, notes: dict[str, str]) -> None:
+        for tag in sorted(notes.keys() - self._wrong_sizes.keys()):
+            self._wrong_sizes[tag] = notes[tag]
+            self._on_change(CalibrationChange("detail", notes[tag]))
 
     def _take_up(self, learned: Learned | None) -> None:
         samples = self._samples
@@ -208,6 +235,11 @@ class CameraPoses:
     @property
     def calibration(self) -> Calibration | None:
         return self._calibrator.calibration
+
+    @property
+    def lifted(self) -> set[str]:
+        """The robots that are above the table, other than free bodies."""
+        return self._lifts.lifted
 
     @property
     def stale(self) -> bool:
@@ -236,13 +268,13 @@ class CameraPoses:
             calibrator.failure,
         ]
         if calibration := calibrator.valid:
-            notes += calibration.warnings
+            notes += (*calibration.warnings, *self._wrong_sizes.values(), _new_height(calibration))
             if nudged := watch.nudged():
                 notes.append(
                     f"no longer where the calibration has it: {listing(map(tag_label, nudged)):.200}"
                 )
             if watch.sees_no_marker():
-                notes.append("no marker is in view, so a bump would go unnoticed")
+                notes.append("no marker is in view, so a bump shows only if the background has some detail")
             robots = self._samples.robots.robots
             notes += filter(None, (mounts.above_camera(mount, calibration) for mount in robots))
         elif not any(notes):
@@ -286,6 +318,16 @@ class CameraPoses:
     def adopt(self, outcome: Outcome) -> Calibrated:
         self._calibrator.adopt(outcome, asked_for=True)
         return outcome.to_record()
+
+
+def _new_height(calibration: Calibration) -> str | None:
+    place = calibration.located_place
+    if place and place.stated_height_cm and abs(calibration.camera.height - place.stated_height_cm) > 2:
+        return (
+            f"the camera has moved from {place.stated_height_cm:.0f} to {calibration.camera.height:.0f} "
+            "cm up; if it was zoomed instead, give its height with `aprilcam camera locate`"
+        )
+    return None
 
 
 def _survey(playfield: Playfield | None) -> object:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from aprilcam.geometry.plane import ImageSize, Indices, Points, as_pairs
+from aprilcam.geometry.plane import Flags, ImageSize, Indices, Points, as_pairs
 from aprilcam.model.records import TagFrame
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.model.tags import Detections, TagId
@@ -32,6 +32,7 @@ class PlacedFrame:
     calibration_stale: bool
     placed: Placed | None
     rates: Rates | None
+    revision: int = 0  # rises with each new calibration or mount, which may shift the poses
 
     def robots(self) -> tuple[Indices, list[str]]:
         """The rows that give a robot's pose, and the robots' names."""
@@ -68,7 +69,7 @@ class PlacedFrame:
             for row, centre, corners in pixels
         ]
         if self.placed and self.rates and rows:
-            world = _world_fields(self.placed, self.rates, np.array(rows))
+            world = _world_fields(self.placed, self.rates, np.array(rows), lineup.sizes[rows] > 0)
             for row, fields, (pose, motion) in zip(rows, tags, world, strict=True):
                 fields |= pose | motion if followed[row] else pose
         return tags
@@ -115,7 +116,7 @@ def _with_states(tags: list[Fields], states: RobotStates) -> list[Fields]:
     return tags
 
 
-def _world_fields(placed: Placed, rates: Rates, rows: Indices) -> list[tuple[Fields, Fields]]:
+def _world_fields(placed: Placed, rates: Rates, rows: Indices, sized: Flags) -> list[tuple[Fields, Fields]]:
     corners = placed.corners(rows)
     sides = np.abs(corners - corners[:, [1, 2, 3, 0]]).mean(axis=1) / placed.calibration.size_gain
     applied = placed.height_applied[rows]
@@ -124,8 +125,9 @@ def _world_fields(placed: Placed, rates: Rates, rows: Indices) -> list[tuple[Fie
         placed.poses[1, rows].real.tolist(),
         _sigmas(placed.covariances[rows]),
         as_pairs(corners).tolist(),
-        # Where the height is unknown, or came from the size, the size is no measurement.
-        (sides * placed.height_known[rows]).tolist(),
+        # Where the height is unknown, or came from the size, the size is no measurement. But where a
+        # declared size fits no height, the size on the floor is the most that it can be.
+        (sides * (placed.height_known[rows] | (sized & ~applied))).tolist(),
         applied.tolist(),
         rates.known[rows].tolist(),
         as_pairs(rates.velocities[rows]).tolist(),

@@ -177,11 +177,13 @@ class Placer:
         lifts = np.where(unchanged, lifts + (seen - lifts) / counts, seen)
         self._size_memory[:, slots] = lifts, counts
         possible = (lifts > _LOWEST_LIFT) & (lifts < HIGHEST_LIFT)
+        # The mean trails behind a tag that is being raised.
+        lags = np.maximum(np.abs(seen - lifts) - 4 * noise[rows], 0)[possible]
         rows, lifts, counts = rows[possible], lifts[possible], counts[possible]
         shrinks, applied = heights.shrinks.copy(), heights.applied.copy()
         lift_sigmas, weights = heights.lift_sigmas.copy(), heights.weights.copy()
         shrinks[rows], applied[rows] = 1 - lifts, True
-        lift_sigmas[rows] = np.sqrt(_APPARENT_SIZE_SIGMA**2 + 2 * noise[rows] ** 2 / counts)
+        lift_sigmas[rows] = np.sqrt(_APPARENT_SIZE_SIGMA**2 + 2 * noise[rows] ** 2 / counts + lags**2)
         weights[rows, 0, part.PER_LIFT : part.PER_SQUARE_PIXEL] = 0
         weights[rows, 0, part.NADIR] = lifts**2
         return _Heights(

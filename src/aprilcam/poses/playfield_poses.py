@@ -1,5 +1,6 @@
 """Every camera over one playfield, as one stream of robot poses."""
 
+from dataclasses import replace
 from itertools import combinations, compress
 
 import numpy as np
@@ -8,7 +9,7 @@ from aprilcam.geometry.plane import Indices, Reals, as_points, rms
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.model.tags import TagId
 from aprilcam.poses.camera_poses import NOTABLE_SKEW_S
-from aprilcam.poses.duplicates import DuplicateResolver
+from aprilcam.poses.copies import Copy, CopyChooser
 from aprilcam.poses.frames import FusedFrame, PlacedFrame
 from aprilcam.poses.fusion import Estimates, common_stamp, weights_and_ages
 from aprilcam.poses.handover import Handover
@@ -26,7 +27,7 @@ _COMPARISONS_REMEMBERED = 10
 class PlayfieldPoses:
     def __init__(self) -> None:
         self._synchronizer = Synchronizer()
-        self._duplicates: DuplicateResolver[str] = DuplicateResolver()
+        self._duplicates: CopyChooser[str] = CopyChooser()
         self._handover = Handover()
         self.time_offsets = TimeOffsets()
         self._count = 0
@@ -79,7 +80,7 @@ class PlayfieldPoses:
         weights, ages = np.hstack([weights_and_ages(frame, rows, stamp) for frame, rows, _ in seen])
         sightings = Estimates.joined([Estimates.of(frame, rows) for frame, rows, _ in seen])
         sources = [
-            (camera, slot)
+            (camera, slot, frame.revision)
             for camera, (frame, rows, _) in zip(by_camera, seen, strict=True)
             for slot in frame.slots[rows].tolist()
         ]
@@ -95,11 +96,11 @@ class PlayfieldPoses:
             numbers[n] for n in self._duplicates.conflicts if n in numbers
         }
         names = list(numbers)
-        for robot in duplicated:
-            self._drop_duplicates(
-                names[robot], (robots == robot).nonzero()[0], aligned, reach, weights, stamp
-            )
         if duplicated:
+            origins = [(frame, row) for frame, rows, _ in seen for row in rows.tolist()]
+            for robot in duplicated:
+                its_rows = (robots == robot).nonzero()[0]
+                self._drop_duplicates(names[robot], its_rows, origins, aligned, reach, weights, stamp)
             used = weights > 0
             kept, robots = np.unique(robots[used], return_inverse=True)
             names, sources = [names[robot] for robot in kept.tolist()], list(compress(sources, used))
@@ -107,7 +108,14 @@ class PlayfieldPoses:
         return names, *self._handover.merge(names, robots, sources, sightings, weights, ages, stamp)
 
     def _drop_duplicates(
-        self, name: str, rows: Indices, sightings: Estimates, reach: Reals, weights: Reals, stamp: float
+        self,
+        name: str,
+        rows: Indices,
+        origins: list[tuple[PlacedFrame, int]],
+        sightings: Estimates,
+        reach: Reals,
+        weights: Reals,
+        stamp: float,
     ) -> None:
         """Groups a robot's sightings by place, and zeroes the weights of all but the followed group."""
         groups: list[list[int]] = []
@@ -124,7 +132,8 @@ class PlayfieldPoses:
         last = (
             as_points(latest.positions)[latest.names.index(name)] if latest and name in latest.names else None
         )
-        chosen = self._duplicates.follow(name, [complex(places[group[0]]) for group in groups], last, stamp)
+        copies = [replace(Copy.seen_in(*origins[row]), place=complex(places[row])) for row, *_ in groups]
+        chosen = self._duplicates.choose(name, copies, last, stamp)
         for index, group in enumerate(groups):
             if index != chosen:
                 weights[group] = 0

@@ -32,6 +32,7 @@ class Lineup:
     robot_rows: Indices
     robot_names: list[str]
     copies: dict[TagId, list[int]]  # the rows of each tag that is in view more than once
+    field_corners: tuple[complex, complex]  # south-west and north-east
 
 
 class TagTable:
@@ -40,6 +41,7 @@ class TagTable:
     ) -> None:
         """Tags keep the slots they had in `earlier`, and with them their motion."""
         self.robots, self.markers = robots, fixed_markers(playfield, robots)
+        self._field_corners = _corners_of(playfield)
         self._slots: dict[tuple[Family, int], int] = {}
         self._tags: list[TagId] = [TagId("apriltag", -1)]
         self._names: list[str | None] = [None]
@@ -82,6 +84,7 @@ class TagTable:
             (~mounts["is_marker"]).nonzero()[0],
             [name for name in names if name],
             {tag: rows for tag, rows in copies.items() if len(rows) > 1},
+            self._field_corners,
         )
 
     def _add(self, tags: list[TagId]) -> None:
@@ -97,3 +100,11 @@ class TagTable:
             else:
                 mounts.append(_MARKER if tag in self.markers else _UNMOUNTED)
         self._mounts = np.append(self._mounts, np.array(mounts, _MOUNT))
+
+
+def _corners_of(playfield: Playfield | None) -> tuple[complex, complex]:
+    """Wide enough for the markers too, in case the origin is not in the middle."""
+    half = complex(playfield.width_cm, playfield.height_cm) / 2 if playfield else 0j
+    markers = playfield.markers.values() if playfield else ()
+    places = np.array([half, -half, *(complex(marker.x, marker.y) for marker in markers)])
+    return complex(places.real.min(), places.imag.min()), complex(places.real.max(), places.imag.max())

@@ -47,6 +47,7 @@ def pack_detections(
         numbers=array("i", detections.numbers.tolist()),
         corners=_doubles(detections.corners),
         sigmas=_doubles(detections.sigmas),
+        view_moved=detections.view_moved,
     )
 
 
@@ -70,7 +71,9 @@ def unpack_detections(message: msg.PackedDetections) -> Detections:
     if areas.min(initial=np.inf) < _LEAST_AREA_PX:
         raise ValueError("a tag's corners enclose no area")
     families = [FAMILIES[family] for family in message.families]
-    return Detections(families, np.array(message.numbers, np.int32), corners, sigmas)
+    return Detections(
+        families, np.array(message.numbers, np.int32), corners, sigmas, view_moved=message.view_moved
+    )
 
 
 def pack_states(playfield: str, states: RobotStates, frame_id: str) -> msg.RobotStates:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from apriltag_msgs.msg import AprilTagDetectionArray
 from std_msgs.msg import Header
 
+from aprilcam.cameras.background import BackgroundWatch
 from aprilcam.cameras.frames import Frame
 from aprilcam.cameras.health import Notes
 from aprilcam.field.snapshot import FieldSnapshot
@@ -41,6 +42,7 @@ class CameraTracker:
         self._reader: TagReader | None = None
         self._field: FieldSnapshot | None = None
         self._check_at = self._search_at = 0.0
+        self._background = BackgroundWatch()
         self.advice = ""
         self._made_for: tuple[Any, ...] = ()
         self._frame_index = -1
@@ -62,6 +64,9 @@ class CameraTracker:
 
         def publish(detections: Detections) -> None:
             if field:  # until it is heard, the camera's allow-list is unknown
+                playfield = field.playfields.get(document.playfield or "")
+                markers = playfield.markers if playfield and camera in field.calibrations else {}
+                detections = self._background.checked(frame.gray, detections, markers)
                 self._packed.publish(pack_detections(camera, detections, stamp, index, (width, height)))
             if self._standard.get_subscription_count():
                 dictionaries = {family: kinds[0].codes for family, kinds in reader.dictionaries.items()}

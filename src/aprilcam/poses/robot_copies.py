@@ -1,0 +1,64 @@
+"""In one calibrated camera's frames, gives each robot's slot to the copy of its tag that is on the robot."""
+
+from aprilcam.calibration.calibration import Calibration
+from aprilcam.geometry.plane import Indices, Points
+from aprilcam.model.tags import TagId
+from aprilcam.poses.copies import Copy, CopyChooser
+from aprilcam.poses.frames import PlacedFrame
+from aprilcam.poses.tag_table import SPARE_SLOT, Lineup
+
+
+class RobotCopies:
+    def __init__(self) -> None:
+        self._chooser: CopyChooser[TagId] = CopyChooser()
+        self._lineup: Lineup | None = None
+        self.reassigned: list[int] = []  # the slots that went to another copy in the last frame
+
+    def slots(
+        self,
+        lineup: Lineup,
+        slots: Indices,
+        corners: Points,
+        calibration: Calibration,
+        stamp: float,
+        before: PlacedFrame | None,
+    ) -> Indices:
+        """`slots` were assigned from pixels alone. They stand for markers, and are replaced for robots."""
+        chooser, earlier, self._lineup = self._chooser, self._lineup, lineup
+        self.reassigned = []
+        if lineup is earlier and slots is lineup.slots and not chooser.conflicts:
+            return slots
+
+        def copy_in(row: int) -> Copy:
+            return Copy.of(lineup, row, calibration.camera.from_nadir(corners[row]), calibration)
+
+        chooser.expire(stamp)
+        rows = lineup.robot_rows
+        known = set(earlier.tags) if earlier else set()
+        contested: dict[TagId, list[int]] = {}
+        for row in rows.tolist():
+            tag = lineup.tags[row]
+            appeared = tag not in known and lineup.sizes[row] > 0
+            if (
+                tag in lineup.copies
+                or tag in chooser.conflicts
+                or (appeared and copy_in(row).looks_like_a_spare)
+            ):
+                contested.setdefault(tag, []).append(row)
+        if not contested and slots is lineup.slots:
+            return slots
+        slots = slots.copy()
+        slots[rows] = lineup.slots[rows]
+        for tag, its_rows in contested.items():
+            last = None if tag in chooser.conflicts else _last_place(tag, before)
+            chosen = chooser.choose(tag, list(map(copy_in, its_rows)), last, stamp)
+            if chooser.conflicts[tag].switched:
+                self.reassigned.append(int(lineup.slots[its_rows[0]]))
+            slots[[row for index, row in enumerate(its_rows) if index != chosen]] = SPARE_SLOT
+        return slots
+
+
+def _last_place(tag: TagId, frame: PlacedFrame | None) -> complex | None:
+    if frame is None or frame.placed is None or frame.lineup.tags.count(tag) != 1:
+        return None
+    return Copy.seen_in(frame, frame.lineup.tags.index(tag)).place
