@@ -14,7 +14,8 @@ float64 fps           # [Hz] as measured
 uint64 frames
 uint64 dropped
 float64[<=1] age_s    # [s] since the last frame arrived
-float64 latency_s     # [s] from capture to detections
+float64 latency_s     # [s] from the frame's stamp to its detections
 float64 clock_skew_s  # [s] this host's clock less the source's stamps
 int32[<=1] exposure
+int32[<=1] gain
 string lens_json      # from a lens file or camera_info; empty where there is none

@@ -26,6 +26,9 @@ CONTROLS = {
     ControlID.AUTO_WHITE_BALANCE: (1, 0, 1, None, None),
     ControlID.WHITE_BALANCE_TEMPERATURE: (4600, 2800, 6500, ControlID.AUTO_WHITE_BALANCE, 0),
     ControlID.GAIN: (10, 0, 100, None, None),
+    ControlID.EXPOSURE_AUTO_PRIORITY: (1, 0, 1, None, None),
+    ControlID.FOCUS_AUTO: (1, 0, 1, None, None),
+    ControlID.FOCUS_ABSOLUTE: (0, 0, 250, ControlID.FOCUS_AUTO, 0),
 }
 
 
@@ -166,6 +169,8 @@ class FakeCamera:
         _, lowest, highest, mode, manual = CONTROLS.get(control.id) or fail(errno.EINVAL)
         if mode and self.controls[mode] != manual:
             fail(errno.EACCES)
+        if control.id == ControlID.FOCUS_AUTO and self.controls[control.id] and not control.value:
+            self.controls[ControlID.FOCUS_ABSOLUTE] = 0  # the last value set by hand
         self.controls[control.id] = min(max(control.value, lowest), highest)
 
 

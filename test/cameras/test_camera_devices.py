@@ -12,7 +12,8 @@ from aprilcam.cameras.v4l2.access import fault_of
 from aprilcam.cameras.v4l2.discovery import Discovery
 from aprilcam.cameras.v4l2.modes import Mode, best
 from aprilcam.cameras.v4l2.naming import DeviceNames
-from aprilcam.cameras.v4l2.source import NamedDevice
+from aprilcam.cameras.v4l2.source import Learned, NamedDevice
+from aprilcam.cameras.v4l2.stamping import ExposureClock
 from aprilcam.model.documents.camera import CameraSettings
 from aprilcam.model.options import CameraOption
 from harness import eventually
@@ -25,7 +26,8 @@ class Watched:
 
     def __init__(self, roster, name="field-cam", node=None, **settings):
         self.settings, self.notes, self.frames, self.history = CameraSettings(**settings), Notes(), [], []
-        self.device = NamedDevice(name, node, roster, lambda: self.settings, self.notes)
+        self.learned = Learned()
+        self.device = NamedDevice(name, node, roster, lambda: self.settings, self.notes, lambda: self.learned)
         self.capture = Capture(self.device.open, self.frames.append, self.changed, device=True)
 
     def changed(self):
@@ -76,7 +78,7 @@ def test_the_cameras_jpeg_is_passed_on_with_the_kernels_stamp(kernel):
         camera.stalled = False
         before = time.time()
         frame = eventually(source.read)
-        assert before - TRANSFER_S - 1 < frame.stamp < time.time() - TRANSFER_S + 0.001
+        assert before - TRANSFER_S - 1 < frame.stamp < time.time() - TRANSFER_S - 0.0156 / 2 + 0.001
         assert frame.gray.shape == (240, 320)
         assert any(bytes(memory[: len(frame.jpeg)]) == frame.jpeg for memory in camera.memory)
 
@@ -208,7 +210,7 @@ def test_the_real_mode_is_reported_and_a_drifted_control_restored(kernel, watch)
 
 def test_settings_change_live_and_withdrawn_ones_are_undone(kernel, watch):
     camera = kernel.plug()
-    untouched = dict(camera.controls)
+    untouched = camera.controls | {ControlID.EXPOSURE_AUTO_PRIORITY: 0}
     watched = watch()
     watched.reaches("ok")
     watched.settings = CameraSettings(exposure=40, white_balance_temperature=5000)
@@ -251,3 +253,52 @@ def test_the_default_mode_is_the_largest_that_keeps_the_rate():
     assert best(offered, CameraSettings()) == fast
     assert best(offered, CameraSettings(frame_width=1920, frame_height=1080)) == slow
     assert best(offered, CameraSettings(frame_width=4000)) == huge
+
+
+@pytest.mark.parametrize(("first_packet_s", "transfer_s"), [(0, 0.028), (0, 0.05), (0.028, 0), (0.02, 0.008)])
+def test_the_stamp_is_the_middle_rows_exposure_however_the_camera_sends(first_packet_s, transfer_s):
+    """Times count from the end of the first row's exposure, which lasts 10 ms. The readout takes 28 ms."""
+    clock, waits = ExposureClock(), np.random.default_rng(0).exponential(0.003, 300)
+    stamps = []
+    for index, wait_s in enumerate(waits):
+        first = index / 30 + first_packet_s
+        stamps.append(clock.stamp(first, first + transfer_s + wait_s, 0.010, 0.028 if index > 50 else 0.0))
+    assert stamps[-1] - 299 / 30 == pytest.approx(0.014 - 0.005, abs=0.0005)
+    assert np.diff(stamps) == pytest.approx(1 / 30, rel=0.01)
+
+
+@pytest.mark.parametrize("own", [{}, {"autofocus": 1, "exposure_dynamic_framerate": 1}])
+def test_the_rate_is_kept_and_the_focus_held_once_calibrated_unless_told(kernel, watch, monkeypatch, own):
+    monkeypatch.setattr("aprilcam.cameras.v4l2.source.CONTROL_CHECK_S", 0)
+    monkeypatch.setattr("aprilcam.cameras.v4l2.focus.SETTLE_S", 0)
+    camera, watched = kernel.plug(), watch(**own)
+
+    def controls(calibrated):
+        watched.learned = Learned(calibrated)
+        for _ in range(2):
+            watched.next_frame()
+        return [camera.controls[one] for one in (ControlID.FOCUS_AUTO, ControlID.EXPOSURE_AUTO_PRIORITY)]
+
+    assert controls(False) == [1, bool(own)]
+    camera.controls[ControlID.FOCUS_ABSOLUTE] = 35
+    assert (controls(True), camera.controls[ControlID.FOCUS_ABSOLUTE]) == ([bool(own)] * 2, 35)
+    assert controls(False)[0] == 1
+    controls(True)
+    watched.capture.stop()
+    eventually(lambda: camera.controls[ControlID.FOCUS_AUTO] == 1)
+
+
+def test_a_pixel_format_is_used_or_its_absence_named(kernel, watch):
+    kernel.plug()
+    watched = watch(pixel_format="YUYV")
+    assert (watched.next_frame().jpeg, watched.notes.pixel_format) == (None, "YUYV")
+    watched.settings = CameraSettings(pixel_format="grey")
+    eventually(lambda: "mjpg, not grey" in str(watched.notes))
+
+
+def test_a_raspberry_pis_image_processor_is_no_camera(kernel):
+    kernel.plug(14, port="isp")
+    (kernel.root / "sys/class/video4linux/video14/name").write_text("bcm2835-isp-capture0\n")
+    webcam = kernel.plug(20)
+    assert roster_of(kernel).name_all() == ["field-cam"]
+    assert roster_of(kernel).find("field-cam").node == webcam.node

@@ -25,7 +25,7 @@ def server():
 @contextmanager
 def watching(url):
     frames = []
-    capture = Capture(Stream(url).open, frames.append, lambda: None)
+    capture = Capture(Stream(url).open, frames.append, lambda: None, stream=True)
     capture.start()
     try:
         yield frames, lambda state: eventually(lambda: capture.condition[0] == state and capture.condition)[1]
@@ -59,8 +59,21 @@ def test_frames_that_were_not_read_do_not_queue(server):
 
 def test_an_address_that_gives_one_picture_is_polled(server):
     with watching(f"{server.url}/still") as (frames, _):
-        eventually(lambda: len(frames) > 3)
-    assert {number_of(frame) for frame in frames} == {0}
+        eventually(lambda: frames)
+        server.frames.reverse()
+        eventually(lambda: frames[1:])
+    assert list(map(number_of, frames)) == [0, 9]
+
+
+@pytest.mark.parametrize("path", ["/video", "/still"])
+def test_a_stream_that_resends_one_jpeg_is_frozen_until_it_changes(server, monkeypatch, path):
+    monkeypatch.setattr("aprilcam.cameras.capture.PATIENCE_S", 1.0)
+    live, server.frames = server.frames, server.frames[5:6]
+    with watching(server.url + path) as (frames, reaches):
+        eventually(lambda: "repeated one frame" in reaches("frozen"))
+        assert len(frames) == 1
+        server.frames = live
+        reaches("ok")
 
 
 @pytest.mark.parametrize(

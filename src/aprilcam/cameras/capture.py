@@ -25,6 +25,8 @@ _RESTART_PATIENCE_S = 1.75
 _WATCH_SLACK_S = 0.3  # a thread that is not stuck notices within this by itself
 _MAX_STUCK_THREADS = 64
 _BLANK_CONTRAST = 16
+# A video codec repeats a still scene exactly, until its next key frame.
+_LONGEST_KEY_INTERVAL_S = 15.0
 _log = logging.getLogger(__name__)
 
 
@@ -47,7 +49,7 @@ class _Attempt:
 
 
 class Capture:
-    """Only a `device` can repeat a frame or wedge, so only a device is reopened for being quiet."""
+    """A `device` or a `stream` is live, so it is reopened when it repeats a frame or is quiet."""
 
     def __init__(
         self,
@@ -56,13 +58,15 @@ class Capture:
         on_change: Callable[[], None],
         *,
         device: bool = False,
+        stream: bool = False,
     ) -> None:
         self.meter = RateMeter()
         self.condition: tuple[CameraState, str] = ("starting", "")
         self._open_source = open_source
         self._on_frame = on_frame
         self._on_change = on_change
-        self._device = device
+        self._device, self._live = device, device or stream
+        self._changed_at = 0.0
         self._first_frame_s: float | None = None
         self._starts_since_frame = 0
         self._replacing = threading.Lock()
@@ -126,7 +130,7 @@ class Capture:
                 return
             if frame is not None:
                 self._take(attempt, frame)
-            if self._device and self._overdue(attempt):
+            if self._live and self._overdue(attempt):
                 raise CameraFault("frozen", self._frozen(attempt))
 
     def _take(self, attempt: _Attempt, frame: Frame) -> None:
@@ -138,7 +142,7 @@ class Capture:
             self.meter.dropped += 1
             attempt.complaint = f"{error}; no whole frame came"
             return
-        if self._device and self._repeats(frame):
+        if self._live and self._is_stuck(frame, arrival):
             attempt.complaint = "it repeated one frame"
             return
         waited_s = arrival - (attempt.waiting_since or arrival)
@@ -152,6 +156,12 @@ class Capture:
         self._on_frame(frame)
         self._set("ok", "")
         attempt.waiting_since = time.monotonic()
+
+    def _is_stuck(self, frame: Frame, arrival: float) -> bool:
+        if not self._repeats(frame):
+            self._changed_at = arrival
+            return False
+        return self._device or frame.jpeg is not None or arrival - self._changed_at > _LONGEST_KEY_INTERVAL_S
 
     def _repeats(self, frame: Frame) -> bool:
         """Sensor noise makes real frames differ, unless they are all black or all white."""

@@ -27,6 +27,7 @@ class Notes:
     identity: str = ""
     pixel_format: str = ""
     exposure: int | None = None
+    gain: int | None = None
     remarks: dict[str, str] = field(default_factory=dict)  # by subject; empty text withdraws one
 
     def __str__(self) -> str:

@@ -8,6 +8,7 @@ import simplejpeg
 from numpy.typing import NDArray
 
 from aprilcam.cameras.files import check_size
+from aprilcam.cameras.jpeg_damage import hidden_damage, with_end_marker, without_long_padding
 from aprilcam.errors import UnreadableSource
 
 START = b"\xff\xd8"
@@ -32,14 +33,22 @@ def size_of(data: bytes) -> tuple[int, int]:
 def decode(data: bytes, colours: Literal["GRAY", "BGR"]) -> NDArray[np.uint8]:
     width, height = size_of(data)
     pixels = np.empty((height, width, 1 if colours == "GRAY" else 3), np.uint8)
+    data = with_end_marker(data)
+
+    def leniently(content: bytes) -> NDArray[np.uint8]:
+        return np.asarray(simplejpeg.decode_jpeg(content, colours, strict=False))
+
     try:
         try:
             simplejpeg.decode_jpeg(data, colours, buffer=pixels)
         except ValueError as warning:
             if _DAMAGE.search(str(warning)):
                 raise
-            if not _PADDING.search(str(warning)):
-                simplejpeg.decode_jpeg(data, colours, buffer=pixels, strict=False)
+            trimmed = without_long_padding(data)
+            if trimmed is not data or not _PADDING.search(str(warning)):
+                pixels = leniently(trimmed)
+            if damage := hidden_damage(trimmed, pixels, leniently):
+                raise ValueError(damage) from None
     except ValueError as error:
         raise UnreadableSource(f"the JPEG is cut off or damaged ({error})") from error
     return pixels

@@ -16,6 +16,7 @@ class PixelLayout:
     bytes_per_pixel: int
     rgb: bool = False
     luma_byte: int | None = None  # in packed YUV
+    to_bgr: int | None = None  # OpenCV's conversion, for a grey plane with a half-size colour plane after it
 
 
 GRAY = PixelLayout(1)
@@ -25,6 +26,8 @@ BGRA = PixelLayout(4)
 RGBA = PixelLayout(4, rgb=True)
 YUYV = PixelLayout(2, luma_byte=0)
 UYVY = PixelLayout(2, luma_byte=1)
+NV12 = PixelLayout(1, to_bgr=cv2.COLOR_YUV2BGR_NV12)
+NV21 = PixelLayout(1, to_bgr=cv2.COLOR_YUV2BGR_NV21)
 
 
 def picture_in(
@@ -36,7 +39,11 @@ def picture_in(
     if not width * height or step < row or len(data) < step * height:
         raise UnreadableSource(f"{len(data)} bytes in rows of {step} are not a {width}x{height} picture")
     rows = np.frombuffer(data, np.uint8, step * height).reshape(height, step)[:, :row]
-    if layout == GRAY:
+    planes = height * 3 // 2
+    if (to_bgr := layout.to_bgr) and not (width % 2 or height % 2) and len(data) >= step * planes:
+        both = np.frombuffer(data, np.uint8, step * planes).reshape(planes, step)[:, :row]
+        return Picture(lambda: rows, lambda: np.asarray(cv2.cvtColor(both, to_bgr)))
+    if layout.bytes_per_pixel == 1:
         return Picture.of_pixels(rows)
     pixels = rows.reshape(height, width, layout.bytes_per_pixel)
     if layout.luma_byte is None:

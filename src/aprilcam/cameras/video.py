@@ -79,6 +79,19 @@ def _picture_of(frame: av.VideoFrame) -> Picture:
     return Picture(gray, colour)
 
 
+def _slowdown(container: InputContainer, playback_fps: float) -> float:
+    """Android stores slow motion and time lapse at the rate of playback, and the true rate in a tag."""
+    try:
+        ratio = float(container.metadata["com.android.capture.fps"]) / playback_fps
+    except (KeyError, ValueError):
+        return 1.0
+    # Ordinary videos have the tag too, and their own times are the better ones.
+    if not 1e-6 < ratio < 1000 or 0.6 < ratio < 1.7:
+        return 1.0
+    # Dropped frames lower the average rate, but the times were stretched by a whole number.
+    return float(round(ratio)) if abs(ratio - round(ratio)) < 0.1 * ratio else ratio
+
+
 class VideoFile:
     def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
         self._path = path
@@ -91,6 +104,8 @@ class VideoFile:
             rates = (stream.average_rate, stream.guessed_rate)
             self.fps = next((float(rate) for rate in rates if rate and 0 < rate <= 1000), DEFAULT_FPS)
             self.length = stream.frames or round((container.duration or 0) / av.time_base * self.fps) or None
+            self._slowdown = _slowdown(container, self.fps)
+            self.fps *= self._slowdown
 
     def frames(self, fps: float | None, threaded: bool) -> Iterator[Frame]:
         """Stamped from 0 and always rising: evenly if `fps` is given, else by the video's own times."""
@@ -104,7 +119,8 @@ class VideoFile:
             stream = video_stream(container)
             stream.thread_type = "AUTO" if threaded else "NONE"
             try:
-                for time, picture in timed_pictures(container, stream, damaged):
+                for played, picture in timed_pictures(container, stream, damaged):
+                    time = played and played / self._slowdown
                     if fps or time is None:
                         stamp += interval
                     elif origin is None or time - origin <= stamp:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
-from aprilcam.errors import CameraNotPresent, InvalidArgument
+from aprilcam.errors import CameraNotPresent, FrameDisabled, InvalidArgument
 
 if TYPE_CHECKING:
+    from aprilcam.cameras.frames import Pixels
     from aprilcam.cameras.tuning import Trial, Tuned
     from aprilcam.client import Client
 
@@ -55,14 +56,19 @@ def import_tags(
 
 
 def tune(client: "Client", camera: str | None) -> "Tuned":
-    """Leaves the exposure found as the live config. If it fails, the config is as it was."""
+    """Leaves the exposure found and its gain as the live config. If it fails, the config is as it was."""
+    from aprilcam.cameras import jpeg
     from aprilcam.cameras.tuning import FRAMES_PER_TRIAL, score, sweep
 
     document = client.get_camera_config(camera or "")
     name, settings = document["name"], document.get("settings", {})
     client.get_tags(name)
-    if _next_status(client, name)["exposure"] is None:
+    status = _next_status(client, name)
+    if status["exposure"] is None:
         raise InvalidArgument(f"{name} has no exposure control to tune; only attached cameras can have one")
+    # Automatic exposure has set the gain, which the camera forgets when it is unplugged.
+    if status["gain"] is not None:
+        settings = {"gain": status["gain"]} | settings
 
     def push(exposure: int) -> None:
         client.set_camera_config(
@@ -70,10 +76,14 @@ def tune(client: "Client", camera: str | None) -> "Tuned":
         )
         time.sleep(_SETTLE_S)
 
-    def try_exposure(exposure: int) -> "Trial":
+    def try_exposure(exposure: int) -> "tuple[Trial, Pixels | None]":
         push(exposure)
         with closing(client.stream_tags(name)) as frames:  # type: ignore[type-var]
-            return score(exposure, list(islice(frames, FRAMES_PER_TRIAL)))
+            trial = score(exposure, list(islice(frames, FRAMES_PER_TRIAL)))
+        try:
+            return trial, jpeg.decode(client.get_frame(name, max_width=320).data, "GRAY")[:, :, 0]
+        except FrameDisabled:
+            return trial, None
 
     try:
         tuned = sweep(try_exposure, settings.get("fps") or 30.0)
@@ -85,7 +95,7 @@ def tune(client: "Client", camera: str | None) -> "Tuned":
     except BaseException:
         client.set_camera_config(document)
         raise
-    return tuned
+    return tuned.model_copy(update={"gain": settings.get("gain")})
 
 
 def _next_status(client: "Client", camera: str) -> dict[str, Any]:

@@ -40,6 +40,7 @@ class CameraReport(Record):
     latency_s: float = 0.0
     clock_skew_s: float = 0.0
     exposure: int | None = None
+    gain: int | None = None
     lens: dict[str, Any] | None = None
 
 

@@ -14,6 +14,7 @@ CONTROLS = {
     "auto_exposure": ControlID.EXPOSURE_AUTO,
     "auto_white_balance": ControlID.AUTO_WHITE_BALANCE,
     "autofocus": ControlID.FOCUS_AUTO,
+    "exposure_dynamic_framerate": ControlID.EXPOSURE_AUTO_PRIORITY,
     "power_line_frequency": ControlID.POWER_LINE_FREQUENCY,
     "backlight_compensation": ControlID.BACKLIGHT_COMPENSATION,
     "exposure": ControlID.EXPOSURE_ABSOLUTE,
@@ -38,6 +39,8 @@ _GOVERNED = {
 
 def wanted_by(settings: CameraSettings) -> dict[str, int]:
     wanted = {name: value for name in CONTROLS if (value := getattr(settings, name)) is not None}
+    # Left on, it lowers the frame rate and lengthens the exposure in ordinary indoor light.
+    wanted.setdefault("exposure_dynamic_framerate", 0)
     for name, (mode, manual) in _GOVERNED.items():
         if name in wanted and wanted.setdefault(mode, manual[0]) not in manual:
             del wanted[name]

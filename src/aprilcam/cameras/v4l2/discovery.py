@@ -11,6 +11,8 @@ from linuxpy.video import device as v4l2
 from aprilcam.model.records import SkippedBackend
 
 _MEDIA_CONTROLLER = 0x20000000  # V4L2_CAP_IO_MC
+# A Raspberry Pi's image processors. The older one's nodes have just the capabilities of a webcam.
+_PROCESSORS = ("bcm2835-isp", "bcm2835-codec", "pispbe")
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ def _skipped(node: Path, reason: str) -> SkippedBackend:
 
 
 def _examined(entry: Path, node: Path) -> AttachedCamera | SkippedBackend:
+    if _text(entry / "name").startswith(_PROCESSORS):
+        return _skipped(node, "it is part of an image processor, not a camera")
     try:
         with fopen(node, rw=True) as file:
             capabilities = v4l2.read_capabilities(file).device_caps

@@ -24,8 +24,8 @@ LAYOUTS: dict[int, layouts.PixelLayout | None] = {
     PixelFormat.GREY: layouts.GRAY,
     PixelFormat.BGR24: layouts.BGR,
     PixelFormat.RGB24: layouts.RGB,
-    PixelFormat.NV12: layouts.GRAY,
-    PixelFormat.NV21: layouts.GRAY,
+    PixelFormat.NV12: layouts.NV12,
+    PixelFormat.NV21: layouts.NV21,
     PixelFormat.YUV420: layouts.GRAY,
     PixelFormat.YVU420: layouts.GRAY,
 }
@@ -62,8 +62,13 @@ def offered(file: IO[bytes], settings: CameraSettings) -> list[Mode]:
     return modes
 
 
+def _name_of(mode: Mode) -> str:
+    return str(v4l2.human_pixel_format(mode.pixel_format)).lower()
+
+
 def best(modes: list[Mode], settings: CameraSettings) -> Mode:
     """The nearest to the size asked for, else the largest up to 1080p that keeps the frame rate."""
+    modes = [mode for mode in modes if _name_of(mode) == settings.pixel_format] or modes
 
     def penalties(mode: Mode) -> tuple[float, ...]:
         asked = ((settings.frame_width, mode.width), (settings.frame_height, mode.height))
@@ -80,6 +85,8 @@ def shortfall(real: Mode, settings: CameraSettings) -> str:
     """Empty if the device gave what was asked for."""
     width, height = settings.frame_width or real.width, settings.frame_height or real.height
     gaps = []
+    if settings.pixel_format not in (None, _name_of(real)):
+        gaps.append(f"{_name_of(real)}, not {settings.pixel_format}")
     if (width, height) != (real.width, real.height):
         gaps.append(f"{real.width}x{real.height}, not {width}x{height}")
     if settings.fps and real.fps and abs(real.fps / settings.fps - 1) > 0.02:

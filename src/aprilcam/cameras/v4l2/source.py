@@ -15,11 +15,14 @@ from linuxpy.video.device import BufferFlag, BufferType, Memory
 from aprilcam.cameras.frames import READ_TIMEOUT_S, Frame, Picture
 from aprilcam.cameras.health import CameraFault, ModeChanged, Notes
 from aprilcam.cameras.layouts import picture_in
+from aprilcam.cameras.tuning import UNITS_PER_S
 from aprilcam.cameras.v4l2 import modes
 from aprilcam.cameras.v4l2.access import as_camera_fault
 from aprilcam.cameras.v4l2.controls import Controls
 from aprilcam.cameras.v4l2.discovery import Hardware
+from aprilcam.cameras.v4l2.focus import FocusHold
 from aprilcam.cameras.v4l2.naming import DeviceNames
+from aprilcam.cameras.v4l2.stamping import ExposureClock
 from aprilcam.errors import UnreadableSource
 from aprilcam.model.documents.camera import CameraSettings
 
@@ -27,6 +30,14 @@ CONTROL_CHECK_S = 1.0
 _BUFFERS = 4
 _MAX_AGE_S = 0.25
 _CAPTURE = BufferType.VIDEO_CAPTURE
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What the field has found out about a camera."""
+
+    calibrated: bool = False
+    readout_s: float = 0.0
 
 
 @dataclass
@@ -38,6 +49,7 @@ class NamedDevice:
     roster: DeviceNames
     settings: Callable[[], CameraSettings]
     notes: Notes
+    learned: Callable[[], Learned] = Learned
     _originals: dict[Hardware, dict[str, int]] = field(default_factory=dict)
 
     def open(self) -> "DeviceSource":
@@ -46,7 +58,7 @@ class NamedDevice:
         twin = "it has a twin with no serial number of its own, so keep each in its USB port"
         self.notes.remarks["twin"] = twin if self.roster.has_twin(camera) else ""
         originals = self._originals.setdefault(camera.hardware, {})
-        return DeviceSource(camera.node, self.settings, self.notes, originals)
+        return DeviceSource(camera.node, self.settings, self.learned, self.notes, originals)
 
 
 class DeviceSource:
@@ -54,12 +66,15 @@ class DeviceSource:
         self,
         node: Path,
         current_settings: Callable[[], CameraSettings],
+        learned: Callable[[], Learned],
         notes: Notes,
         originals: dict[str, int],
     ) -> None:
         self._node = node
         self._current_settings = current_settings
-        self._notes = notes
+        self._learned, self._notes = learned, notes
+        self._clock = ExposureClock()
+        self._exposure_s = self._readout_s = 0.0
         settings = current_settings()
         with as_camera_fault(node), ExitStack() as stack:
             self._file = stack.enter_context(fopen(node, rw=True))
@@ -73,7 +88,8 @@ class DeviceSource:
             # After the stream starts, since starting resets the controls of some cameras.
             self._controls = Controls(self._file, originals)
             self._controls.apply(settings)
-            self._settings, self._check_at = settings, 0.0
+            self._focus = FocusHold(self._controls)
+            self._settings, self._applied, self._check_at = settings, settings, 0.0
             self._sequence: int | None = None
             self._opened = stack.pop_all()
 
@@ -92,6 +108,9 @@ class DeviceSource:
             return frame
 
     def close(self) -> None:
+        with suppress(OSError, ValueError):  # the latter, if it is closed already
+            if self._applied != self._settings:
+                self._controls.apply(self._settings)  # gives the camera its autofocus back
         with suppress(OSError):
             self._opened.close()
 
@@ -106,6 +125,7 @@ class DeviceSource:
         with suppress(OSError, ZeroDivisionError):  # not every driver has a rate to set
             v4l2.set_fps(self._file, _CAPTURE, settings.fps or modes.DEFAULT_FPS)
             fps = float(v4l2.get_fps(self._file, _CAPTURE))
+        self._frame_time_s = 1 / (fps or modes.DEFAULT_FPS)
         given = modes.Mode(real.pixelformat, real.width, real.height, fps)
         self._notes.remarks["mode"] = modes.shortfall(given, settings)
 
@@ -114,14 +134,20 @@ class DeviceSource:
         if settings is not self._settings and settings != self._settings:
             if _mode_in(settings) != _mode_in(self._settings):
                 raise ModeChanged
-            self._controls.apply(settings)
             self._check_at = 0.0
         self._settings = settings
         if time.monotonic() >= self._check_at:
             self._check_at = time.monotonic() + CONTROL_CHECK_S
+            learned = self._learned()
+            wanted = self._focus.added_to(settings, learned.calibrated, time.monotonic())
+            if wanted != self._applied:
+                self._controls.apply(wanted)
+                self._applied = wanted
             self._controls.restore()
             self._notes.remarks["controls"] = self._controls.remarks
-            self._notes.exposure = self._controls.read("exposure")
+            self._notes.exposure, self._notes.gain = map(self._controls.read, ("exposure", "gain"))
+            self._exposure_s = min(max(self._notes.exposure or 0, 0) / UNITS_PER_S, self._frame_time_s)
+            self._readout_s = learned.readout_s
 
     def _filled_buffers(self) -> Iterator[raw.v4l2_buffer]:
         with suppress(BlockingIOError):
@@ -129,7 +155,8 @@ class DeviceSource:
                 yield v4l2.dequeue_buffer(self._file, _CAPTURE, Memory.MMAP)
 
     def _frame_in(self, buffer: raw.v4l2_buffer) -> Frame | None:
-        stamp = time.time() - _age_s(buffer)
+        age_s, now = _age_s(buffer), time.time()
+        stamp = self._clock.stamp(now - age_s, now, self._exposure_s, self._readout_s)
         data = self._memory[buffer.index][: buffer.bytesused]
         real, layout = self._format, modes.LAYOUTS[self._format.pixelformat]
         if layout is None:
@@ -144,8 +171,8 @@ class DeviceSource:
         return Frame(stamp, picture, missed)
 
 
-def _mode_in(settings: CameraSettings) -> tuple[float | None, ...]:
-    return settings.frame_width, settings.frame_height, settings.fps
+def _mode_in(settings: CameraSettings) -> tuple[object, ...]:
+    return settings.frame_width, settings.frame_height, settings.fps, settings.pixel_format
 
 
 def _age_s(buffer: raw.v4l2_buffer) -> float:

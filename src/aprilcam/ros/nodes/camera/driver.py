@@ -32,6 +32,7 @@ from aprilcam.srv import GetImage
 
 if TYPE_CHECKING:
     from aprilcam.cameras.v4l2.naming import DeviceNames
+    from aprilcam.cameras.v4l2.source import Learned
     from aprilcam.ros.nodes.camera.topic_source import TopicSource
 
 FIELD_PATIENCE_S = 3.0
@@ -76,7 +77,13 @@ class CameraDriver:
         self._started = threading.Event()
         self._logged: tuple[str, str] = ("starting", "")
         self._announcing = threading.Lock()
-        self._capture = Capture(self._opener(), self._on_frame, self.announce, device=self._is_device)
+        self._capture = Capture(
+            self._opener(),
+            self._on_frame,
+            self.announce,
+            device=self._is_device,
+            stream=self._kind == "stream",
+        )
         serve(shared.node, GetImage, f"cameras/{name}/get_image", self._get_image, slow=True)
         threading.Thread(target=self._start, name="start", daemon=True).start()
 
@@ -124,6 +131,7 @@ class CameraDriver:
                 "latency_s": meter.latency_s(),
                 "clock_skew_s": skew_s,
                 "exposure": self._notes.exposure,
+                "gain": self._notes.gain,
                 "lens": self._lens.own,
             }
             self._shared.status_publisher.publish(to_message(CameraStatus, status))
@@ -150,8 +158,23 @@ class CameraDriver:
 
         node = Path(self._source) if self._kind == "device" else None
         return NamedDevice(
-            self._name, node, shared.device_names(), lambda: self._document().settings, self._notes
+            self._name,
+            node,
+            shared.device_names(),
+            lambda: self._document().settings,
+            self._notes,
+            self._learned,
         ).open
+
+    def _learned(self) -> "Learned":
+        from aprilcam.cameras.v4l2.source import Learned
+
+        field = self._shared.field
+        if field is None or self._name not in field.calibrations:
+            return Learned()
+        known, readout = field.camera(self._name), field.calibrations[self._name].get("readout", {})
+        readout_s = abs(readout.get("down_s", 0.0) + readout.get("across_s", 0.0))
+        return Learned(known.calibrated and not known.calibration_stale, readout_s)
 
     def _open_simulator(self) -> Source:
         from aprilcam.ros.nodes.camera.sim_source import SimSource
@@ -166,6 +189,8 @@ class CameraDriver:
 
     def _on_frame(self, frame: Frame) -> None:
         shared = self._shared
+        if offset_ms := self._document().settings.stamp_offset_ms:
+            frame = replace(frame, stamp=frame.stamp + offset_ms / 1000)
         began = self._topic.arrival if self._topic else frame.stamp  # a topic's stamps are another clock's
         if shared.node.use_sim_time and not self._topic:
             frame = replace(frame, stamp=shared.node.now())

@@ -23,6 +23,9 @@ _IN_PLACE = {
     "yuyv": layouts.YUYV,
     "yuv422": layouts.UYVY,
     "uyvy": layouts.UYVY,
+    "nv12": layouts.NV12,
+    "nv21": layouts.NV21,
+    "nv24": layouts.GRAY,  # it starts with a whole grey picture
 }
 
 
