@@ -1,6 +1,7 @@
 """What a user typed, checked and completed into options. The command line and the launch file share it."""
 
 import importlib.util
+import re
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -11,10 +12,12 @@ from pydantic import ValidationError
 from aprilcam.bringup.network import Target
 from aprilcam.bringup.options import DaemonOptions
 from aprilcam.cameras.source_names import check_source
-from aprilcam.errors import InvalidArgument
+from aprilcam.errors import InvalidArgument, listing
 from aprilcam.field.user_files import UserFiles
 from aprilcam.model.documents import CameraDocument, CameraPosition, Playfield, Robots
 from aprilcam.model.documents.base import first_problem
+from aprilcam.model.documents.clashes import refuse_mounted_markers
+from aprilcam.model.documents.files import DECIMAL_COMMA
 from aprilcam.model.names import checked_name, refuse_collision
 from aprilcam.model.options import DEFAULT_CAMERA, CameraOption, OdomLink
 from aprilcam.model.paths import config_dir
@@ -25,16 +28,20 @@ def resolve_options(
 ) -> DaemonOptions:
     """Also opens each file that they name, so that a bad one is refused before anything starts."""
     options = checked_options(**given, cameras=named_cameras(source, camera or []) if source else [])
-    if options.playfield:
-        Playfield.load(options.playfield)
-    if options.robots:
-        Robots.load(options.robots)
+    playfields = [Playfield.load(options.playfield)] if options.playfield else []
+    refuse_mounted_markers(playfields, Robots.load(options.robots).robots if options.robots else [])
     if options.role == "field" and source:
         raise InvalidArgument("the field role runs no camera, so it takes no source")
     if options.role == "camera" and (options.playfield or options.robots or options.camera_height_cm):
         raise InvalidArgument("give the playfield, the robots and the camera's height to the field's host")
     files = UserFiles.read(options.own_folder(config_dir())).cameras
     cameras = [] if options.role == "field" else options.cameras or configured_cameras(camera or [], files)
+    named, heights = [each.name for each in cameras if each.name], len(options.heights_cm)
+    if heights > 1 and named and not heights == len(named) == len(cameras):
+        raise InvalidArgument(
+            f"{heights} camera heights were given for the cameras {listing(named)}: give one for all, or "
+            "one for each named camera"
+        )
     return options.model_copy(
         update={
             "cameras": [_opened(each, files) for each in cameras],
@@ -47,9 +54,13 @@ def resolve_options(
 def checked_options(**given: Any) -> DaemonOptions:
     try:
         options = DaemonOptions(**{key: value for key, value in given.items() if value is not None})
-        CameraPosition(height_cm=options.camera_height_cm)
+        for height_cm in options.heights_cm:
+            CameraPosition(height_cm=height_cm)
     except ValidationError as error:
         raise InvalidArgument(first_problem(error)) from None
+    heights = given.get("camera_height_cm")
+    if isinstance(heights, str) and re.fullmatch(r"\d+,\d", heights):
+        raise InvalidArgument(f"camera_height_cm: {heights} {DECIMAL_COMMA}")
     if options.peers and options.network != "lan":
         raise InvalidArgument("peers on other hosts need the lan network")
     for peer in options.peers:

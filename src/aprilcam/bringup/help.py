@@ -6,7 +6,7 @@ HELP = {
     "camera": "The camera's name; give one for each source.",
     "playfield": "A playfield file to link the cameras to.",
     "robots": "A robots file: names and mounts.",
-    "camera_height_cm": "From the table to the lens.",
+    "camera_height_cm": "From the table to the lens; give one for all cameras, or one for each.",
     "dictionary": "Such as 6x6_50, DICT_5X5_100 or tag36h11:inverted, or auto for every kind. Repeatable.",
     "network": "local (this machine only) or lan.",
     "peers": "A host to reach where multicast is blocked.",

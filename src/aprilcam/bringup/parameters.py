@@ -8,6 +8,7 @@ from aprilcam.bringup.help import HELP
 # A stream's password goes by this, to keep it off command lines and out of the parameter services.
 SOURCE_VARIABLE = "APRILCAM_SOURCE"
 # Set for the processes of a daemon or a launch, which has claimed the namespace for all of them.
+# Its value is new for each start of the daemon, and stays when a process is restarted.
 CLAIMED_VARIABLE = "APRILCAM_CLAIMED"
 
 _EVERY_NODE = ("source", "network", "peers")

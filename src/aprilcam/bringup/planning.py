@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import uuid
 from typing import Any
 
 from aprilcam.bringup.apriltag_ros import apriltag_ros_process
@@ -46,7 +47,7 @@ def _node(options: DaemonOptions, name: str, executable: str, **own: Any) -> Pro
     names = (*PARAMETERS[executable], "use_sim_time")
     parameters = {name: values[name] for name in names if values.get(name) not in (None, [])}
     module = ["aprilcam.web"] if executable == "web_node" else ["aprilcam.bringup.executables", executable]
-    environment = node_environment(options) | {CLAIMED_VARIABLE: "1"}
+    environment = node_environment(options) | {CLAIMED_VARIABLE: uuid.uuid4().hex}
     return Process(name, "aprilcam", executable, [sys.executable, "-m", *module], environment, parameters)
 
 
@@ -57,6 +58,7 @@ def _camera(options: DaemonOptions, camera: CameraOption) -> Process:
         "camera_node",
         source=[redact(camera.source)],
         camera=[camera.name or ""],
+        camera_height_cm=options.height_cm_of(camera.name),
         lens=camera.lens and str(camera.lens),
         other_cameras=[f"{one.name or ''}={redact(one.source)}" for one in options.cameras if one != camera],
     )

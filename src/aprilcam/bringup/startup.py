@@ -42,7 +42,11 @@ def start_node(executable: str) -> tuple[AprilCamNode, DaemonOptions, dict[str, 
     cameras = named_cameras(given.get("source", []), given.get("camera", []) if "source" in given else [])
     shared = {name: value for name, value in given.items() if name in DaemonOptions.model_fields}
     options = checked_options(
-        **shared, cameras=cameras, namespace=node.get_namespace(), use_sim_time=node.use_sim_time
+        **shared,
+        start_id=inherited.get(CLAIMED_VARIABLE),
+        cameras=cameras,
+        namespace=node.get_namespace(),
+        use_sim_time=node.use_sim_time,
     )
     if inherited.get(NETWORK_VARIABLE) != network_of(options):
         _restart_on_its_network(node, options, inherited)

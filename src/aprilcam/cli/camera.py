@@ -198,7 +198,9 @@ def _report(client: "Client", camera: str, result: "Calibrated", json: bool) -> 
         columns = ("family", "number", "error_mm", "leave_one_out_error_mm", "measured_size_mm")
         rows = ([marker[column] for column in columns] for marker in calibration["markers"])
         print_table(("family", "number", "error mm", "left out mm", "size mm"), rows)
-        place = "is located" if result.located else "is not located; see `aprilcam camera locate`"
+        place = "is not located; see `aprilcam camera locate`"
+        if position := calibration["camera_position"]:
+            place = f"is located, {position['height_cm']:.0f} cm up"
         print(f"Calibrated to {calibration['error_mm']:.2f} mm. The camera {place}.")
         print(*calibration["warnings"], f"Picture of the fit: {calibration['fit_picture']}", sep="\n")
     if not result.succeeded:

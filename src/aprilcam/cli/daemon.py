@@ -1,6 +1,7 @@
 """`aprilcam daemon`."""
 
 import os
+import sys
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -20,6 +21,7 @@ from aprilcam.cli.readiness import await_ready
 from aprilcam.errors import AprilCamError
 
 if TYPE_CHECKING:
+    from aprilcam.client import Client
     from aprilcam.model.records import Camera
 
 LAN_HINT = "Only this machine can see the poses; start with `--network lan` to share them with your network."
@@ -30,7 +32,7 @@ def start(
     camera: Annotated[list[str] | None, Option(help=HELP["camera"])] = None,
     playfield: Annotated[Path | None, Option(help=HELP["playfield"])] = None,
     robots: Annotated[Path | None, Option(help=HELP["robots"])] = None,
-    camera_height_cm: Annotated[float | None, Option(help=HELP["camera_height_cm"])] = None,
+    camera_height_cm: Annotated[list[float] | None, Option(help=HELP["camera_height_cm"])] = None,
     dictionary: DictionaryOption = None,
     network: Annotated[str, Option(help=HELP["network"])] = "local",
     peer: Annotated[list[str] | None, Option(help=HELP["peers"])] = None,
@@ -64,7 +66,9 @@ def start(
         print(f"AprilCam is running on ROS domain {plan.domain} (pid {supervisor.pid}, log {log}).")
         cameras = client.list_cameras() if plan.role != "camera" else []
         for known in cameras:
-            print(f"{known.name}: {_condition(known)}")
+            print(f"{known.name}: {_condition(known, client)}")
+        for problem in client.get_health().problems if plan.role != "camera" else []:
+            print(f"aprilcam: {problem}", file=sys.stderr)
         if plan.role == "all" and not cameras:
             print(
                 "No camera is attached; one is taken up when it is plugged in. `aprilcam doctor` says more."
@@ -88,12 +92,13 @@ def stop() -> None:
 def status(json: JsonFlag = False) -> None:
     """Show the daemon's processes and cameras. Exits with 1 when none runs."""
     daemons = running_daemons_at(domain_id(), default_namespace())
-    cameras, problem = [], None
+    cameras, lines, problem = [], [], None
     if any(daemon.role != "camera" for daemon in daemons):
         os.environ.update(client_environment())
         try:
             with connect("localhost") as client:
                 cameras = client.list_cameras()
+                lines = [f"{known.name}: {_condition(known, client)}" for known in cameras]
         except AprilCamError as error:
             problem = str(error)
     if json:
@@ -102,7 +107,6 @@ def status(json: JsonFlag = False) -> None:
     else:
         for daemon in daemons:
             _print_daemon(daemon)
-        lines = [f"{known.name}: {_condition(known)}" for known in cameras]
         print(problem or "\n".join(lines) if daemons else _none_running())
     if not daemons:
         raise typer.Exit(1)
@@ -124,11 +128,15 @@ def _print_daemon(daemon: RunningDaemon) -> None:
         print_table(("process", "pid", "restarts"), rows)
 
 
-def _condition(camera: "Camera") -> str:
+def _condition(camera: "Camera", client: "Client") -> str:
     if not camera.usable:
         return f"{camera.state}: {camera.detail}"
     if camera.calibrated and not camera.calibration_stale:
-        return "; ".join(filter(None, [f"calibrated on {camera.playfield}", camera.calibration_detail]))
+        position = (client.get_calibration(camera.name) or {}).get("camera_position")
+        height = f", {position['height_cm']:.0f} cm up" if position else ""
+        return "; ".join(
+            filter(None, [f"calibrated on {camera.playfield}{height}", camera.calibration_detail])
+        )
     return f"no world poses: {camera.calibration_detail}"
 
 

@@ -133,6 +133,7 @@ def _setup(
 ) -> Setup:
     from aprilcam.geometry.lens_files import load_lens
     from aprilcam.model.documents import Playfield, Robots
+    from aprilcam.model.documents.clashes import refuse_mounted_markers
     from aprilcam.poses.replay import Setup
 
     position = camera.camera_position
@@ -140,12 +141,14 @@ def _setup(
         if not 0 < height < math.inf:
             raise InvalidArgument(f"--camera-height-cm should be above 0, not {height:g}")
         position = position.model_copy(update={"height_cm": height})
-    return Setup(
+    setup = Setup(
         Playfield.load(playfield) if playfield else None,
         Robots.load(robots) if robots else Robots(),
         position,
         load_lens(lens) if lens else None,
     )
+    refuse_mounted_markers(filter(None, [setup.playfield]), setup.robots.robots)
+    return setup
 
 
 def _tracked(
@@ -159,19 +162,21 @@ def _tracked(
 
     def seen() -> Iterator[Seen]:
         with head_start(recording.ahead()) as decoded:
+            from aprilcam.cameras.background import BackgroundWatch
             from aprilcam.cameras.recorded_tags import read_recording
             from aprilcam.cameras.tag_reader import TagReader
             from aprilcam.vision import warm_up
 
             reader = TagReader(names, camera, setup.playfield, setup.robots.by_tag)
             warm_up()
+        background, markers = BackgroundWatch(), setup.playfield.markers if setup.playfield else {}
         hidden = quiet or recording.kind == "picture" or not sys.stderr.isatty()
         with typer.progressbar(
             decoded, recording.length_hint, show_pos=True, file=sys.stderr, hidden=hidden,
         ) as frames:  # fmt: skip
             for frame, detections in read_recording(reader, frames, lambda text: tell(f"{source}: {text}")):
                 height, width = frame.gray.shape
-                yield Seen(detections, frame.stamp, (width, height))
+                yield Seen(background.checked(frame.gray, detections, markers), frame.stamp, (width, height))
 
     fusion = PlayfieldPoses()
     for placed in replay(seen(), setup, tell):

@@ -37,7 +37,7 @@ def list_playfields(daemon: DaemonFlag = None, json: JsonFlag = False) -> None:
             ),
             ", ".join(camera.name for camera in cameras if camera.playfield == field.name) or None,
         )
-        for field in map(Playfield.parse, documents)
+        for field in map(Playfield.model_validate, documents)
     )
     print_table(("name", "width cm", "height cm", "markers", "dots", "rectangles", "cameras"), rows)
 

@@ -8,6 +8,7 @@ from aprilcam.field.camera import FieldCamera
 from aprilcam.field.field import Field
 from aprilcam.model.documents import CameraDocument, Playfield
 from aprilcam.model.documents.camera import HOST_ONLY_KEYS
+from aprilcam.model.documents.clashes import refuse_mounted_markers
 from aprilcam.model.names import refuse_collision
 from aprilcam.model.records import Camera
 
@@ -28,11 +29,14 @@ class Configs:
 
     def set_camera_config(self, document: Any) -> JsonObject:
         pushed = CameraDocument.parse(document)
-        with self.field.edit():
+        with self.field.edit() as store:
             camera = self.field.camera(pushed.name)
             data = pushed.as_data() | {"name": camera.document.name}
             if pushed.playfield:
-                data["playfield"] = self.field.snapshot().playfield(pushed.playfield).name
+                playfield = self.field.snapshot().playfield(pushed.playfield)
+                if playfield.name != camera.document.playfield:
+                    refuse_mounted_markers([playfield], store.robots.robots)
+                data["playfield"] = playfield.name
             for key in HOST_ONLY_KEYS:
                 own = getattr(camera.document, key)
                 if data.get(key) not in (None, own, "auto", camera.report.source):
@@ -66,6 +70,8 @@ class Configs:
         with self.field.edit() as store:
             shelf = store.playfields
             refuse_collision("playfield", playfield.name, shelf)
+            if any(camera.playfield == playfield.name for camera in self.list_cameras()):
+                refuse_mounted_markers([playfield], store.robots.robots)
             if playfield.name not in shelf and len(shelf) >= MAX_PLAYFIELDS:
                 raise InvalidArgument(f"there are {MAX_PLAYFIELDS} playfields already, which is the limit")
             shelf.put(playfield.name, playfield)

@@ -54,6 +54,7 @@ def _of_camera(known: Camera, camera: FieldCamera) -> Diagnostic:
         "calibration": "stale" if known.calibration_stale else "good" if known.calibrated else "none",
         "calibration_error_mm": round(calibration.error_mm, 2) if calibration else "unknown",
         "located": known.located,
+        "height_cm": round(calibration.position[2], 1) if calibration and known.located else "unknown",
     }
     return Diagnostic(
         f"camera {known.name}", *verdict, values, report.identity or f"{report.host} {report.source}"

@@ -10,6 +10,7 @@ from aprilcam.field.store import ROBOTS, Store
 from aprilcam.field.tag_queries import AnyCaseFamily
 from aprilcam.model.documents import Mount, Robots
 from aprilcam.model.documents.base import TagNumber
+from aprilcam.model.documents.clashes import refuse_mounted_markers
 from aprilcam.model.records import MountParameters, TagParameters
 from aprilcam.model.tags import TagId
 
@@ -30,6 +31,7 @@ class Mounts:
             kept = {key: value for key, value in kept.items() if key not in parameters or key in _ROBOT_KEYS}
             given = {key: value for key, value in parameters.items() if value is not None}
             mount = Mount.model_validate({**kept, **tag._asdict(), **given})
+            refuse_mounted_markers(self.field.snapshot().watched_playfields(), [mount])
             for camera in self._cameras():
                 camera.check_mount(mount)
             _replace(store, tag, mount)

@@ -52,6 +52,9 @@ class FieldSnapshot(Record):
         is_world = playfield == self.world_playfield
         return self.world_frame if is_world else f"{self.world_frame}_{ros_name(playfield)}"
 
+    def watched_playfields(self) -> list[Playfield]:
+        return [self.playfields[name] for name in self._watched()]
+
     def _watched(self) -> list[str]:
         links = (camera.playfield for camera in self.cameras)
         return list(dict.fromkeys(name for name in links if name is not None and name in self.playfields))

@@ -15,20 +15,20 @@ Named = TypeVar("Named", CameraDocument, Playfield)
 
 @dataclass(frozen=True)
 class UserFiles:
-    cameras: dict[str, CameraDocument]
-    playfields: dict[str, Playfield]
-    robots: Robots | None
+    cameras: dict[str, CameraDocument]  # by name
+    playfields: dict[str, Playfield]  # by file
+    robots: dict[str, Robots]  # by file; one at most
 
     @classmethod
     def read(cls, folder: Path) -> "UserFiles":
-        cameras = _by_name(CameraDocument, folder / "cameras")
+        cameras = _by_file(CameraDocument, folder / "cameras")
         robots = _documents(folder, "robots.*")
         if len(robots) > 1:
             raise MalformedDocument(f"{robots[0]} and {robots[1].name} both exist; keep one")
         return cls(
-            {name: _anchored(camera, folder / "cameras") for name, camera in cameras.items()},
-            _by_name(Playfield, folder / "playfields"),
-            Robots.load(robots[0]) if robots else None,
+            {camera.name: _anchored(camera, folder / "cameras") for camera in cameras.values()},
+            _by_file(Playfield, folder / "playfields"),
+            {str(path.absolute()): Robots.load(path) for path in robots},
         )
 
 
@@ -37,14 +37,15 @@ def _documents(folder: Path, pattern: str) -> list[Path]:
     return [path for path in paths if path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")]
 
 
-def _by_name(kind: type[Named], folder: Path) -> dict[str, Named]:
+def _by_file(kind: type[Named], folder: Path) -> dict[str, Named]:
     documents: dict[str, Named] = {}
     for path in _documents(folder, "*"):
         document = kind.load(path)
-        if document.name in documents:
+        names = [each.name for each in documents.values()]
+        if document.name in names:
             raise InvalidArgument(f"{path}: another file there also describes {document.name!r}")
-        refuse_collision(kind.kind, document.name, documents)
-        documents[document.name] = document
+        refuse_collision(kind.kind, document.name, names)
+        documents[str(path.absolute())] = document
     return documents
 
 

@@ -1,9 +1,9 @@
 """What the field and the cameras are started with."""
 
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from aprilcam.errors import InvalidArgument
 from aprilcam.model.sources import source_kind
@@ -21,17 +21,37 @@ class CameraOption(BaseModel):
     lens: Path | None = None
 
 
+def _one_or_several(heights: Any) -> Any:
+    heights = heights.split(",") if isinstance(heights, str) else heights
+    return (heights[0] if len(heights) == 1 else heights or None) if isinstance(heights, list) else heights
+
+
 class FieldOptions(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     cameras: list[CameraOption] = []
     playfield: Path | None = None
     robots: Path | None = None
-    camera_height_cm: float | None = None
+    camera_height_cm: Annotated[float | list[float] | None, BeforeValidator(_one_or_several)] = None
+    start_id: str | None = None  # the same only when a process is restarted within one run of a daemon
     world_frame: str = "map"
     map_to_odom: list[str] = []
     allow_frame: bool = True
     allow_clip: bool = True
+
+    @property
+    def heights_cm(self) -> list[float]:
+        given = self.camera_height_cm
+        return given if isinstance(given, list) else [] if given is None else [given]
+
+    def height_cm_of(self, camera: str | None, number: int = 0) -> float | None:
+        """One height is every camera's. Several go to the cameras as they were named, else by number."""
+        heights = self.heights_cm
+        if len(heights) == 1:
+            return heights[0]
+        if names := [each.name for each in self.cameras if each.name]:
+            return dict(zip(names, heights, strict=False)).get(camera or "")
+        return heights[number - 1] if 0 < number <= len(heights) else None
 
     @property
     def simulated(self) -> bool:

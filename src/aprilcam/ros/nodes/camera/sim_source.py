@@ -28,7 +28,9 @@ class SimSource:
         robots = Robots.load(options.robots) if options.robots else None
         setup = SimSetup.of([*options.cameras, *options.other_cameras])
         index = setup.cameras.index(options.cameras[0].name)
-        scene = scene_of(playfield, robots, options.camera_height_cm, setup=setup, camera_index=index)
+        scene = scene_of(
+            playfield, robots, next(iter(options.heights_cm), None), setup=setup, camera_index=index
+        )
         self._shared = SharedState(state_dir() / "sim-world.json") if len(setup.cameras) > 1 else None
         self._scene = LiveScene(*scene, flawed=setup.realistic, camera_index=index, shared=self._shared)
         self._node = node
