@@ -103,10 +103,11 @@ def test_a_marker_cannot_be_mounted_by_any_route(rig):
 
 
 def height_in_force(rig, expected):
-    eventually(lambda: rig.play(16).field.calibration("cam"))
-    assert rig.calibrating.calibrate("cam", None).succeeded
-    position = rig.calibrating.get_calibration("cam")["camera_position"]
-    assert position["height_cm"] == pytest.approx(expected, abs=1)
+    def stated():
+        calibration = rig.play(16).field.calibration("cam")
+        return calibration and (calibration.located_place or calibration.given_place)
+
+    eventually(lambda: (place := stated()) and place.height_cm == expected)
     rig.field.calibration_writer.flush()
 
 
