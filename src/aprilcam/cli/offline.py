@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import math
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -211,20 +212,25 @@ def _print_csv(frames: Iterable[TagFrame]) -> None:
 
 def _print_summary(frames: Iterable[TagFrame]) -> None:
     last: dict[tuple[str, int], TagRecord] = {}
-    counts: dict[tuple[str, int], int] = {}
+    seen: Counter[tuple[str, int]] = Counter()
+    posed: Counter[tuple[str, int]] = Counter()
     total = 0
     for frame in frames:
         total += 1
-        for key, tag in {(tag.tag.family, tag.tag.number): tag for tag in frame.tags}.items():
-            last[key], counts[key] = tag, counts.get(key, 0) + 1
+        tags = {(tag.tag.family, tag.tag.number): tag for tag in frame.tags}
+        last |= tags
+        seen.update(tags.keys())
+        posed.update(key for key, tag in tags.items() if tag.world)
     rows = [
         (
-            *key, tag.robot, f"{counts[key]}/{total}", tag.world and tag.world.x, tag.world and tag.world.y,
+            *key, tag.robot, f"{seen[key]}/{total}", f"{posed[key]}/{total}",
+            tag.world and tag.world.x, tag.world and tag.world.y,
             tag.yaw_rad, tag.pixel.x, tag.pixel.y,
         )
         for key, tag in sorted(last.items())
     ]  # fmt: skip
     if rows:
         print_table(
-            ("family", "number", "robot", "frames", "last x cm", "y cm", "yaw rad", "x px", "y px"), rows
+            ("family", "number", "robot", "seen", "posed", "last x cm", "y cm", "yaw rad", "x px", "y px"),
+            rows,
         )

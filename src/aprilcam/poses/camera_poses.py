@@ -16,28 +16,27 @@ from aprilcam.calibration.drift import MOUNTED, Limits, View
 from aprilcam.calibration.inputs import KnownPlace
 from aprilcam.calibration.jobs import Job, Outcome
 from aprilcam.calibration.marker_watch import MarkerCheck
-from aprilcam.calibration.shape_learner import ShapeLearner
-from aprilcam.calibration.shape_learning import Glimpse, Learned
+from aprilcam.calibration.shape_learning import Glimpse
 from aprilcam.errors import InvalidArgument, NotCalibrated, listing
 from aprilcam.geometry.lens import Lens
-from aprilcam.geometry.plane import ImageSize, Indices, Points, as_points
+from aprilcam.geometry.plane import ImageSize, Indices, as_points
 from aprilcam.model.documents import CameraPosition, Mount, Playfield, Robots
 from aprilcam.model.records import Calibrated, ReferenceTag
-from aprilcam.model.tags import Detections, TagId
+from aprilcam.model.tags import Detections
 from aprilcam.poses import mounts
 from aprilcam.poses.frames import PlacedFrame, pixel_centres
 from aprilcam.poses.lifting import LiftWatch
 from aprilcam.poses.motion import Motion
 from aprilcam.poses.placing import Placer
 from aprilcam.poses.robot_copies import RobotCopies
-from aprilcam.poses.shutter import CornerFlow, at_stamp
+from aprilcam.poses.robot_shapes import RobotShapes
+from aprilcam.poses.shutter import at_stamp
 from aprilcam.poses.slots import SlotAssigner
 from aprilcam.poses.tag_table import SPARE_SLOT, Lineup, TagTable
 
 NOTABLE_SKEW_S = 0.25
 _SKEW_FRAMES = 30
 _NOTABLE_READOUT_S = 0.002
-_FRAMES_BETWEEN_OFFERS = 4
 _FRAMES_BETWEEN_SIZE_CHECKS = 8
 # No real picture is steadier than this, whatever its detector reports.
 _LEAST_SIGMA_PX = 0.001
@@ -63,8 +62,7 @@ class CameraPoses:
         self._revision = 0
         self._tag_table = TagTable(None, Robots())
         self._slot_assigner, self._motion = SlotAssigner(), Motion()
-        self._flow, self._learner = CornerFlow(), ShapeLearner(executor)
-        self._level_rows: tuple[Lineup, Indices, list[TagId]] | None = None
+        self.shapes = RobotShapes(self._samples, self._calibrator, executor)
         self._placer: Placer | None = None
         self._marker_indices: tuple[Lineup, Indices] | None = None
         self._latest: PlacedFrame | None = None
@@ -109,14 +107,14 @@ class CameraPoses:
         else:
             placer = self._placer = Placer(calibration)
             self._revision += 1
-            self._learner.review(calibration.camera)
+            self.shapes.learner.review(calibration.camera)
             self._motion.allow_offset()
         return placer
 
     def update(
         self, detections: Detections, stamp: float, image_size: ImageSize, received: float | None = None
     ) -> PlacedFrame:
-        samples, calibrator = self._samples, self._calibrator
+        samples, calibrator, shapes = self._samples, self._calibrator, self.shapes
         if image_size != samples.image_size:
             samples.set_image_size(image_size)
             self._slot_assigner = SlotAssigner()
@@ -141,14 +139,16 @@ class CameraPoses:
             rivals = frozenset(() if slots is lineup.slots else (slots == SPARE_SLOT).nonzero()[0].tolist())
             readout = samples.readout
             delays = readout.delays(centres, image_size) if readout.rolling else None
-            self._flow.update(slots, corners, stamp if delays is None else stamp + delays, slot_count)
-            rows, tags = self._level_tags(lineup, slots)
-            self._gather_other_tags(rows, tags, corners)
+            shapes.flow.update(slots, corners, stamp if delays is None else stamp + delays, slot_count)
+            rows, tags = shapes.level_tags(lineup, slots)
+            # A copy or a lifted tag may not be at its mount's height.
+            offered = 0 if self._latest and (self._latest.lineup.copies or self.lifted) else len(rows)
+            shapes.offer(self.frames_seen, rows[:offered], tags[:offered], corners)
             placed = rates = None
             if calibration := calibrator.valid:
                 unsheared = corners
                 if delays is not None:
-                    unsheared = readout.unsheared(corners, self._flow.velocities()[0], image_size)
+                    unsheared = readout.unsheared(corners, shapes.flow.velocities(), image_size)
                 view = samples.watch.drift.view if samples.watch.drift else View(calibration.camera)
                 placed = self._use(calibration).place(lineup, slots, unsheared, centres, sigmas, view)
                 placed = self._lifts.corrected(lineup, slots, rows, centres, placed, stamp)
@@ -162,11 +162,9 @@ class CameraPoses:
                 if rising := self._lifts.rising_rows:  # whose change of size would be learned as a lean
                     rows = np.setdiff1d(rows, rising)
                     tags = [lineup.tags[row] for row in rows.tolist()]
-                self._take_up(
-                    self._learner.add(Glimpse(stamp, tags, corners[rows]), view.camera, calibration)
-                )
+                shapes.learn(Glimpse(stamp, tags, corners[rows]), view.camera)
             else:
-                self._learner.forget()
+                shapes.learner.forget()
         self._latest = PlacedFrame(
             stamp, received, self.frames_seen, image_size, detections, lineup, slots, rivals, self.stale,
             placed, rates, self._revision,
@@ -186,48 +184,10 @@ class CameraPoses:
         followed = slots[rows] != SPARE_SLOT
         return rows[followed], indices[followed]
 
-    def _level_tags(self, lineup: Lineup, slots: Indices) -> tuple[Indices, list[TagId]]:
-        """The rows and ids of the robots that keep to the table, whose shapes can be learned from."""
-        if self._level_rows is None or self._level_rows[0] is not lineup or slots is not lineup.slots:
-            free = self._samples.robots.free_bodies
-            rows = [
-                row
-                for row in lineup.robot_rows.tolist()
-                if slots[row] != SPARE_SLOT and lineup.names[row] not in free
-            ]
-            found = np.array(rows, np.intp), [lineup.tags[row] for row in rows]
-            self._level_rows = (lineup, *found) if slots is lineup.slots else None
-            return found
-        return self._level_rows[1:]
-
-    def _gather_other_tags(self, rows: Indices, tags: list[TagId], corners: Points) -> None:
-        samples, calibration = self._samples, self._calibrator.valid
-        if samples.watch.steady_since == samples.watch.frame:
-            samples.forget_others()
-        elif (self.frames_seen < 2 or self.frames_seen % _FRAMES_BETWEEN_OFFERS == 0) and (
-            calibration is None or samples.wants_other_tags(calibration)
-        ):
-            if self.frames_seen == 1 and calibration is None:
-                samples.forget_others()  # the first frame's, which could not show how fast they moved
-            samples.catch_up_others()
-            if self._latest and (self._latest.lineup.copies or self.lifted):
-                return  # a tag may not be at its mount's height
-            samples.others.offer(tags, corners[rows], self._flow.velocities()[0][rows].mean(axis=1))
-
     def _note_wrong_sizes(self, notes: dict[str, str]) -> None:
         for tag in sorted(notes.keys() - self._wrong_sizes.keys()):
             self._wrong_sizes[tag] = notes[tag]
             self._on_change(CalibrationChange("detail", notes[tag]))
-
-    def _take_up(self, learned: Learned | None) -> None:
-        samples = self._samples
-        if learned and learned != Learned(samples.readout, samples.leans):
-            self._calibrator.amend("the robots' shapes", readout=learned.readout, leans=learned.leans)
-
-    def learn_now(self) -> None:
-        """Learns the readout and leans from the last frames, without waiting for the next fit that is due."""
-        if calibration := self._calibrator.valid:
-            self._take_up(self._learner.job(calibration)())
 
     def set_time_offset(self, seconds: float) -> None:
         self._calibrator.amend("the robots that another camera sees too", time_offset_s=seconds)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from aprilcam.calibration.auto_calibrator import CalibrationChange
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.calibration.drift import HAND_HELD
+from aprilcam.calibration.marker_watch import STEADY_FRAMES
 from aprilcam.errors import NotCalibrated
 from aprilcam.geometry.lens import Lens
 from aprilcam.geometry.plane import ImageSize
@@ -62,27 +63,45 @@ def replay(frames: Iterable[Seen], setup: Setup, notify: Callable[[str], None]) 
 
 
 def _first_calibration(frames: Iterator[Seen], setup: Setup, held: list[Seen]) -> Calibration | None:
-    camera = CameraPoses(refine=False, limits=HAND_HELD)
-    camera.configure(*setup)
+    camera = _learning(setup)
     for seen in frames:
         held.append(seen)
         camera.update(*seen)
-        if camera.stale:
-            return camera.calibration
         if camera.calibration is None and len(held) in _UNSTEADY_FRAMES:
-            camera.adopt(camera.calibration_job()())
-        learned = camera.calibration and camera.calibration.readout.known and len(held) >= _LOOK_AHEAD_FRAMES
-        if (
-            learned
-            or len(held) >= _LONGEST_SEARCH_FRAMES
-            or (camera.calibration and len(held) >= _LONGEST_LOOK_AHEAD_FRAMES)
-        ):
+            camera = _from_one_frame(held, setup) or camera
+        if camera.stale or len(held) >= _frames_wanted(camera.calibration):
             break
+    if camera.calibration is None and len(held) > STEADY_FRAMES:
+        camera = _from_one_frame(held, setup) or camera
     if camera.calibration is None:
         result = camera.adopt(camera.calibration_job()())
         if camera.calibration is None:
             raise NotCalibrated(f"cannot calibrate: {result.reason}")
-    camera.learn_now()
-    if camera.can_improve:
+    camera.shapes.learn_now()
+    if camera.can_improve and not camera.stale:
         camera.adopt(camera.calibration_job()())
     return camera.calibration
+
+
+def _frames_wanted(calibration: Calibration | None) -> int:
+    if calibration is None:
+        return _LONGEST_SEARCH_FRAMES
+    return _LOOK_AHEAD_FRAMES if calibration.readout.known else _LONGEST_LOOK_AHEAD_FRAMES
+
+
+def _learning(setup: Setup) -> CameraPoses:
+    camera = CameraPoses(refine=False, limits=HAND_HELD)
+    camera.configure(*setup)
+    return camera
+
+
+def _from_one_frame(held: list[Seen], setup: Setup) -> CameraPoses | None:
+    """Calibrates from the frame with the most markers, and follows the camera through the others."""
+    markers = setup.playfield.markers.keys() if setup.playfield else set()
+    camera = _learning(setup)
+    camera.update(*max(held, key=lambda seen: len(markers & set(seen.detections.ids))))
+    if not camera.adopt(camera.calibration_job()()).succeeded:
+        return None
+    for seen in held:
+        camera.update(*seen)
+    return camera

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from aprilcam.calibration.readout import Readout
-from aprilcam.geometry.plane import UNIT_SQUARE, Flags, ImageSize, Indices, Points, Reals
+from aprilcam.geometry.plane import UNIT_SQUARE, ImageSize, Indices, Points, Reals
 from aprilcam.poses.frames import PlacedFrame
 from aprilcam.poses.motion import PLACE, YAW, Rates
 from aprilcam.poses.placing import Placed
@@ -34,7 +34,7 @@ class CornerFlow:
         self._last = corners, self._corners.take(slots, axis=0), times - self._times[slots]
         self._corners[slots], self._times[slots] = corners, times
 
-    def velocities(self) -> tuple[Points, Flags]:
+    def velocities(self) -> Points:
         """N x 1. Zero for a tag that has just appeared or jumped."""
         corners, before, steps = self._last
         (centres, edges), (centres_before, edges_before) = (
@@ -48,7 +48,7 @@ class CornerFlow:
             & (np.abs(chords / edges) < _FASTEST_SIDES_S)
         )
         velocities: Points = np.where(known, chords * np.sqrt(edges / edges_before), 0)[:, None]
-        return velocities, known
+        return velocities
 
 
 def at_stamp(
