@@ -172,7 +172,7 @@ class Placer:
         widths = np.hypot((fronts[rows] * outward).imag, (lefts[rows] * outward).imag)
         seen = 1 - heights.lineup.sizes[rows] * self.calibration.size_gain / widths
         lifts, counts = self._size_memory[:, slots]
-        unchanged = np.abs(seen - lifts) < 0.02 + 8 * noise[rows]
+        unchanged = np.abs(seen - lifts) < 0.01 + 6 * noise[rows]
         counts = np.minimum(counts * unchanged + 1, _SIZE_MEMORY_FRAMES)
         lifts = np.where(unchanged, lifts + (seen - lifts) / counts, seen)
         self._size_memory[:, slots] = lifts, counts
