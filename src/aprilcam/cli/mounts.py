@@ -8,6 +8,7 @@ from typer import Argument, Option
 from aprilcam import connect
 from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
 from aprilcam.errors import InvalidArgument
+from aprilcam.model.tag_lists import parse_tags
 
 if TYPE_CHECKING:
     from aprilcam.model.tags import Family
@@ -23,7 +24,9 @@ _COLUMNS_IF_USED = {
 
 
 def mount(
-    number: Annotated[int | None, Argument(help="The tag's number. Left out, the mounts are listed.")] = None,
+    numbers: Annotated[
+        str | None, Argument(help="Such as 7, or 3-9,12. Left out, mounts are listed.")
+    ] = None,
     aruco: Annotated[bool, Option("--aruco", help="An ArUco tag, not an AprilTag.")] = False,
     name: Annotated[str | None, Option(help="The robot's name; tags that share one are one robot.")] = None,
     mount_x: Annotated[float | None, Option(help="cm forward of the robot's centre.")] = None,
@@ -48,18 +51,20 @@ def mount(
         for key, value in locals().items()
         if key in MountParameters.model_fields and value is not None
     }
-    if number is None and (given or remove):
+    if numbers is None and (given or remove):
         raise InvalidArgument("say which tag, as in `aprilcam tags mount 7 --mount-z 11.8`")
     if given and remove:
         raise InvalidArgument("--remove takes no other settings")
     family: Family = "aruco" if aruco else "apriltag"
+    tags = parse_tags(numbers, family) if numbers is not None else []
+    if len(tags) > 1 and name:
+        raise InvalidArgument("tags that share a name are one robot; name each tag by itself")
     client = connect(daemon)
-    if number is not None and remove:
-        client.unregister_tag(family, number)
-    elif number is not None:
-        tag = (family, number)
-        before = next((dict(each.params) for each in client.list_tag_parameters() if each.tag == tag), {})
-        if warning := client.register_tag(family, number, **before | given):
+    before = {each.tag: dict(each.params) for each in client.list_tag_parameters()}
+    for tag in tags:
+        if remove:
+            client.unregister_tag(*tag)
+        elif warning := client.register_tag(*tag, **before.get(tag, {}) | given):
             print(f"Warning: {warning}", file=sys.stderr)
     mounts = client.list_tag_parameters()
     if json:

@@ -27,6 +27,7 @@ def generate_tags(
     as_json: JsonFlag = False,
 ) -> None:
     """Make a sheet of tags to print, upright and at exact size."""
+    from aprilcam.model.printed import remember_printed
     from aprilcam.printing.files import tag_cards, write_pages
     from aprilcam.printing.sheets import tag_pages
 
@@ -34,6 +35,7 @@ def generate_tags(
     title = "ArUco markers" if cards[0].tag.family == "aruco" else "AprilTags"
     pages = tag_pages(cards, paper, title)
     paths = [str(path) for path in write_pages(pages, output, title)]
+    remember_printed({card.tag: size_cm for card in cards})
     if any(card.tag == TagId("apriltag", 1) for card in cards):
         print("Note: AprilTag 1 marks the centre of most playfields. Give robots other ids.", file=sys.stderr)
     if as_json:
@@ -62,12 +64,14 @@ def new(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a playfield document, its markers to print and a drawing of where they go."""
+    from aprilcam.model.printed import remember_printed
     from aprilcam.printing.files import new_playfield, write_playfield
 
     playfield = new_playfield(
         name, width_cm, height_cm, marker_size_cm, (columns, rows), several_cameras, dictionary or []
     )
     paths = {kind: str(path) for kind, path in write_playfield(playfield, output, paper, force).items()}
+    remember_printed({tag: marker.size_cm for tag, marker in playfield.markers.items() if marker.size_cm})
     if as_json:
         print_json(paths)
         return

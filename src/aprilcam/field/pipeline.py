@@ -20,8 +20,9 @@ from aprilcam.field.store import Store
 from aprilcam.geometry.lens import Lens
 from aprilcam.model.documents import CameraDocument
 from aprilcam.model.records import Camera
-from aprilcam.model.tags import Detections
+from aprilcam.model.tags import Detections, TagId
 from aprilcam.poses import CalibrationChange, CameraPoses, FusedFrame, PlacedFrame, PlayfieldPoses
+from aprilcam.poses.tag_sizes import with_sizes
 
 NEXT_FRAME_S = 0.3
 _CAMERA_NOTICES = {"ok": "camera_connected", "frozen": "camera_frozen"}
@@ -51,6 +52,7 @@ class PosePipeline:
         self._lock = threading.RLock()
         self._cameras: dict[str, FieldCamera] = {}
         self._fusions: dict[str, PlayfieldPoses] = defaultdict(PlayfieldPoses)
+        self._tag_sizes: dict[str, dict[TagId, float]] = {}
         self._solver = ThreadPoolExecutor(1)
         self.calibration_writer = CalibrationWriter(store, report)
         self.robot_sources = RobotSources(monotonic, self._notify_conflict)
@@ -82,6 +84,12 @@ class PosePipeline:
                 self._cameras[document.name].document = document
             for camera in self._cameras.values():
                 self._configure(camera)
+
+    def use_tag_sizes(self, by_camera: dict[str, dict[TagId, float]]) -> None:
+        """For the tags that the robots document gives neither a size nor a height."""
+        with self._lock:
+            self._tag_sizes |= by_camera
+            self.reconfigure()
 
     def update_report(self, report: CameraReport) -> bool:
         """Whether it says anything new."""
@@ -149,7 +157,8 @@ class PosePipeline:
             except ValidationError:
                 self._report(f"camera {document.name!r} reported a lens that cannot be read")
         playfield = self._store.playfields.get(document.playfield or "")
-        camera.poses.configure(playfield, self._store.robots, document.camera_position, lens)
+        robots = with_sizes(self._store.robots, playfield, self._tag_sizes.get(document.name, {}))
+        camera.poses.configure(playfield, robots, document.camera_position, lens)
         for name, fusion in self._fusions.items():
             if name != document.playfield:
                 fusion.forget(document.name)

@@ -2,7 +2,16 @@
 
 from typing import Any, Literal
 
-from aprilcam.model.records import Centimetres, Pixels, Point, Radians, Record, Seconds, TagIdField
+from aprilcam.model.records import Centimetres, Pixels, Point, Radians, Record, Seconds, TagIdField, TagRecord
+
+# `sigma_cm` allows for a tag 6 cm up, shared between two axes. This makes it the whole error of one 15 cm up.
+_OFF_PER_SIGMA = 3.5
+
+
+def may_be_off_cm(record: TagRecord) -> float | None:
+    """How far off a robot may be for want of its tag's height. None if that is known."""
+    unknown = record.robot and not record.mount_z_applied
+    return _OFF_PER_SIGMA * record.sigma_cm if unknown and record.sigma_cm else None
 
 
 class SurveyedMarker(Record):

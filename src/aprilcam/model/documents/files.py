@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from aprilcam.errors import MalformedDocument
+from aprilcam.model.storage import write_atomically
 
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 32
@@ -122,3 +123,11 @@ def read_document(path: Path) -> Any:
     except (ValueError, yaml.YAMLError) as error:
         raise MalformedDocument(f"{path}: {' '.join(str(error).split())}") from error
     return data
+
+
+def write_document(path: Path, data: dict[str, Any]) -> None:
+    """As YAML if the file's name says so, and else as JSON."""
+    if path.suffix.lower() in (".yaml", ".yml"):
+        write_atomically(path, yaml.safe_dump(data, sort_keys=False, allow_unicode=True).encode())
+    else:
+        write_atomically(path, (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode())
