@@ -8,11 +8,13 @@ import re
 import shutil
 from pathlib import Path
 
+import anyio
 import pytest
-from mcp import MCPError
+from mcp import Client, MCPError
 from PIL import Image
 
 from aprilcam.client.guides import read_guide
+from aprilcam.mcp.server import create_server
 from harness import eventually
 from support.mcp_agent import Agent, ToolFailed
 from support.tool_calls import sample_calls
@@ -66,6 +68,38 @@ def test_every_tool_answers_in_the_promised_form(agent):
             assert result.structured_content in (value, {"result": value}), name
             assert not re.search(r"\s", re.sub(r'"(\\.|[^"\\])*"', "", block.text)), f"{name} is not compact"
             assert len(block.text) <= 50_000
+
+
+def test_the_only_camera_and_playfield_need_not_be_named(agent):
+    for name, tool in agent.tools.items():
+        assert not {"camera", "playfield"} & set(tool.input_schema.get("required", ())), name
+    assert agent.call("get_playfield")["name"] == agent.call("get_camera_config")["playfield"]
+    assert agent.call("where", query="blue dot") and agent.call("get_tags")["tags"]
+
+
+def test_the_history_of_a_still_tag_is_short_unless_frames_are_asked_for(agent):
+    marker = {"family": "aruco", "number": 1}
+    eventually(lambda: len(agent.call("get_tag_history", **marker, frames=30)) == 30)
+    first, *_, last = short = agent.call("get_tag_history", **marker)
+    assert len(json.dumps(short)) < 4000 and last["frame_index"] - first["frame_index"] >= 29 and first["cut"]
+
+
+def test_a_long_wait_sends_progress_and_returns_before_a_client_would_cancel(sim_daemon, monkeypatch):
+    monkeypatch.setattr("aprilcam.mcp.bridge.LONGEST_WAIT_S", 0.5)
+    monkeypatch.setattr("aprilcam.mcp.server.PROGRESS_EVERY_S", 0.1)
+    progress = []
+
+    async def note(seconds, _total, _message):
+        progress.append(seconds)
+
+    async def wait():
+        never = {"robot": "7", "condition": "arrived", "target": [500, 500], "timeout_s": 120}
+        async with Client(create_server(client=sim_daemon.client)) as client:
+            return (await client.call_tool("wait_until", never, progress_callback=note)).structured_content
+
+    waited = anyio.run(wait)
+    assert (waited["met"], waited["timed_out"]) == (False, False) and "timeout_s=119.5" in waited["reason"]
+    assert progress and progress == sorted(set(progress))
 
 
 def test_absence_is_null_or_an_empty_list(agent):
@@ -177,6 +211,7 @@ def test_two_agents_share_drawings_and_their_expiry(agent, reader):
             "shape": {"type": "path", "points": [[0.1, 0], [30.7, -25]]},
             "style": {"color": "teal", "line_width": None},
             "ttl_seconds": None,
+            "keep": False,
         }
     ]
     measured = reader.call("measure", **{"from": {"x": 0.7, "y": -25}, "to": "Zoë's <plan>/1"})

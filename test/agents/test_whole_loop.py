@@ -13,7 +13,6 @@ import cv2
 import numpy as np
 import psutil
 import pytest
-from geometry_msgs.msg import PoseStamped, Twist
 from rviz_rules import shown_by_rviz
 from sensor_msgs.msg import CompressedImage
 from visualization_msgs.msg import MarkerArray
@@ -59,39 +58,23 @@ def colour_at(picture, x, y):
     return image[int(row), int(column), ::-1].tolist()
 
 
-def test_an_agent_sends_the_example_robot_to_the_blue_dot(sim_daemon, tmp_path):
-    with Agent("-d", sim_daemon.target) as agent, example(sim_daemon, "follow_path.py", "apriltag_7"):
-        assert "wait_until" in agent.call("get_guide").text
-        (camera,) = agent.call("list_cameras")
-        tag, table = {"family": "apriltag", "number": 7}, {"playfield": camera["playfield"]}
-        assert agent.call("register_tag", **tag, mount_z=11.8, size_cm=5) is None
-        assert agent.call("wait_until", robot="7", condition="stopped", timeout_s=60)["met"]
-        robot = eventually(lambda: agent.call("get_tag", camera=camera["name"], **tag))
-        assert robot["mount_z_applied"]
-        (dot,) = agent.call("where", **table, query="the blue dot")
-        route = [list(robot["world"].values()), [10, -20], list(dot["position"].values())]
-        drawing = {"layer": robot["robot"], "id": "route", "color": "cyan", "line_width": 5}
-        agent.call("draw_path", **table, **drawing, points=route)
+def test_the_overlay_shows_drawings_and_where_robots_have_driven(sim_daemon):
+    sim_daemon.client.draw_path("table-1", "plan", "route", [[10, -20], [30, -25]], "cyan", 5)
+    with Agent("-d", sim_daemon.target) as agent:
 
-        waited = agent.call("wait_until", robot="7", condition="arrived", target="blue dot", timeout_s=100)
-        assert waited["met"] and waited["distance_cm"] <= 1, waited
-        assert agent.call("wait_until", robot="7", condition="stopped")["met"]
-        with reading(sim_daemon, PoseStamped, "sim/truth/apriltag_7", 1) as truths:
-            assert math.dist((truths[0].pose.position.x, truths[0].pose.position.y), (0.30, -0.25)) < 0.01
-        picture = base64.b64decode(agent.call("get_frame", deskewed=True, overlay=True).data)
-    (tmp_path / "loop.jpg").write_bytes(picture)
-    on_the_route = [colour_at(picture, x, -20 - (x - 10) / 4) for x in (11, 13, 15, 17, 19, 21)]
-    assert sum(colour == pytest.approx([0, 255, 255], abs=50) for colour in on_the_route) >= 3
+        def shows_both():
+            picture = base64.b64decode(
+                agent.call("get_frame", deskewed=True, overlay=True, encoding="png").data
+            )
+            on_the_route = [colour_at(picture, x, -20 - (x - 10) / 4) for x in (11, 13, 15, 17, 19, 21)]
+            pixels = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_COLOR)
+            trail = cv2.inRange(pixels, (160, 0, 215), (240, 80, 255))
+            return (
+                sum(each == pytest.approx([0, 255, 255], abs=50) for each in on_the_route) >= 3
+                and cv2.countNonZero(trail) > 100
+            )
 
-
-def test_the_example_robot_stops_when_its_tag_is_lost(sim_daemon):
-    node, pose = sim_daemon.node, PoseStamped()
-    commands = sim_daemon.collect(Twist, "/aprilcam/robots/ghost/cmd_vel")
-    poses = node.create_publisher(PoseStamped, "/aprilcam/robots/ghost/pose", 1)
-    sim_daemon.client.draw_path("table-1", "ghost", "route", [[0, 0], [40, 0]])
-    with example(sim_daemon, "follow_path.py", "ghost"):
-        eventually(lambda: poses.publish(pose) or (commands and commands[-1].linear.x > 0))
-        eventually(lambda: commands[-3:] == [Twist()] * 3)
+        eventually(shows_both, every=0.5)
 
 
 def test_the_robot_guide_s_examples_and_the_listener_run(sim_daemon):

@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
@@ -132,6 +133,31 @@ def test_an_agent_races_a_robot_to_the_blue_dot_past_a_keep_out_zone(sim_daemon)
         "apriltag_7",
         f"{standing['time_s']:.3f}",
     )
+
+
+def test_follow_stops_its_robot_when_the_poses_cease_and_at_ctrl_c(sim_daemon):
+    commands = sim_daemon.collect(Twist, "robots/apriltag_7/cmd_vel")
+    camera = sim_daemon.pids()["camera_field_cam"]
+
+    def send_off():
+        del commands[:]
+        for goal in ([-30, 0], [30, 25], [0, 20], [30, -20]):
+            if sim_daemon.client.plan_route("7", goal).points:
+                time.sleep(0.3)
+                return commands and commands[-1] != Twist()
+
+    with running(sim_daemon, "follow", "--all", "--speed", "2") as follower:
+        eventually(send_off)
+        os.kill(camera, signal.SIGSTOP)
+        try:
+            eventually(lambda: commands[-3:] == [Twist()] * 3)
+        finally:
+            os.kill(camera, signal.SIGCONT)
+        eventually(send_off)
+        follower.send_signal(signal.SIGINT)
+        assert follower.wait(30) == 0 and "no fresh pose" in follower.stdout.read()
+        eventually(lambda: commands[-1] == Twist())
+    sim_daemon.client.clear_layer("table-1")
 
 
 def test_poses_as_lines_by_udp_and_through_a_serial_port(sim_daemon):

@@ -33,14 +33,25 @@ class Effect(enum.Enum):
     REPLACES = "can be repeated, and overwrites or removes what was there"
 
 
+def defaulted_name(method: Callable[..., Any]) -> str | None:
+    """A leading camera or playfield may be left out, for the only one. Python allows it no default there."""
+    _self, *parameters = inspect.signature(method).parameters.values()
+    names = (each.name for each in parameters[:1] if each.annotation in (CameraName, PlayfieldName))
+    return next((name for name in names if parameters[0].default is parameters[0].empty), None)
+
+
 def tool(effect: Effect) -> Callable[[F], F]:
     """Offers a method over MCP, with its docstring as the description."""
 
     def mark(method: F) -> F:
+        defaulted = defaulted_name(method)
+
         @functools.wraps(method)
         def guarded(self: ClientBase, *args: Any, **kwargs: Any) -> Any:
             if effect is not Effect.READS:
                 self._refuse_if_read_only(method.__name__)
+            if defaulted and not args:
+                kwargs.setdefault(defaulted, "")
             return method(self, *args, **kwargs)
 
         guarded.__dict__["effect"] = effect

@@ -21,6 +21,7 @@ from aprilcam.ros.graph import LATCHED, STATUS, command_topic, topic
 _TICK_S = 0.05  # a tag that is not seen sends nothing, so only a timer can notice
 _STOPS_FOR_S = 0.5  # a stop is repeated for this long; the topic is then left to any other driver
 _STATUS_EVERY_S = 1.0
+_RENAMED = Order("idle", "it no longer drives a robot of this name")
 
 
 class _Wheels:
@@ -95,7 +96,8 @@ class Following:
             self._status_due = now + _STATUS_EVERY_S
         for robot, wheels in self._wheels.items():
             wheels.take_new_path()
-            order = wheels.follower.order(now, self._bodies, keep_out)
+            # A name that a chosen robot once had may now be another robot's.
+            order = wheels.follower.order(now, self._bodies, keep_out) if robot in chosen else _RENAMED
             wheels.send(order, now)
             if order.detail != wheels.detail:
                 self._say(f"{robot}: {order.detail}")

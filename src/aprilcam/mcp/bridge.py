@@ -12,12 +12,15 @@ from pydantic_core import to_json
 from aprilcam.client import Client
 from aprilcam.client.base import Effect
 from aprilcam.errors import AprilCamError, InternalError, InvalidArgument, ReadOnly
+from aprilcam.field.places.records import Waited
 from aprilcam.field.views.records import EncodedImage
 from aprilcam.mcp.connections import Connections
+from aprilcam.mcp.history import compact_history
 from aprilcam.mcp.pictures import MAX_INLINE_BYTES, PictureFolder, inline
-from aprilcam.mcp.tools import GUIDE_TOOL, Tool, all_tools
+from aprilcam.mcp.tools import GUIDE_TOOL, WAIT_TOOL, Tool, all_tools
 from aprilcam.mcp.truncation import fitted
 
+LONGEST_WAIT_S = 55.0  # many clients cancel a call at 60 s, whatever progress it sends
 logger = logging.getLogger(__name__)
 
 
@@ -56,8 +59,10 @@ class Bridge:
         with self._connections.use(arguments.pop("daemon", None)) as client:
             if tool.result_type is EncodedImage:
                 return types.CallToolResult(content=self._picture(tool, client, arguments))
-            result = tool.method(client, **arguments)
+            result = _wait(client, **arguments) if name == WAIT_TOOL else tool.method(client, **arguments)
         value = tool.results.dump_python(result, mode="json")
+        if name == "get_tag_history" and arguments["frames"] is None:
+            value = compact_history(value)
         # Documents are never cut: one that is pushed back would lose what was left out.
         if isinstance(result[0] if isinstance(result, list) and result else result, BaseModel):
             value = fitted(value)
@@ -72,6 +77,17 @@ class Bridge:
         if not self._folder:
             raise InvalidArgument('format: a remote caller cannot open a file here; use "base64"')
         return [_text(str(self._folder.save(tool.method(client, **arguments))))]
+
+
+def _wait(client: Client, timeout_s: float, **arguments: Any) -> Waited:
+    waited = client.wait_until(timeout_s=min(timeout_s, LONGEST_WAIT_S), **arguments)
+    if waited.met or timeout_s <= LONGEST_WAIT_S:
+        return waited
+    state, rest_s = (waited.reason or "").partition(": ")[2], timeout_s - LONGEST_WAIT_S
+    reason = (
+        f"not yet: {state}. One call waits {LONGEST_WAIT_S:g} s at most; call again with timeout_s={rest_s:g}"
+    )
+    return waited.model_copy(update={"timed_out": False, "reason": reason})
 
 
 def _text(text: str) -> types.TextContent:

@@ -1,6 +1,7 @@
 """The MCP server. It uses the SDK's low-level class, because MCPServer would split a list over many text
 blocks and send none for null."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +17,15 @@ from aprilcam.mcp import offers
 from aprilcam.mcp.bridge import Bridge
 
 VERSION = "0.1.0"
+PROGRESS_EVERY_S = 2.0
+
+
+async def _report_progress(session: Any, tool: str) -> None:
+    """In seconds. The SDK sends nothing to a client that did not ask for it."""
+    for tick in itertools.count(1):
+        await anyio.sleep(PROGRESS_EVERY_S)
+        seconds = tick * PROGRESS_EVERY_S
+        await session.report_progress(seconds, message=f"{tool} has been waiting for {seconds:g} s")
 
 
 def create_server(
@@ -34,8 +44,12 @@ def create_server(
     async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[tool.listing for tool in bridge.offered])
 
-    async def call_tool(_context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        return await call(params.name, params.arguments or {})
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(_report_progress, context.session, params.name)
+            result = await call(params.name, params.arguments or {})
+            tasks.cancel_scope.cancel()
+        return result
 
     async def list_resources(_context: Any, _params: Any) -> types.ListResourcesResult:
         return types.ListResourcesResult(resources=[offers.SNAPSHOT])

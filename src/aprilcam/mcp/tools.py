@@ -12,13 +12,14 @@ from mcp import types
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
 from aprilcam.client import Client
-from aprilcam.client.base import Effect, tools_of
+from aprilcam.client.base import Effect, defaulted_name, tools_of
 from aprilcam.errors import InvalidArgument, MalformedDocument
 from aprilcam.field.views.records import EncodedImage
 from aprilcam.mcp.schemas import LeanSchema, flattened
 from aprilcam.model.documents.base import first_problem
 
 GUIDE_TOOL = "get_guide"
+WAIT_TOOL = "wait_until"
 _DAEMON = Annotated[str | None, Field(description="HOST[:DOMAIN_ID]; leave out for the usual one.")]
 _FORMAT = Annotated[Literal["base64", "file"], Field(description="file: save it and return only its path.")]
 _ARGUMENTS = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
@@ -105,6 +106,8 @@ class Tool:
         fields: dict[str, Any] = {}
         for name, parameter in list(inspect.signature(self.method).parameters.items())[1:]:
             default = ... if parameter.default is parameter.empty else parameter.default
+            if name == defaulted_name(self.method):
+                default = ""
             fields[name] = self._hints[name], Field(default, alias=name.removesuffix("_"))
         if self.result_type is EncodedImage:
             del fields["max_bytes"]  # follows from the format

@@ -8,6 +8,18 @@ from pydantic_core import to_json
 
 MAX_RESULT_BYTES = 50_000  # tag records take a token for every 2.2 bytes
 _TAG_DETAILS = ("turn_rate_rad_s", "measured_size_cm")
+# Readers may count on these being there. Any other key that is null or false is left out.
+_ALWAYS_GIVEN = {
+    "robot",
+    "calibrated",
+    "world",
+    "yaw_rad",
+    "heading_rad",
+    "world_velocity",
+    "speed",
+    "sigma_cm",
+    "mount_z_applied",
+}
 _DIGITS = {"pixel": 1, "pixel_corners": 1, "world": 2, "world_velocity": 2, "speed": 2}
 
 
@@ -69,7 +81,7 @@ def _fitted_frame(frame: dict[str, Any], limit: int) -> Any:
         {
             key: _rounded(value, _DIGITS.get(key, 3))
             for key, value in tag.items()
-            if key not in _TAG_DETAILS and (value or key != "duplicate")
+            if key not in _TAG_DETAILS and (key in _ALWAYS_GIVEN or not (value is None or value is False))
         }
         for tag in frame["tags"]
     ]
