@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from aprilcam.model.printed import printed_file
 from harness import Daemon, eventually
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -14,6 +15,18 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _session_state(tmp_path_factory):
+    """Printing remembers sizes and tracking uses them, so neither may reach the user's own state."""
+    os.environ["APRILCAM_STATE_DIR"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture(autouse=True)
+def _nothing_printed_yet():
+    yield
+    printed_file().unlink(missing_ok=True)
 
 
 @pytest.fixture(scope="session")
