@@ -91,17 +91,19 @@ def test_each_staged_fault_gets_its_own_diagnosis_and_a_healthy_field_none(sandb
     diagnosed(client, "no_playfield")
     client.set_playfield(PLAYFIELD.as_data())
     client.set_camera_config({"name": "field-cam", "playfield": PLAYFIELD.name})
+    (unknown,) = diagnosed(client, "unknown_height")
+    assert "apriltag 7" in unknown.cause and "Nothing is wrong" not in sandbox.cli("doctor").stdout
+    client.register_tag("apriltag", 7, mount_z=10)
     (unlocated,) = diagnosed(client, "unlocated_calibration")
     advised = unlocated.fix.split("`")[1].replace(" H", " 80").split()
     assert sandbox.cli(*advised[1:]).returncode == 0
     diagnosed(client)
-    checkup = through_mcp(sandbox.env)
-    assert checkup["healthy"] and any("apriltag 7" in note for note in checkup["notes"])
+    assert through_mcp(sandbox.env)["healthy"]
 
     client.register_tag("apriltag", 7, size_cm=1.2, mount_z=10)
     show(shot(robot_cm=1.2))
     diagnosed(client, "tags_too_small")
-    client.unregister_tag("apriltag", 7)
+    client.register_tag("apriltag", 7, mount_z=10)
     for code, jpegs in {
         "hidden_marker": [shot(occluders=[Occluder(parked(-30, 20), 10, 10, 1)])],
         "glare": [shot(light=3)],

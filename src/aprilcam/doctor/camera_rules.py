@@ -3,8 +3,10 @@
 from aprilcam.doctor.marker_rules import duplicates, missing_markers
 from aprilcam.doctor.observation import Observation
 from aprilcam.doctor.picture_rules import finding_of, picture_findings
-from aprilcam.doctor.records import Finding
+from aprilcam.doctor.records import Finding, tag_list
 from aprilcam.errors import listing
+from aprilcam.model.measurements import may_be_off_cm
+from aprilcam.model.tags import TagId
 
 
 def view_findings(view: Observation, playfields: list[str]) -> list[Finding]:
@@ -19,7 +21,39 @@ def view_findings(view: Observation, playfields: list[str]) -> list[Finding]:
     explained = missing or not view.seen or (unreadable and view.lacks_markers)
     if calibration and not (calibration.code == "not_calibrated" and explained):
         findings.append(calibration)
-    return findings
+    return findings + _unknown_heights(view)
+
+
+def _undescribed(view: Observation) -> dict[TagId, float]:
+    """The robots' tags that have no mount_z and show no height, and how far off each may be."""
+    typed = {mount.tag for mount in view.mounts if mount.params.mount_z is not None}
+    return {
+        tag: off for tag, record in view.seen.items() if tag not in typed and (off := may_be_off_cm(record))
+    }
+
+
+def _unknown_heights(view: Observation) -> list[Finding]:
+    if not (unknown := _undescribed(view)):
+        return []
+    return [
+        Finding(
+            code="unknown_height",
+            severity="warning",
+            camera=view.camera.name,
+            cause=f"The height of {tag_list(unknown)} is not known, so poses may be "
+            f"{max(unknown.values()):.1f} cm off, and more away from under the camera.",
+            fix="Measure the tag's black square, and run `aprilcam tags mount NUMBER --size-cm CM`; or give "
+            "its height with `--mount-z CM`, which is 0 for a tag on the table.",
+        )
+    ]
+
+
+def _needs_locating(view: Observation) -> bool:
+    """Robots that show their height by their size do without it."""
+    robots, undescribed = {tag: each for tag, each in view.seen.items() if each.robot}, _undescribed(view)
+    return not robots or any(
+        not each.mount_z_applied and tag not in undescribed for tag, each in robots.items()
+    )
 
 
 def _calibration(view: Observation, playfields: list[str]) -> Finding | None:
@@ -32,7 +66,7 @@ def _calibration(view: Observation, playfields: list[str]) -> Finding | None:
             camera=name,
             cause=f"{unknown or 'No playfield is linked'}, so tags have pixels but no place on the table. "
             f"Stored playfields: {listing(playfields)}.",
-            fix="Make one with `aprilcam playfield new`, and restart the daemon with `--playfield FILE`; "
+            fix="Lay markers out, and run `aprilcam playfield survey --name NAME`; "
             f"or link a stored one with `aprilcam camera config {name} --set playfield=NAME --save`.",
         )
     if not camera.calibrated:
@@ -51,7 +85,7 @@ def _calibration(view: Observation, playfields: list[str]) -> Finding | None:
             fix="Steady the camera, with every marker in view and where the playfield says. It then "
             f"recalibrates by itself; if not, `aprilcam camera calibrate {name}` says why.",
         )
-    if not camera.located:
+    if not camera.located and _needs_locating(view):
         return Finding(
             code="unlocated_calibration",
             severity="warning",

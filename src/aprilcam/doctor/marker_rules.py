@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Literal
 
+from aprilcam.calibration.checks import FEWEST_MARKERS
 from aprilcam.doctor import measures
 from aprilcam.doctor.observation import Observation, side_px, tag_of
 from aprilcam.doctor.picture_rules import GLARE_FIX, finding_of
@@ -24,17 +25,22 @@ def missing_markers(view: Observation) -> Iterator[Finding]:
             # A camera over part of a large field is not meant to see the rest of its helpful markers.
             if marker.required or whereabouts in ("glare", "covered"):
                 missing[whereabouts].append(marker.tag)
+    spare = len(view.seen.keys() & (view.playfield.markers if view.playfield else ())) >= FEWEST_MARKERS
     if tags := missing["glare"]:
         yield finding_of(
             view, "glare", f"The picture is pure white where {tag_list(tags)} should be.", GLARE_FIX
         )
     if tags := missing["outside"]:
-        fix = "Aim or raise the camera, or give the marker `policy: helpful` in the playfield document."
+        fix = "Aim or raise the camera" + (
+            ", or give the marker `policy: helpful` in the playfield." if spare else "."
+        )
         yield finding_of(
             view, "hidden_marker", f"Out of the picture, or cut by its edge: {tag_list(tags)}.", fix
         )
     if tags := missing["covered"] + missing["unknown"]:
-        fix = "Uncover it and its white margin, or put it back. If it is gone, take it out of the playfield."
+        fix = "Uncover it and its white margin, or put it back. " + (
+            "If it is gone, take it out of the playfield." if spare else f"{FEWEST_MARKERS} must be in view."
+        )
         yield finding_of(view, "hidden_marker", f"Markers that are not seen: {tag_list(tags)}.", fix)
 
 

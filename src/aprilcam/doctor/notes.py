@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 from aprilcam.doctor.observation import Observation
 from aprilcam.doctor.picture_rules import GOOD_CELL_PX
-from aprilcam.doctor.records import tag_list
-from aprilcam.model.tags import TagId
 
 
 def view_notes(view: Observation) -> Iterator[str]:
@@ -27,14 +25,4 @@ def _robots(view: Observation) -> Iterator[str]:
         yield (
             f"{view.camera.name} sees no robot. A robot's tag needs its white margin, an id that is not a "
             f"field marker's, and a side of about {size_cm:.1f} cm or more."
-        )
-    described = {
-        TagId(mount.tag.family, mount.tag.number)
-        for mount in view.mounts
-        if mount.params.mount_z is not None or mount.params.size_cm
-    }
-    if robots - described:
-        yield (
-            f"Taken to lie on the table: {tag_list(robots - described)}. Give a raised tag's height with "
-            "`aprilcam tags mount NUMBER --mount-z CM`, or its pose will be off."
         )

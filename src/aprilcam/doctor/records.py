@@ -11,7 +11,7 @@ Code = Literal[
     "no_camera", "no_permission", "busy_device", "silent_topic", "no_frames", "frozen_camera",
     "too_dark", "glare", "blur", "tags_too_small", "no_tags", "hidden_marker", "duplicate_tag",
     "other_dictionary",
-    "no_playfield", "not_calibrated", "stale_calibration", "unlocated_calibration",
+    "no_playfield", "not_calibrated", "stale_calibration", "unlocated_calibration", "unknown_height",
 ]  # fmt: skip
 Severity = Literal["fault", "warning"]
 
