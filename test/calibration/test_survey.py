@@ -55,7 +55,7 @@ def test_scattered_markers_are_found_within_a_millimetre_and_know_how_well(seed)
     error = onto_truth(found, truth)[2]
     assert len(found.markers) == 9
     assert error < 0.1
-    assert error < 4 * rms([marker.sigma_cm for marker in found.markers]) < 0.5
+    assert error < 3 * rms([marker.sigma_cm for marker in found.markers]) < 0.5
 
 
 def test_a_fisheye_needs_no_lens_file():

@@ -16,7 +16,9 @@ from aprilcam.model.tag_lists import Distance
 from aprilcam.model.tags import TagId
 
 # Standard deviations, as shares of the field's diagonal.
-_NOTABLE_SIGMA, _USELESS_SIGMA = 0.002, 0.01
+_NOTABLE_SIGMA, _USELESS_SIGMA = 0.003, 0.015
+# Light and blur change apparent sizes smoothly over a picture, which the lens terms absorb unseen.
+_UNSEEN_ERROR = 1.5
 
 
 def marker_sigmas(layout: Layout, distance: Distance | None) -> Reals:
@@ -36,7 +38,7 @@ def marker_sigmas(layout: Layout, distance: Distance | None) -> Reals:
         rigid = np.linalg.qr(as_pairs([ones, 1j * ones, 1j * points]).reshape(3, -1).T)[0]
         kept -= rigid @ (rigid.T @ kept)
     sigmas: Reals = np.sqrt((kept @ covariance * kept).sum(axis=1).reshape(-1, 2).mean(axis=1))
-    return sigmas
+    return sigmas * _UNSEEN_ERROR
 
 
 def surveyed_markers(
