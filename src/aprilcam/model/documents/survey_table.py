@@ -3,6 +3,7 @@
 import csv
 import logging
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,10 @@ def read_survey_table(path: Path) -> tuple[dict[str, Any], list[tuple[Family, di
 
 def _markers(text: str) -> list[tuple[Family, dict[str, Any]]]:
     delimiter, units, rows = _table(text)
+    below = {key: cell.lower().strip("()[]") for key, cell in rows.get(min(rows, default=0), {}).items()}
+    if below.get("x") in _CM_PER_UNIT:  # a row of units under the headings
+        units |= below
+        del rows[min(rows)]
     mark = _decimal_mark(
         [_tidy(row.get(column, "")) for row in rows.values() for column in _LENGTHS], delimiter
     )
@@ -124,7 +129,8 @@ def _rows(lines: list[str], start: int, delimiter: str, columns: list[str]) -> d
 
 
 def _tidy(cell: str) -> str:
-    return "".join(cell.lower().translate(_PLAIN_SIGNS).split())
+    plain = "".join(unicodedata.normalize("NFKC", cell).lower().translate(_PLAIN_SIGNS).split())
+    return re.sub(r"^\((\d.*)\)$", r"-\1", plain)  # the accounting format
 
 
 def _decimal_mark(cells: list[str], delimiter: str) -> str | None:
