@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from aprilcam.geometry.lens import Lens
 from aprilcam.model.tags import FAMILIES, Family, TagId
 from aprilcam.vision import Tracker
 
@@ -33,14 +34,35 @@ def _from_corner_origin(tags: Any) -> list[Sighting]:
     return [(TagId("apriltag", int(tag.tag_id)), np.array(tag.corners, float) - 0.5) for tag in tags]
 
 
-def apriltag3(quad_decimate: float = 2.0) -> Detector:
+def _apriltag3_library(quad_decimate: float) -> Any:
     from pupil_apriltags import Detector as AprilTag
 
     class Lasting(AprilTag):
         def __del__(self) -> None:
             """The library frees its family before the detector that still uses it, which can crash."""
 
-    detector = Lasting(families="tag36h11", nthreads=1, quad_decimate=quad_decimate)
+    return Lasting(families="tag36h11", nthreads=1, quad_decimate=quad_decimate)
+
+
+def apriltag3_poses(lens: Lens, size_cm: float) -> Callable[[NDArray[np.uint8]], list[tuple[int, Any, Any]]]:
+    """Its own estimate on the rectified picture: each tag's number, and its pose in the optical frame."""
+    detector, matrix = _apriltag3_library(1.0), np.reshape(lens.matrix, (3, 3))
+    maps = cv2.initUndistortRectifyMap(
+        matrix, np.array(lens.coefficients), np.eye(3), matrix, (lens.width, lens.height), cv2.CV_32FC1
+    )
+    terms = lens.fx, lens.fy, lens.cx + 0.5, lens.cy + 0.5
+    # Its tag has x to the right and y to the back, and ours has x to the front and y to the left.
+    ours = np.array([[0, -1, 0], [-1, 0, 0], [0, 0, -1]])
+
+    def poses(gray: NDArray[np.uint8]) -> list[tuple[int, Any, Any]]:
+        tags = detector.detect(cv2.remap(gray, *maps, cv2.INTER_CUBIC), True, terms, size_cm)
+        return [(int(tag.tag_id), tag.pose_R @ ours, tag.pose_t.ravel()) for tag in tags]
+
+    return poses
+
+
+def apriltag3(quad_decimate: float = 2.0) -> Detector:
+    detector = _apriltag3_library(quad_decimate)
     return Detector(lambda gray, _: detector.detect(gray), _from_corner_origin, ("apriltag",))
 
 

@@ -32,6 +32,7 @@ class Square:
     size_cm: float | None = None  # the declared size, if the measured one agrees with it
     place_prior: Prior = priors.SURVEY_CM
     size_prior: Prior = priors.MARKER_SIZE_SCATTER
+    slope_prior: Prior | None = None  # in place of the usual one
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Bundle:
                 (CORNER_ROWS, priors.CORNER_PX),
                 (PLACE_ROWS, priors.UNKNOWN if square.place is None else square.place_prior),
                 (SIZE_ROW, square.size_prior),
-                (SLOPE_ROWS, priors.MARKER_SLOPE if marker else priors.OTHER_SLOPE),
+                (SLOPE_ROWS, square.slope_prior or (priors.MARKER_SLOPE if marker else priors.OTHER_SLOPE)),
             ):
                 groups[rows] = numbers.setdefault(((marker, rows.start), prior), len(numbers))
         self.usual_sigmas, self.strength, sets, uses = np.array([prior for _, prior in numbers]).T
@@ -146,12 +147,16 @@ class Bundle:
         corners = np.stack([flat.real, flat.imag, rise], axis=-1)
         return corners.reshape(len(own), -1, 3)
 
-    def _corner_errors(self, cameras: Reals, world: Reals, lifts: Reals) -> Reals:
+    def _in_world(self, cameras: Reals, world: Reals, lifts: Reals) -> Reals:
         stretch = np.ones((len(cameras), 1, 3))
         stretch[:, 0, 2] = slope_unit(cameras[:, term.FOCAL])
         world = world * stretch + self._raised
         if self.table:
             world[..., 2] += lifts * self.optics.pose(cameras)[1][:, 2:]
+        return world
+
+    def _corner_errors(self, cameras: Reals, world: Reals, lifts: Reals) -> Reals:
+        world = self._in_world(cameras, world, lifts)
         biases = cameras[:, [term.EDGE_BIAS, term.PRINT_STRETCH]] @ self._bias_directions
         errors = self.optics.project(cameras, world) + biases - self.corners.ravel()
         return as_pairs(errors).reshape(len(errors), -1, 8)

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, model_validator
 from aprilcam.calibration import parameters as term
 from aprilcam.calibration.inputs import KnownPlace, Sighting, corners_of, survey_of
 from aprilcam.calibration.lean import Lean
-from aprilcam.calibration.parameters import Optics
+from aprilcam.calibration.parameters import Optics, Stage
 from aprilcam.calibration.readout import Readout
 from aprilcam.calibration.table_shape import TERMS, TableShape
 from aprilcam.calibration.uncertainty import UncertaintyMap, Warp
@@ -53,6 +53,7 @@ class Calibration(Record):
     marker_lift_cm: float  # how far off the table the markers may be, going by their slopes
     size_gain: float  # how much larger than its declared size a tag measures
     table: TableShape | None = None  # None for a flat one
+    stage: Stage | None = None  # for a camera that sees markers off the floor
 
     # What it was made from, so that it can be made again when one input changes.
     others: tuple[Sighting, ...]
@@ -90,8 +91,10 @@ class Calibration(Record):
     @property
     def optics(self) -> Optics:
         if self.intrinsics_estimated:
-            return Optics(self.image_size, fisheye=self.lens.distortion_model == "equidistant")
-        return Optics(self.image_size, self.lens)
+            return Optics(
+                self.image_size, fisheye=self.lens.distortion_model == "equidistant", stage=self.stage
+            )
+        return Optics(self.image_size, self.lens, stage=self.stage)
 
     @cached_property
     def camera(self) -> CameraModel:

@@ -10,6 +10,7 @@ from aprilcam.calibration.inputs import CalibrationInputs, Sighting, corners_of,
 from aprilcam.calibration.marker_fit import fit_markers, may_be_fisheye
 from aprilcam.calibration.parameters import PRINT_STRETCH, Optics
 from aprilcam.calibration.priors import CameraPriors, Prior
+from aprilcam.calibration.room_bundle import places_of
 from aprilcam.errors import NotCalibrated, listing
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Points, as_pairs, rms, similarity, span
 from aprilcam.model.tags import TagId
@@ -61,8 +62,8 @@ def check_view(inputs: CalibrationInputs) -> None:
         seen = listing(tag_label(marker.tag) for marker in markers)
         raise NotCalibrated(f"{FEWEST_MARKERS} markers are needed, and only these are in view: {seen}")
     centres, fronts, lefts = (corners_of(markers) @ CENTRE_FRONT_LEFT).T
-    for points, where in ((survey_of(markers), "survey"), (centres, "picture")):
-        extents = np.linalg.svd(as_pairs(points - points.mean()), compute_uv=False)
+    for points, where in ((places_of(markers), "survey"), (as_pairs(centres), "picture")):
+        extents = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
         if extents[1] <= _NARROWEST_LAYOUT * extents[0]:
             raise NotCalibrated(f"the markers lie in a line in the {where}; spread them over the field")
     if np.median((fronts.conj() * lefts).imag) > 0:

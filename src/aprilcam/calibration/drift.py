@@ -7,7 +7,7 @@ import numpy as np
 
 from aprilcam.calibration.inputs import Sighting, corners_of
 from aprilcam.geometry.camera_model import CameraModel
-from aprilcam.geometry.plane import Flags, Indices, Points, Reals, as_pairs, rms, similarity
+from aprilcam.geometry.plane import Flags, Indices, Points, Reals, as_pairs, as_points, rms, similarity
 
 # A step's terms: two of tilt, roll, two of shift and a rise (both in camera heights), and log zoom.
 _TILT_X, _TILT_Y, _ROLL, _SHIFT_X, _SHIFT_Y, _RISE, _ZOOM = range(7)
@@ -17,6 +17,7 @@ _WIDEST_BREATH = 0.02
 _FEWEST_MARKERS = 3
 _LEAST_SIGMA_PX = 0.01
 _MOST_STEPS = 8
+_FAR_CM = 1e8
 
 
 @dataclass(frozen=True)
@@ -136,13 +137,22 @@ def _moved(camera: CameraModel, step: Reals) -> CameraModel:
     )
 
 
+def carried(pixels: Points, old: CameraModel, new: CameraModel, heights: Reals | float = 0.0) -> Points:
+    """Where things at these heights are seen after a drift. Those above the horizon count as far away."""
+    moved = new.to_pixels(old.to_world(pixels, heights), heights)
+    if np.isfinite(moved.sum()):
+        return moved
+    far = (as_pairs(old.to_rays(pixels)) @ old.rotation[:2] + old.rotation[2]) * _FAR_CM
+    return np.where(np.isfinite(moved), moved, new.to_pixels(as_points(far[..., :2]), far[..., 2]))
+
+
 def seen_from(sightings: Iterable[Sighting], old: CameraModel, new: CameraModel) -> list[Sighting]:
     """The sightings as they would look now that the camera has drifted."""
     sightings = tuple(sightings)
     if old is new or not sightings:
         return list(sightings)
-    heights = np.array([[sighting.z or 0.0] for sighting in sightings])
-    corners = new.to_pixels(old.to_world(corners_of(sightings), heights), heights)
+    heights = np.array([[(sighting.z or 0.0) * (sighting.place is None)] for sighting in sightings])
+    corners = carried(corners_of(sightings), old, new, heights)
     return [
         sighting.at(square)
         for sighting, square in zip(sightings, corners, strict=True)

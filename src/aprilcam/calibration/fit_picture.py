@@ -43,8 +43,12 @@ def fit_picture_png(
         corners, survey = as_points(marker.pixel_corners), marker.place or 0j
         colour = _GOOD if marker.leave_one_out_error_mm < _GOOD_MM else _POOR
         line(np.append(corners, corners[0]), colour, 2)
-        error = camera.to_world(corners).mean() - survey
-        line(camera.to_pixels(survey + np.array([0, _EXAGGERATION * error])), _ERROR, 3)
+        if marker.z:
+            expected = camera.to_pixels(np.array([survey]), marker.z)
+            line(expected + np.array([0, _EXAGGERATION]) * (corners.mean() - expected), _ERROR, 3)
+        else:
+            error = camera.to_world(corners).mean() - survey
+            line(camera.to_pixels(survey + np.array([0, _EXAGGERATION * error])), _ERROR, 3)
         label = f"{marker.family} {marker.number}: {marker.leave_one_out_error_mm:.1f} mm"
         x = np.clip(corners.real.mean() * zoom, 80, size[0] - 80)
         y = min(corners.imag.max() * zoom + 4, size[1] - 20)

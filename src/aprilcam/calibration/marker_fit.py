@@ -14,7 +14,7 @@ from aprilcam.calibration.priors import CameraPriors, Prior
 
 # Markers that measure this close to one another were printed at one size.
 _SAME_SIZE = 0.03
-_ANY_SIZE = Prior(1.0)
+ANY_SIZE = Prior(1.0)
 _SUSPICIOUS_FOCAL = term.USUAL_FOCAL + 0.8
 _STRONG_BARREL = -0.3
 # A declared size this far from the measured one is a rough figure, and is left out of the fit.
@@ -44,11 +44,11 @@ def _fit_markers(
     if not np.isfinite(start).all():
         return None
     # Sizes are first measured one by one, since a field may mix sizes without saying so.
-    unsized = [replace(square, size_prior=_ANY_SIZE) for square in squares]
+    unsized = [replace(square, size_prior=ANY_SIZE) for square in squares]
     apart = adjust(Bundle(camera, unsized), start, tolerance=0.2)
     if apart is None:
         return None
-    kinds = _kinds(markers, apart)
+    kinds = kinds_of(markers, apart)
     squares = [replace(square, kind=kind) for square, kind in zip(squares, kinds, strict=True)]
     return adjust(Bundle(camera, squares), apart.vector)
 
@@ -84,7 +84,7 @@ def measured_sizes(fit: Fit) -> dict[Hashable, float]:
     return {kind: float(np.median(values)) for kind, values in sizes.items()}
 
 
-def _kinds(markers: tuple[Sighting, ...], fit: Fit) -> list[Hashable]:
+def kinds_of(markers: tuple[Sighting, ...], fit: Fit) -> list[Hashable]:
     side_px = np.abs(fit.bundle.corners[:, 0] - fit.bundle.corners[:, 1]).min()
     order = np.argsort(fit.sizes)
     clusters = np.zeros(len(markers), int)

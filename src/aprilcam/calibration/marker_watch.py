@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aprilcam.calibration.calibration import Calibration
-from aprilcam.calibration.drift import MOUNTED, Drift, Limits
+from aprilcam.calibration.drift import MOUNTED, Drift, Limits, carried
 from aprilcam.calibration.inputs import Sighting, corners_of
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.plane import Flags, ImageSize, Indices, Points, Reals, as_pairs
@@ -58,8 +58,12 @@ class MarkerWatch:
         if calibration is None:
             return
         survey = np.array([complex(marker.x, marker.y) for marker in self.markers], np.complex128)
-        self._expected = calibration.camera.to_pixels(survey)
-        self._slack_px = np.abs(calibration.camera.to_pixels(survey + _SURVEY_SLACK_CM) - self._expected)
+        heights = np.array([marker.z for marker in self.markers])
+        self._expected = calibration.camera.to_pixels(survey, heights)
+        slack = calibration.camera.to_pixels(
+            survey + _SURVEY_SLACK_CM, heights + _SURVEY_SLACK_CM * (heights != 0)
+        )
+        self._slack_px = np.abs(slack - self._expected)
         for marker, centre in zip(
             calibration.markers, corners_of(calibration.markers).mean(axis=1), strict=True
         ):
@@ -67,7 +71,8 @@ class MarkerWatch:
                 self._expected[index], self._slack_px[index] = centre, self._tolerance_px
                 self._fitted[index] = True
         self._calibrated = np.where(self._fitted, self._expected, np.nan)
-        self.drift = Drift(calibration.camera, self._calibrated, self._tolerance_px, self._limits)
+        on_floor = np.where(heights == 0, self._calibrated, np.nan)
+        self.drift = Drift(calibration.camera, on_floor, self._tolerance_px, self._limits)
 
     def observe(self, indices: Indices, corners: Points, centres: Points, sigmas: Reals) -> MarkerCheck:
         self.frame += 1
@@ -92,7 +97,7 @@ class MarkerWatch:
         return check
 
     def _move_with(self, before: CameraModel, now: CameraModel) -> None:
-        moved = now.to_pixels(before.to_world(np.column_stack([self._expected, self._corners])))
+        moved = carried(np.column_stack([self._expected, self._corners]), before, now)
         self._expected, self._corners = moved[:, 0].copy(), moved[:, 1:].copy()
         offsets = np.abs(self._expected - self._calibrated)[self._fitted]
         drifted = offsets.mean() > 0.35 * self._tolerance_px
@@ -125,6 +130,7 @@ class MarkerWatch:
             pixel_corners=as_pairs(self._corners[index]).tolist(),
             x=marker.x,
             y=marker.y,
+            z=marker.z or None,
             size_cm=marker.size_cm,
         )
 

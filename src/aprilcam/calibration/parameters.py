@@ -11,6 +11,7 @@ import numpy as np
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.lens import DistortionModel, Lens, decentring
 from aprilcam.geometry.plane import ImageSize, Points, Reals, as_points, similarity
+from aprilcam.model.records import Record
 
 (
     AIM_X,  # where the optical axis meets the floor
@@ -39,6 +40,16 @@ _USUAL_FISHEYE_FOCAL = float(np.log(0.6))
 PERTURBATION = 1e-6
 
 
+Triple = tuple[float, float, float]
+
+
+class Stage(Record):
+    """The plane that stands for the floor in these terms, for a camera that need not look at the floor."""
+
+    rotation: tuple[Triple, Triple, Triple]  # to the world
+    origin: Triple
+
+
 @dataclass(frozen=True)
 class Optics:
     """Reads parameter vectors, which may be stacked along leading axes."""
@@ -46,6 +57,7 @@ class Optics:
     image_size: ImageSize
     known_lens: Lens | None = None  # its distortion is used in place of K1 to P2
     fisheye: bool = False  # K1 to K3 are then those of the equidistant model
+    stage: Stage | None = None
 
     @property
     def radius(self) -> float:
@@ -86,6 +98,9 @@ class Optics:
         rotation = np.stack([cos * right - sin * down, sin * right + cos * down, forward], axis=-2)
         position = -forward * (self.radius * focal / np.exp(vectors[..., SCALE]))[..., None]
         position[..., :2] += vectors[..., AIM_X : AIM_Y + 1]
+        if self.stage:
+            from_world = np.array(self.stage.rotation).T
+            return rotation @ from_world, position @ from_world + self.stage.origin
         return rotation, position
 
     def project(self, vectors: Reals, points: Reals) -> Points:

@@ -55,7 +55,7 @@ def learn(samples: Sequence[Sample], before: Learned, corner_sigma_px: float) ->
             free = problem.solve(np.zeros(2), np.full(2, READOUT_SIGMA_S))
             if not np.isfinite(free.readout).all():
                 return before
-            readout = _better(before.readout, _likeliest(free))
+            readout = better_readout(before.readout, likeliest_readout(free.readout, free.readout_covariance))
             sigmas = np.array([readout.across_sigma_s, readout.down_sigma_s]).clip(1e-5)
             fit = problem.solve(np.array([readout.across_s, readout.down_s]), sigmas, iterations=2)
         except np.linalg.LinAlgError:
@@ -109,11 +109,11 @@ def _velocities(floor: Points, times: Reals) -> tuple[Points, Flags]:
     return velocities, (jolts < allowed) & (steps.min(axis=(0, 3)) > 1e-3)
 
 
-def _likeliest(fit: ShapeFit) -> Readout:
+def likeliest_readout(fitted: Reals, covariance: Reals) -> Readout:
     """A sensor is read along one side or all at once. The deviations cover the ways that were not chosen."""
-    precision = np.linalg.inv(fit.readout_covariance + np.eye(2) * _LEAST_READOUT_SIGMA_S**2)
+    precision = np.linalg.inv(covariance + np.eye(2) * _LEAST_READOUT_SIGMA_S**2)
     variances = 1 / np.diag(precision)
-    means = precision @ fit.readout * variances
+    means = precision @ fitted * variances
     evidence = np.append(0, means**2 / (2 * variances) + np.log(variances / READOUT_SIGMA_S**2) / 2)
     odds = _SHUTTER_ODDS * np.exp(evidence - evidence.max())
     chances = odds[1:] / odds.sum()
@@ -124,7 +124,7 @@ def _likeliest(fit: ShapeFit) -> Readout:
     return Readout(across_s=chosen[0], down_s=chosen[1], across_sigma_s=sigmas[0], down_sigma_s=sigmas[1])
 
 
-def _better(old: Readout, new: Readout) -> Readout:
+def better_readout(old: Readout, new: Readout) -> Readout:
     """Parked robots say nothing of the shutter, so the old figure stands unless it is bettered or refuted."""
     refuted = old.gap_s(new) > _CONFLICT * np.hypot(old.sigma_s, new.sigma_s) and (new.known or new.rolling)
     return new if new.sigma_s < 0.9 * old.sigma_s or refuted else old

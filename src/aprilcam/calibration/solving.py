@@ -8,6 +8,7 @@ from aprilcam.calibration.calibration import Calibration, MarkerFit
 from aprilcam.calibration.checks import check_view, checked_fit, tag_label
 from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace, Sighting, survey_of
 from aprilcam.calibration.locating import Locating
+from aprilcam.calibration.room_fit import fit_room, misses_cm
 from aprilcam.calibration.survey_units import check_units
 from aprilcam.errors import NotCalibrated, listing
 from aprilcam.geometry.plane import Reals, rms
@@ -56,6 +57,8 @@ def place_from_references(inputs: CalibrationInputs) -> KnownPlace:
 
 def _located(inputs: CalibrationInputs) -> Locating:
     check_view(inputs)
+    if any(marker.z for marker in inputs.markers):
+        return fit_room(inputs)
     fit = checked_fit(inputs)
     locating = Locating(inputs, fit, check_units(inputs, fit))
     locating.run()
@@ -68,6 +71,9 @@ def _calibration(located: Locating, now: float) -> Calibration:
     survey = survey_of(inputs.markers)
     heights = fit.table.lifts(survey)[:, None] * camera.height if fit.table else 0.0
     errors = np.abs(camera.to_world(fit.bundle.corners[:count], heights).mean(axis=1) - survey)
+    if fit.bundle.optics.stage:
+        errors = misses_cm(camera, inputs.markers)
+    on_floor = [not marker.z for marker in inputs.markers]
     if np.isnan(errors).any():
         raise NotCalibrated("the lens bends more than the markers can describe; give the camera a lens file")
     left_out = np.maximum(np.abs(fit.left_out[:count]), errors)
@@ -96,9 +102,12 @@ def _calibration(located: Locating, now: float) -> Calibration:
         parameters=tuple(fit.vector.tolist()),
         covariance=tuple(map(tuple, _with_survey_error(fit, inputs).tolist())),
         corner_sigma_px=fit.corner_sigma_px,
-        marker_lift_cm=_LIFT_PER_RISE * rms((fit.slopes * fit.sizes)[:count]),
+        marker_lift_cm=_LIFT_PER_RISE * rms((fit.slopes * fit.sizes)[:count][on_floor])
+        if any(on_floor)
+        else 0.0,
         size_gain=_size_gain(fit),
         table=fit.table,
+        stage=fit.bundle.optics.stage,
         others=inputs.others,
         estimate_intrinsics=inputs.estimate_intrinsics,
     )

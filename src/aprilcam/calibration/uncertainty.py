@@ -55,7 +55,8 @@ class UncertaintyMap:
             table = _tabulate(optics, vector, covariance, shape, warp, pixels)
         # A cell that the lens only partly reaches takes the worst figures of those that it does.
         known = np.isfinite(table).all(axis=(1, 2))
-        table[~known] = table[known][table[known, ON_FLOOR, 0].argmax()]
+        if known.any():  # a camera that looks across the room may see no floor
+            table[~known] = table[known][table[known, ON_FLOOR, 0].argmax()]
         self._table = table
 
     def at(self, pixels: Points) -> Reals:

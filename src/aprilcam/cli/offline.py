@@ -28,17 +28,29 @@ CameraFile = Annotated[
     Path | None,
     typer.Option("--camera", metavar="FILE", help="A camera document: its position, lens and dictionaries."),
 ]
+LensFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A ROS or OpenCV lens file.")]
+RobotsFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A robots document.")]
+TagSize = Annotated[
+    float | None,
+    typer.Option(metavar="S", help="Of tags with no size_cm. With a lens and no playfield, they get poses."),
+]
 CSV_COLUMNS = (
     "frame_index", "timestamp", "family", "number", "robot", "x_cm", "y_cm", "yaw_rad", "vx_cm_s", "vy_cm_s",
     "speed_cm_s", "heading_rad", "turn_rate_rad_s", "sigma_cm", "mount_z_applied", "duplicate",
-    "pixel_x", "pixel_y",
+    "pixel_x", "pixel_y", "z_cm", "roll_rad", "pitch_rad", "vz_cm_s",
 )  # fmt: skip
+OPTICAL_COLUMNS = {
+    key: f"optical_{key}" + "_cm" * (key in "xyz") for key in ("x", "y", "z", "qx", "qy", "qz", "qw")
+}
 
 
 def detect(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Pictures.")],
     camera: CameraFile = None,
     dictionary: DictionaryOption = None,
+    lens: LensFile = None,
+    robots: RobotsFile = None,
+    tag_size_cm: TagSize = None,
     as_json: JsonFlag = False,
 ) -> None:
     from aprilcam.cameras.frames import Frame
@@ -48,6 +60,7 @@ def detect(
     from aprilcam.poses import CameraPoses
 
     document = _camera_document(camera)
+    setup = _setup(None, robots, document, None, _lens_file(lens, camera, document), tag_size_cm)
     rows, failed = [], False
     for file in files:
         try:
@@ -58,7 +71,11 @@ def detect(
             continue
         reader = TagReader(dictionary or [], document)
         _, detections = reader.read(Frame.of_pixels(0.0, gray))
-        tags = _in_order(CameraPoses().update(detections, 0.0, (gray.shape[1], gray.shape[0])).to_record(0.0))
+        poses = CameraPoses()
+        poses.configure(*setup)
+        tags = _in_order(poses.update(detections, 0.0, (gray.shape[1], gray.shape[0])).to_record(0.0))
+        for note in poses.bodies.notes(None):
+            tell(f"{file}: {note}")
         found = reader.kinds_read()
         if not tags:
             reader.look_for_others(gray)
@@ -67,9 +84,12 @@ def detect(
             tell(f"{file}: {reader.describe(found)}")
         if as_json:
             print_json({"file": typer.format_filename(file), "tags": tags, "dictionaries": storable(found)})
-        rows += [(file, tag.tag.family, tag.tag.number, tag.pixel.x, tag.pixel.y) for tag in tags]
+        rows += [
+            (file, tag.tag.family, tag.tag.number, tag.pixel.x, tag.pixel.y, *_optical(tag, setup))
+            for tag in tags
+        ]
     if rows and not as_json:
-        print_table(("file", "family", "number", "x px", "y px"), rows)
+        print_table(("file", "family", "number", "x px", "y px", *_optical_columns(setup)), rows)
     if failed:
         raise typer.Exit(1)
 
@@ -79,11 +99,12 @@ def track(
     playfield: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A playfield document; without one, pixels only.")
     ] = None,
-    robots: Annotated[Path | None, typer.Option(metavar="FILE", help="A robots document.")] = None,
+    robots: RobotsFile = None,
     camera_height_cm: Annotated[
         float | None, typer.Option(metavar="H", help="From the field up to the lens.")
     ] = None,
-    lens: Annotated[Path | None, typer.Option(metavar="FILE", help="A ROS or OpenCV lens file.")] = None,
+    lens: LensFile = None,
+    tag_size_cm: TagSize = None,
     camera: CameraFile = None,
     dictionary: DictionaryOption = None,
     fps: Annotated[
@@ -97,9 +118,8 @@ def track(
         raise InvalidArgument("give --json or --csv, not both")
     with seldom_collecting():
         document = _camera_document(camera)
-        if camera and document.lens and not lens:
-            lens = camera.parent / document.lens
-        setup = _setup(playfield, robots, document, camera_height_cm, lens)
+        lens = _lens_file(lens, camera, document)
+        setup = _setup(playfield, robots, document, camera_height_cm, lens, tag_size_cm)
         frames = _tracked(
             source, fps, document, dictionary or [], setup, quiet=(as_json or as_csv) and sys.stdout.isatty()
         )
@@ -107,7 +127,7 @@ def track(
             for frame in frames:
                 print(frame.to_record(frame.states.stamp).model_dump_json())
         elif as_csv:
-            _print_csv(frame.to_record(frame.states.stamp) for frame in frames)
+            _print_csv((frame.to_record(frame.states.stamp) for frame in frames), setup)
         else:
             _print_summary(frame.to_record(frame.states.stamp) for frame in frames)
 
@@ -125,12 +145,25 @@ def _camera_document(path: Path | None) -> CameraDocument:
     return CameraDocument.parse({"name": "recording", **data} if isinstance(data, dict) else data, str(path))
 
 
+def _lens_file(given: Path | None, camera: Path | None, document: CameraDocument) -> Path | None:
+    return given or (camera.parent / document.lens if camera and document.lens else None)
+
+
+def _optical_columns(setup: Setup) -> list[str]:
+    return list(OPTICAL_COLUMNS.values()) if setup.lens and not setup.playfield else []
+
+
+def _optical(tag: TagRecord, setup: Setup) -> list[float | None]:
+    return [getattr(tag.optical_pose, key, None) for key in OPTICAL_COLUMNS if _optical_columns(setup)]
+
+
 def _setup(
     playfield: Path | None,
     robots: Path | None,
     camera: CameraDocument,
     height: float | None,
     lens: Path | None,
+    tag_size_cm: float | None = None,
 ) -> Setup:
     from aprilcam.geometry.lens_files import load_lens
     from aprilcam.model.documents import Playfield, Robots
@@ -148,6 +181,11 @@ def _setup(
         position,
         load_lens(lens) if lens else None,
     )
+    if tag_size_cm is not None:
+        if not (setup.lens or setup.playfield):
+            raise InvalidArgument("--tag-size-cm gives poses only with the camera's lens: add --lens FILE")
+        sized = setup.robots.as_data() | {"tag_size_cm": tag_size_cm}
+        setup = setup._replace(robots=Robots.parse(sized, "--tag-size-cm"))
     refuse_mounted_markers(filter(None, [setup.playfield]), setup.robots.robots)
     return setup
 
@@ -188,17 +226,18 @@ def _in_order(frame: TagFrame) -> list[TagRecord]:
     return sorted(frame.tags, key=lambda record: (record.tag.family, record.tag.number))
 
 
-def _print_csv(frames: Iterable[TagFrame]) -> None:
+def _print_csv(frames: Iterable[TagFrame], setup: Setup) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for frame in frames:
         if frame.frame_index == 0:
-            writer.writerow(CSV_COLUMNS)
+            writer.writerow([*CSV_COLUMNS, *_optical_columns(setup)])
         for tag in _in_order(frame):
             world, velocity = tag.world, tag.world_velocity
             numbers = (
                 world and world.x, world and world.y, tag.yaw_rad, velocity and velocity.x,
                 velocity and velocity.y, tag.speed, tag.heading_rad, tag.turn_rate_rad_s, tag.sigma_cm,
             )  # fmt: skip
+            spatial = tag.world_z, tag.roll_rad, tag.pitch_rad, tag.velocity_z, *_optical(tag, setup)
             writer.writerow(
                 (
                     *(frame.frame_index, f"{frame.timestamp:.6f}", tag.tag.family, tag.tag.number),
@@ -206,6 +245,7 @@ def _print_csv(frames: Iterable[TagFrame]) -> None:
                     *("" if number is None else f"{number:.4f}" for number in numbers),
                     *(str(flag).lower() for flag in (tag.mount_z_applied, tag.duplicate)),
                     *(f"{tag.pixel.x:.3f}", f"{tag.pixel.y:.3f}"),
+                    *("" if number is None else f"{number:.5f}" for number in spatial),
                 )
             )
 
@@ -220,17 +260,29 @@ def _print_summary(frames: Iterable[TagFrame]) -> None:
         tags = {(tag.tag.family, tag.tag.number): tag for tag in frame.tags}
         last |= tags
         seen.update(tags.keys())
-        posed.update(key for key, tag in tags.items() if tag.world)
+        posed.update(key for key, tag in tags.items() if tag.world or tag.optical_pose)
     rows = [
         (
             *key, tag.robot, f"{seen[key]}/{total}", f"{posed[key]}/{total}",
-            tag.world and tag.world.x, tag.world and tag.world.y,
+            tag.world and tag.world.x, tag.world and tag.world.y, tag.world_z,
             tag.yaw_rad, tag.pixel.x, tag.pixel.y,
         )
         for key, tag in sorted(last.items())
     ]  # fmt: skip
     if rows:
         print_table(
-            ("family", "number", "robot", "seen", "posed", "last x cm", "y cm", "yaw rad", "x px", "y px"),
+            (
+                "family",
+                "number",
+                "robot",
+                "seen",
+                "posed",
+                "last x cm",
+                "y cm",
+                "z cm",
+                "yaw rad",
+                "x px",
+                "y px",
+            ),
             rows,
         )

@@ -30,11 +30,12 @@ class CameraModel:
     def _zoomed(self, pixels: Points, zoom: float) -> Points:
         return pixels if zoom == 1 else pixels * zoom + complex(self.lens.cx, self.lens.cy) * (1 - zoom)
 
+    def to_rays(self, pixels: Points) -> Points:
+        return self.lens.to_rays(self._zoomed(pixels, 1 / self.zoom))
+
     def from_nadir(self, pixels: Points) -> Points:
         """Where each pixel's ray meets the floor, relative to the nadir; NaN where it does not."""
-        directions = (
-            as_pairs(self.lens.to_rays(self._zoomed(pixels.ravel(), 1 / self.zoom))) @ self.rotation[:2]
-        )
+        directions = as_pairs(self.to_rays(pixels.ravel())) @ self.rotation[:2]
         directions += self.rotation[2]
         down = directions[:, 2]
         reach = -self.height / np.where(down < -_LEAST_DESCENT, down, np.nan)

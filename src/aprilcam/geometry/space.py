@@ -1,7 +1,7 @@
 """Rotations in space, stacked along leading axes. A turn is a rotation vector."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from aprilcam.geometry.plane import UNIT_SQUARE, Reals
 
@@ -16,7 +16,8 @@ def cross_matrices(vectors: Reals) -> Reals:
     return matrices
 
 
-def turned_by(turns: Reals) -> Reals:
+def turned_by(vectors: ArrayLike) -> Reals:
+    turns = np.asarray(vectors, float)
     angles = np.sqrt((turns * turns).sum(axis=-1, keepdims=True)) + 1e-30
     axes, angles = cross_matrices(turns / angles), angles[..., None]
     rotations: Reals = np.eye(3) + np.sin(angles) * axes + (1 - np.cos(angles)) * (axes @ axes)
@@ -50,7 +51,7 @@ def rotations_of(angles: ArrayLike) -> Reals:
     return each[..., 2, :, :] @ each[..., 1, :, :] @ each[..., 0, :, :]
 
 
-def angles_of(rotations: Reals) -> Reals:
+def angles_of(rotations: Reals) -> NDArray[np.float64]:
     """Roll, pitch and yaw. Roll is found last, so that the three hold together with the nose straight up."""
     angles = np.empty(rotations.shape[:-1])
     east, north = rotations[..., 0, 0], rotations[..., 1, 0]

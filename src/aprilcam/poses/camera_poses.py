@@ -16,7 +16,7 @@ from aprilcam.calibration.drift import MOUNTED, Limits, View
 from aprilcam.calibration.inputs import KnownPlace
 from aprilcam.calibration.jobs import Job, Outcome
 from aprilcam.calibration.marker_watch import MarkerCheck
-from aprilcam.calibration.shape_learning import Glimpse
+from aprilcam.calibration.shape_learning import Glimpse, Learned
 from aprilcam.errors import InvalidArgument, NotCalibrated, listing
 from aprilcam.geometry.lens import Lens
 from aprilcam.geometry.plane import ImageSize, Indices, as_points
@@ -25,6 +25,7 @@ from aprilcam.model.records import Calibrated, ReferenceTag
 from aprilcam.model.tags import Detections
 from aprilcam.poses import mounts
 from aprilcam.poses.frames import PlacedFrame, pixel_centres
+from aprilcam.poses.free.camera_bodies import CameraBodies
 from aprilcam.poses.lifting import LiftWatch
 from aprilcam.poses.motion import Motion
 from aprilcam.poses.placing import Placer
@@ -63,6 +64,7 @@ class CameraPoses:
         self._tag_table = TagTable(None, Robots())
         self._slot_assigner, self._motion = SlotAssigner(), Motion()
         self.shapes = RobotShapes(self._samples, self._calibrator, executor)
+        self.bodies = CameraBodies(wait=executor is None)
         self._placer: Placer | None = None
         self._marker_indices: tuple[Lineup, Indices] | None = None
         self._latest: PlacedFrame | None = None
@@ -75,6 +77,7 @@ class CameraPoses:
         settings = samples.place, samples.lens
         samples.set_position(position)
         samples.lens = lens
+        self.bodies.configure(robots, None if playfield else lens)
         documents_changed = _survey(playfield) != _survey(samples.playfield) or robots != samples.robots
         if documents_changed:
             samples.set_documents(playfield, robots)
@@ -144,12 +147,13 @@ class CameraPoses:
             # A copy or a lifted tag may not be at its mount's height.
             offered = 0 if self._latest and (self._latest.lineup.copies or self.lifted) else len(rows)
             shapes.offer(self.frames_seen, rows[:offered], tags[:offered], corners)
-            placed = rates = None
+            placed = rates = bodies = None
             if calibration := calibrator.valid:
                 unsheared = corners
                 if delays is not None:
                     unsheared = readout.unsheared(corners, shapes.flow.velocities(), image_size)
                 view = samples.watch.drift.view if samples.watch.drift else View(calibration.camera)
+                bodies = self.bodies.in_world(lineup, slots, corners, sigmas, stamp, calibration, view)
                 placed = self._use(calibration).place(lineup, slots, unsheared, centres, sigmas, view)
                 placed = self._lifts.corrected(lineup, slots, rows, centres, placed, stamp)
                 if self.frames_seen % _FRAMES_BETWEEN_SIZE_CHECKS == 0:
@@ -163,11 +167,14 @@ class CameraPoses:
                     rows = np.setdiff1d(rows, rising)
                     tags = [lineup.tags[row] for row in rows.tolist()]
                 shapes.learn(Glimpse(stamp, tags, corners[rows]), view.camera)
+                if bodies and calibration.located:
+                    shapes.take_up(Learned(self.bodies.learned_readout(samples.readout), samples.leans))
             else:
                 shapes.learner.forget()
+                bodies = self.bodies.in_optical_frame(lineup, slots, corners, sigmas, stamp, image_size)
         self._latest = PlacedFrame(
             stamp, received, self.frames_seen, image_size, detections, lineup, slots, rivals, self.stale,
-            placed, rates, self._revision,
+            placed, rates, self._revision, bodies,
         )  # fmt: skip
         self.frames_seen += 1
         return self._latest
@@ -235,8 +242,11 @@ class CameraPoses:
                 )
             if watch.sees_no_marker():
                 notes.append("no marker is in view, so a bump shows only if the background has some detail")
-            robots = self._samples.robots.robots
-            notes += filter(None, (mounts.above_camera(mount, calibration) for mount in robots))
+            robots, free = self._samples.robots.robots, self._samples.robots.free_bodies
+            notes += filter(
+                None, (mounts.above_camera(mount, calibration) for mount in robots if mount.robot not in free)
+            )
+            notes += self.bodies.notes(calibration)
         elif not any(notes):
             notes.append("waiting for steady frames of the markers")
         if self._latest and (copies := self._latest.lineup.copies):

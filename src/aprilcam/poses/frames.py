@@ -12,6 +12,9 @@ from aprilcam.geometry.plane import Flags, ImageSize, Indices, Points, as_pairs
 from aprilcam.model.records import TagFrame
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.model.tags import Detections, TagId
+from aprilcam.poses.free.camera_bodies import SeenBodies
+from aprilcam.poses.free.estimator import BodyPoses
+from aprilcam.poses.free.records import body_fields
 from aprilcam.poses.motion import Rates
 from aprilcam.poses.placing import Placed
 from aprilcam.poses.tag_table import SPARE_SLOT, Lineup
@@ -33,9 +36,10 @@ class PlacedFrame:
     placed: Placed | None
     rates: Rates | None
     revision: int = 0  # rises with each new calibration or mount, which may shift the poses
+    bodies: SeenBodies | None = None
 
     def robots(self) -> tuple[Indices, list[str]]:
-        """The rows that give a robot's pose, and the robots' names."""
+        """The rows that give the pose of a robot on the table, and the robots' names."""
         rows, names = self.lineup.robot_rows, self.lineup.robot_names
         if self.placed is None:
             return rows[:0], []
@@ -51,7 +55,7 @@ class PlacedFrame:
         rows = [row for row, tag in enumerate(self.lineup.tags) if only in (None, tag)]
         return _frame_record(self.tag_fields(rows), self.stamp, now, self.frame_index, self.calibration_stale)
 
-    def tag_fields(self, rows: list[int]) -> list[Fields]:
+    def tag_fields(self, rows: list[int], fused: BodyPoses | None = None) -> list[Fields]:
         """Of several copies of a tag, only the one that is followed names the robot, and it comes first."""
         lineup, detections = self.lineup, self.detections
         followed = (self.slots != SPARE_SLOT).tolist()
@@ -71,7 +75,12 @@ class PlacedFrame:
         if self.placed and self.rates and rows:
             world = _world_fields(self.placed, self.rates, np.array(rows), lineup.sizes[rows] > 0)
             for row, fields, (pose, motion) in zip(rows, tags, world, strict=True):
-                fields |= pose | motion if followed[row] else pose
+                if row not in lineup.off_plane_rows:
+                    fields |= pose | motion if followed[row] else pose
+        if self.bodies:
+            by_row = body_fields(self.bodies, fused or self.bodies.poses)
+            for row, fields in zip(rows, tags, strict=True):
+                fields |= by_row.get(row, {})
         return tags
 
 
@@ -81,6 +90,7 @@ class FusedFrame:
     captured: list[RobotStates]  # the same robots, each at the stamp of its own newest sighting
     frame_index: int
     sources: list[PlacedFrame]
+    bodies: BodyPoses | None = None
 
     def to_record(self, now: float) -> TagFrame:
         states, tags = self.states, self._tag_fields()
@@ -88,9 +98,10 @@ class FusedFrame:
 
     def _tag_fields(self) -> list[Fields]:
         """Each tag once, from the camera that places it best, and carrying its robot's fused pose."""
-        tags = [source.tag_fields(list(range(len(source.slots)))) for source in self.sources]
-        if len(tags) > 1 or self.sources[0].robots()[1] != self.states.names:
-            return _with_states(_best_sightings(tags), self.states)
+        tags = [source.tag_fields(list(range(len(source.slots))), self.bodies) for source in self.sources]
+        planar = self.states.without(self.states.free.names) if self.states.free else self.states
+        if len(tags) > 1 or self.sources[0].robots()[1] != planar.names:
+            return _with_states(_best_sightings(tags), planar)
         return tags[0]
 
 

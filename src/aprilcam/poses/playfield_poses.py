@@ -11,6 +11,7 @@ from aprilcam.model.tags import TagId
 from aprilcam.poses.camera_poses import NOTABLE_SKEW_S
 from aprilcam.poses.copies import Copy, CopyChooser
 from aprilcam.poses.frames import FusedFrame, PlacedFrame
+from aprilcam.poses.free.fusion import BodyFusion, with_free
 from aprilcam.poses.fusion import Estimates, common_stamp, weights_and_ages
 from aprilcam.poses.handover import Handover
 from aprilcam.poses.motion import PLACE
@@ -28,7 +29,7 @@ class PlayfieldPoses:
     def __init__(self) -> None:
         self._synchronizer = Synchronizer()
         self._duplicates: CopyChooser[str] = CopyChooser()
-        self._handover = Handover()
+        self._handover, self._bodies = Handover(), BodyFusion()
         self.time_offsets = TimeOffsets()
         self._count = 0
         self._latest: RobotStates | None = None
@@ -73,7 +74,12 @@ class PlayfieldPoses:
             if self._count % _ROUNDS_BETWEEN_COMPARISONS == 0:
                 self._compare(by_camera)
         self._count += 1
-        return FusedFrame(self._latest, captured, self._count - 1, frames)
+        states, bodies = self._latest, self._bodies.update(by_camera, stamp)
+        if bodies and (free := bodies.states()):
+            states, captured = with_free(states, free), [each for each in captured if each.stamp != stamp]
+            earlier = {name for each in captured for name in each.names}
+            captured.append(states.without(earlier) if earlier else states)
+        return FusedFrame(states, captured, self._count - 1, frames, bodies)
 
     def _merge(self, by_camera: Round, stamp: float) -> tuple[list[str], Estimates, Reals]:
         seen = [(frame, *frame.robots()) for frame in by_camera.values()]

@@ -29,12 +29,7 @@ class RobotShapes:
         """The rows and ids of the robots that keep to the table."""
         if self._level and self._level[0] is lineup and slots is lineup.slots:
             return self._level[1:]
-        free = self._samples.robots.free_bodies
-        rows = [
-            row
-            for row in lineup.robot_rows.tolist()
-            if slots[row] != SPARE_SLOT and lineup.names[row] not in free
-        ]
+        rows = [row for row in lineup.robot_rows.tolist() if slots[row] != SPARE_SLOT]
         found = np.array(rows, np.intp), [lineup.tags[row] for row in rows]
         self._level = (lineup, *found) if slots is lineup.slots else None
         return found
@@ -54,13 +49,13 @@ class RobotShapes:
 
     def learn(self, glimpse: Glimpse, camera: CameraModel) -> None:
         if calibration := self._calibrator.valid:
-            self._take_up(self.learner.add(glimpse, camera, calibration))
+            self.take_up(self.learner.add(glimpse, camera, calibration))
 
     def learn_now(self) -> None:
         """Without waiting for the next fit that is due."""
         if calibration := self._calibrator.valid:
-            self._take_up(self.learner.job(calibration)())
+            self.take_up(self.learner.job(calibration)())
 
-    def _take_up(self, learned: Learned | None) -> None:
+    def take_up(self, learned: Learned | None) -> None:
         if learned and learned != Learned(self._samples.readout, self._samples.leans):
             self._calibrator.amend("the robots' shapes", readout=learned.readout, leans=learned.leans)

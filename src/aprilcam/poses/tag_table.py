@@ -29,7 +29,8 @@ class Lineup:
     heights: Reals  # NaN where unknown; 0 for a marker
     sizes: Reals  # NaN where unknown
     marker_rows: Indices
-    robot_rows: Indices
+    off_plane_rows: frozenset[int]  # of free bodies, and of markers on walls or posts
+    robot_rows: Indices  # of robots that keep to the table
     robot_names: list[str]
     copies: dict[TagId, list[int]]  # the rows of each tag that is in view more than once
     field_corners: tuple[complex, complex]  # south-west and north-east
@@ -42,6 +43,8 @@ class TagTable:
         """Tags keep the slots they had in `earlier`, and with them their motion."""
         self.robots, self.markers = robots, fixed_markers(playfield, robots)
         self._field_corners = _corners_of(playfield)
+        self._off_plane = {mount.tag for mounts in robots.free_bodies.values() for mount in mounts}
+        self._off_plane |= {tag for tag, marker in self.markers.items() if marker.z}
         self._slots: dict[tuple[Family, int], int] = {}
         self._tags: list[TagId] = [TagId("apriltag", -1)]
         self._names: list[str | None] = [None]
@@ -71,7 +74,8 @@ class TagTable:
             for row, tag in enumerate(tags):
                 copies.setdefault(tag, []).append(row)
         slot_array = np.array(slots, np.intp)
-        mounts = self._mounts.take(slot_array)
+        mounts, free = self._mounts.take(slot_array), self.robots.free_bodies
+        robot_rows = [row for row, name in enumerate(names) if name and name not in free]
         return Lineup(
             tags,
             names,
@@ -81,8 +85,9 @@ class TagTable:
             mounts["height"],
             mounts["size"],
             mounts["is_marker"].nonzero()[0],
-            (~mounts["is_marker"]).nonzero()[0],
-            [name for name in names if name],
+            frozenset(row for row, tag in enumerate(tags) if tag in self._off_plane),
+            np.array(robot_rows, np.intp),
+            [name for name in names if name and name not in free],
             {tag: rows for tag, rows in copies.items() if len(rows) > 1},
             self._field_corners,
         )

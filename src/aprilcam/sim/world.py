@@ -80,6 +80,7 @@ class World:
                 marker.size_cm or _MARKER_CM,
                 marker.x,
                 marker.y,
+                marker.z,
                 yaw_rad=rng.uniform(-math.pi, math.pi) if marker_yaw_rad is None else marker_yaw_rad,
             )
             for marker in playfield.markers.values()

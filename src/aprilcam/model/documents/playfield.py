@@ -43,6 +43,7 @@ class MarkerEntry(Section):
     slug: str | None = None
     x: Coordinate | None = None
     y: Coordinate | None = None
+    z: Coordinate | None = None  # above 0 for a marker on a wall or a post, which may face any way
     cardinal: str | None = None
     id: TagNumber
     sigma_cm: Length | None = None  # given by a survey that the cameras made
@@ -81,6 +82,7 @@ class Marker:
     slug: str
     cardinal: str | None
     sigma_cm: float | None = None
+    z: float = 0.0
 
 
 class Playfield(Document):
@@ -144,7 +146,11 @@ class Playfield(Document):
     @cached_property
     def survey_fingerprint(self) -> str:
         """Changes when a calibration made on this playfield stops holding, and not when a dot is added."""
-        return fingerprint(sorted((*tag, at.x, at.y, at.size_cm) for tag, at in self.markers.items()))
+        return fingerprint(
+            sorted(
+                (*tag, at.x, at.y, at.size_cm, *([at.z] if at.z else [])) for tag, at in self.markers.items()
+            )
+        )
 
     def _size_cm(self, entry: MarkerEntry) -> float | None:
         size_mm = entry.size_mm or self.playfield.marker_size_mm
@@ -153,8 +159,16 @@ class Playfield(Document):
     def _marker(self, tag: TagId, entry: MarkerEntry) -> Marker | None:
         if entry.x is None or entry.y is None:
             return None
-        required = entry.policy == "required" if entry.policy else tag.family == "aruco"
+        required = entry.policy == "required" if entry.policy else tag.family == "aruco" and not entry.z
         slug = entry.slug or str(tag)
         return Marker(
-            tag, entry.x, entry.y, self._size_cm(entry), required, slug, entry.cardinal, entry.sigma_cm
+            tag,
+            entry.x,
+            entry.y,
+            self._size_cm(entry),
+            required,
+            slug,
+            entry.cardinal,
+            entry.sigma_cm,
+            entry.z or 0.0,
         )

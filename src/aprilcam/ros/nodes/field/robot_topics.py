@@ -63,7 +63,7 @@ class RobotTopics:
             pose.header.stamp, pose.header.frame_id = stamp, frame
             position, turn = pose.pose.position, pose.pose.orientation
             z, roll, pitch = off_plane.get(states.names[index], (0.0, 0.0, 0.0))
-            position.x, position.y, position.z = *positions[index], z / CM_PER_M
+            (position.x, position.y), position.z = positions[index], z / CM_PER_M
             turn.x, turn.y, turn.z, turn.w = quaternion_of(roll, pitch, yaws[index])
             return robots[index]
 

@@ -1,0 +1,216 @@
+"""Free bodies on rendered pictures, beside AprilTag 3's own pose estimate.
+
+./run exec python -m benchmarks.free_bodies [overhead|realistic|cube|still|covariance|speed ...] [--frames N]
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+
+from aprilcam.geometry.plane import rms
+from aprilcam.geometry.space import turns_of
+from aprilcam.model.documents import CameraPosition, Robots
+from aprilcam.poses import PlayfieldPoses
+from aprilcam.poses.free.shape_learning import learn_shape
+from aprilcam.poses.replay import Seen, Setup, replay
+from aprilcam.sim.bodies import cube, drone, flying, hovering
+from aprilcam.sim.camera import SimCamera, camera_over
+from aprilcam.sim.documents import default_playfield
+from aprilcam.sim.flaws import INDOOR_FLAWS, realistic
+from aprilcam.sim.render import Renderer
+from aprilcam.sim.scene import DEFAULT_CAMERA
+from aprilcam.sim.space import FreePose
+from aprilcam.sim.things import SimRobot
+from aprilcam.sim.world import World
+from aprilcam.vision import Tracker
+from support.flights import (
+    SIDE_CAMERAS,
+    Score,
+    Studio,
+    exact_corners,
+    film,
+    footage_of,
+    true_lens,
+    unmeasured,
+)
+from support.peers import apriltag3_poses
+
+TAG_CM = 3.7  # 33 px at the bottom of the flight
+FLIP_DEGREES = 15
+
+
+def two_drones(phase_rad: float = 0.0) -> list[SimRobot]:
+    return [
+        drone(10, flying((-22, 0), 13, lowest_cm=5, lap_s=4, phase_rad=phase_rad), size_cm=TAG_CM),
+        drone(11, flying((20, 2), 14, lowest_cm=5, lap_s=2.5, phase_rad=phase_rad + 1), size_cm=TAG_CM),
+    ]
+
+
+def tracked(
+    world: World, camera: SimCamera, shots: list[tuple[int, Seen]], lens: bool, robots: Robots | None = None
+) -> Score:
+    """As `aprilcam track` does it."""
+    position, fusion = CameraPosition(height_cm=camera.position[2]), PlayfieldPoses()
+    setup = Setup(
+        world.playfield, robots or world.robots_document(), position, true_lens(camera) if lens else None
+    )
+    placed = replay((seen for _, seen in shots), setup, lambda _: None)
+    return Score().add(world, [fused for frame in placed for fused in fusion.update("camera", frame)])
+
+
+def one_camera(frames: int, flaws: Collection[str]) -> None:
+    world = World(default_playfield(), two_drones(), marker_yaw_rad=None)
+    _, camera, imaging = realistic(world, DEFAULT_CAMERA, flaws=flaws)
+    renderer, tracker, peer = (
+        Renderer(world, camera, imaging),
+        Tracker(),
+        apriltag3_poses(true_lens(camera), TAG_CM),
+    )
+    peer_errors = []
+
+    def detect(_: int) -> Any:
+        gray, truths = renderer.gray(), world.free_states()
+        for number, rotation, position in peer(gray):
+            if truth := truths.get(f"apriltag_{number}"):
+                error = camera.rotation.T @ position + camera.position - truth.position
+                turn = turns_of(camera.rotation.T @ rotation @ truth.rotation.T)
+                peer_errors.append((10 * np.linalg.norm(error), np.degrees(np.linalg.norm(turn))))
+        return tracker.update(gray, world.time_s)
+
+    shots = film(world, [camera], detect, frames)
+    print("  given the lens:", tracked(world, camera, shots, lens=True))
+    print("  height only:   ", tracked(world, camera, shots, lens=False))
+    mm, degrees = np.array(peer_errors).T
+    print(
+        f"  AprilTag 3:     {rms(mm):.2f} mm and {rms(degrees):.2f} degrees RMS; "
+        f"{len(mm) / (2 * frames):.1%} posed; {np.mean(degrees > FLIP_DEGREES):.1%} flipped"
+    )
+
+
+def overhead(frames: int) -> None:
+    one_camera(frames, ())
+
+
+def on_the_realistic_camera(frames: int) -> None:
+    for without in ((), ("sag",)):
+        print(" ", "on a flat table" if without else "on a table that sags 6 mm")
+        one_camera(frames, INDOOR_FLAWS.difference(without))
+
+
+def tumbling_cube(frames: int) -> None:
+    world, cameras = (
+        World(default_playfield(), [cube(10)], marker_yaw_rad=None),
+        [DEFAULT_CAMERA, *SIDE_CAMERAS],
+    )
+    parts = [(Renderer(world, camera), Tracker()) for camera in cameras]
+    lesson, test = (
+        film(
+            world, cameras, lambda index: parts[index][1].update(parts[index][0].gray(), world.time_s), frames
+        )
+        for _ in range(2)
+    )
+    robots = unmeasured(world.robots_document())
+    studio = Studio(world, cameras, robots, lens=False)
+    studio.play(lesson)
+    studio.configure(Robots(robots=learn_shape(robots.robots, footage_of(studio, lesson), None).mounts))
+    print("  shape learned from other frames:", Score().add(world, studio.play(test)))
+
+
+def still(frames: int) -> None:
+    """One tag squarely faces the camera, and the others are 3, 6 and 20 degrees from it."""
+    camera, bodies = DEFAULT_CAMERA, []
+    for number, (x, y, degrees) in enumerate(
+        [(-18, 10, 0), (15, 12, 3), (-15, -14, 6), (18, -12, 20)], start=10
+    ):
+        east, north, up = np.subtract(camera.position, (x, y, 5))
+        facing = -np.arctan2(north, np.hypot(east, up)), np.arctan2(east, up) + np.radians(degrees), 0.0
+        bodies.append(drone(number, hovering(FreePose(x, y, 5, *facing)), size_cm=TAG_CM))
+    world = World(default_playfield(), bodies)
+    renderer, tracker = Renderer(world, camera), Tracker()
+    shots = film(world, [camera], lambda _: tracker.update(renderer.gray(), world.time_s), frames)
+    fused = Studio(world, [camera], world.robots_document()).play(shots)[10:]
+    for body in bodies:
+        score = Score().add(World(world.playfield, [body]), fused)
+        print(f"  {body.name}: {np.count_nonzero(score.degrees > FLIP_DEGREES)} flips;", score)
+
+
+def covariance(frames: int) -> None:
+    """Rooms as people measure them: markers to 0.5 mm, the height to 5 mm and the tags' size to 0.1%."""
+    rng, inside = np.random.default_rng(0), []
+    for room in range(12):
+        world = World(default_playfield(), two_drones(room), seed=room, marker_yaw_rad=None)
+        world.markers = [
+            replace(it, x=rng.normal(it.x, 0.05), y=rng.normal(it.y, 0.05)) for it in world.markers
+        ]
+        camera = camera_over(
+            120, 80, camera_height_cm=rng.uniform(115, 140), tilt_rad=rng.uniform(0, 0.3),
+            tilt_toward_rad=rng.uniform(-3, 3), k1=rng.uniform(-0.15, 0), border_cm=8,
+        )  # fmt: skip
+        renderer, tracker = Renderer(world, camera, seed=room), Tracker()
+        shots = film(world, [camera], lambda _: tracker.update(renderer.gray(), world.time_s), frames)  # noqa: B023
+        mounts = world.robots_document().robots
+        robots = Robots(
+            robots=[it.model_copy(update={"size_cm": TAG_CM * rng.normal(1, 0.001)}) for it in mounts]
+        )
+        taped = replace(camera, position=(*camera.position[:2], rng.normal(camera.position[2], 0.5)))
+        score = tracked(world, taped, shots, False, robots)
+        inside.append(score.inside)
+        print(" ", score)
+    print(f"  all rooms: {np.mean(inside):.1%} inside the 95% ellipsoid")
+
+
+def speed(frames: int) -> None:
+    """CPU time from detections to poses, with free and planar robots timed turn and turn about."""
+    places = [(x, y) for x in (-36, -18, 0, 18, 36) for y in (-21, -7, 7, 21)]
+    for count in (1, 20):
+        runs = []
+        for free in (True, False):
+            flight = partial(
+                flying, radius_cm=3, lowest_cm=8, rise_cm=8 * free, bank_rad=0.35 * free, lap_s=2
+            )
+            bodies = [drone(10 + i, flight(places[i], phase_rad=i), size_cm=TAG_CM) for i in range(count)]
+            world = World(default_playfield(), bodies)
+            changes = {} if free else {"free": False, "mount_z": 8}
+            robots = Robots(robots=[it.model_copy(update=changes) for it in world.robots_document().robots])
+            shots = film(world, [DEFAULT_CAMERA], exact_corners(world, [DEFAULT_CAMERA], 0.015), frames)
+            runs.append((Studio(world, [DEFAULT_CAMERA], robots), shots))
+        times = np.zeros((frames, 2))
+        for frame, kind in np.ndindex(times.shape):
+            start = time.thread_time()
+            runs[kind][0].play([runs[kind][1][frame]])
+            times[frame, kind] = time.thread_time() - start
+        of_free, of_planar = 1e3 * np.median(times[30:], axis=0)
+        seen = np.mean([(seen.detections.numbers > 9).sum() for _, seen in runs[0][1]])
+        print(f"  {seen:.1f} in view: free {of_free:.2f} ms, planar {of_planar:.2f} ms")
+
+
+PARTS: dict[str, tuple[Callable[[int], None], int]] = {
+    "overhead": (overhead, 450),
+    "realistic": (on_the_realistic_camera, 450),
+    "cube": (tumbling_cube, 450),
+    "still": (still, 10_010),
+    "covariance": (covariance, 120),
+    "speed": (speed, 400),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+    parser.add_argument("--frames", type=int)
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    for name in arguments.parts or PARTS:
+        run, frames = PARTS[name]
+        print(name)
+        run(arguments.frames or frames)
+
+
+if __name__ == "__main__":
+    main()

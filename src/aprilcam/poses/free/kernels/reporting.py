@@ -1,0 +1,78 @@
+"""A body's filter as its published pose, with the errors that no filter averages away."""
+
+from aprilcam.poses.free.kernels.algebra import (
+    Vector,
+    dot,
+    matrix,
+    moved,
+    put,
+    put_matrix,
+    scaled,
+    squared_sigmas,
+    turned_matrix,
+    vector,
+)
+from aprilcam.poses.free.kernels.compiling import kernel
+from aprilcam.poses.free.kernels.sighting import area, camera_error, edges
+from aprilcam.poses.free.state import MOTION_TERMS, READOUT, TURN, VELOCITY, Record
+
+# The share of a corner's variance that lasts from frame to frame: its place on the pixels, and the print.
+_LASTING_SHARE = 0.3
+_SHARED_BY_CAMERAS = 0.7
+_MOVING = 30.0  # squared standard deviations from zero, past which a rate is reported
+_USUAL_SPEED_CM_S = 30.0
+
+
+@kernel
+def report(body: Record, fit: Record, seen: Record, camera: Record, result: Record, work: Record) -> None:
+    """`seen` is the body's largest sighting, and `fit` the pose from this round alone."""
+    rotation, position = matrix(body.rotation), vector(body.mean, 0)
+    put_matrix(result.rotation, rotation)
+    put(result.position, 0, position)
+    result.has_twist = body.frames > 1
+    for first in range(VELOCITY, VELOCITY + 6, 3):
+        rate = vector(body.mean, first)
+        moving = body.frames > 1 and squared_sigmas(rate, body.covariance, first) > _MOVING
+        put(result.twist, first - VELOCITY, scaled(rate, 1.0 if moving else 0.0))
+
+    stretch = camera.stretch_variance
+    if body.frames == 1:
+        # With no velocity yet, an unknown readout may have stretched the tag.
+        front = edges(seen.shape)[1]
+        rows = area(seen.pixels) / camera.image_size[1] ** 2
+        stretch += _USUAL_SPEED_CM_S**2 * camera.readout_variance[1] * rows / dot(front, front)
+    lasting = _LASTING_SHARE + stretch * area(seen.rays) / (16 * seen.sigma**2)
+    camera_error(seen, camera, rotation, position, work)
+    for row in range(6):
+        for column in range(6):
+            variance = body.covariance[row, column] + lasting * fit.normal[row, column]
+            for axis in range(2):
+                by_readout = fit.normal[row, READOUT + axis] * fit.normal[column, READOUT + axis]
+                variance += by_readout * camera.readout_variance[axis]
+            if body.terms == MOTION_TERMS:
+                variance += work.block[row, column]
+            result.covariance[row, column] = variance
+            result.twist_covariance[row, column] = body.covariance[VELOCITY + row, VELOCITY + column]
+    shared = min(seen.mount_variance, body.shift_variance)
+    if body.terms > MOTION_TERMS:
+        # The filter takes the cameras' errors as independent, but all were calibrated on one survey.
+        shared += _SHARED_BY_CAMERAS * min(work.block[0, 0], work.block[1, 1], work.block[2, 2])
+    for axis in range(3):
+        result.covariance[axis, axis] += shared
+
+
+@kernel
+def hedge(result: Record, shift: Vector, turn: Vector, chance: float, least_stretch: float) -> None:
+    """Moves the pose toward its mirror image by the chance that that is the true one, and covers both.
+
+    Half way between them the tag faces the camera. That is covered too, if the foreshortening which says
+    otherwise is not clearly above `least_stretch`.
+    """
+    foreshortening = dot(turn, turn) / 8
+    doubt = chance * (1.0 - chance) + 0.25 / (1.0 + (foreshortening / (least_stretch + 1e-30)) ** 4)
+    put(result.position, 0, moved(vector(result.position, 0), shift, chance))
+    put_matrix(result.rotation, turned_matrix(matrix(result.rotation), scaled(turn, chance)))
+    gap = shift + turn
+    for row in range(TURN + 3):
+        for column in range(TURN + 3):
+            result.covariance[row, column] += doubt * gap[row] * gap[column]
