@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from aprilcam.bringup.network import Target
 from aprilcam.bringup.options import DaemonOptions
+from aprilcam.bringup.replaying import replayed_cameras
 from aprilcam.cameras.source_names import check_source
 from aprilcam.errors import InvalidArgument, listing
 from aprilcam.field.user_files import UserFiles
@@ -27,7 +28,8 @@ def resolve_options(
     source: Sequence[str] | None = None, camera: Sequence[str] | None = None, **given: Any
 ) -> DaemonOptions:
     """Also opens each file that they name, so that a bad one is refused before anything starts."""
-    options = checked_options(**given, cameras=named_cameras(source, camera or []) if source else [])
+    chosen = source and (replayed_cameras(source, camera or []) or named_cameras(source, camera or []))
+    options = checked_options(**given, cameras=chosen or [])
     playfields = [Playfield.load(options.playfield)] if options.playfield else []
     refuse_mounted_markers(playfields, Robots.load(options.robots).robots if options.robots else [])
     if options.role == "field" and source:
@@ -44,7 +46,7 @@ def resolve_options(
         )
     return options.model_copy(
         update={
-            "cameras": [_opened(each, files) for each in cameras],
+            "cameras": cameras if options.take else [_opened(each, files) for each in cameras],
             "playfield": options.playfield and options.playfield.absolute(),
             "robots": options.robots and options.robots.absolute(),
         }

@@ -10,9 +10,10 @@ from aprilcam.bringup.exit_status import one_line_exit
 from aprilcam.bringup.options import DaemonOptions
 from aprilcam.bringup.startup import claim_field, daemon_id, start_node
 from aprilcam.errors import AprilCamError, InvalidArgument
+from aprilcam.field.store import Store
 from aprilcam.field.user_files import UserFiles
 from aprilcam.model.options import DEFAULT_CAMERA, CameraNodeOptions, CameraOption
-from aprilcam.model.paths import config_dir
+from aprilcam.model.paths import config_dir, state_dir
 from aprilcam.ros.process import run_node
 
 logger = logging.getLogger(__name__)
@@ -51,6 +52,11 @@ def field_node() -> None:
 
     node, options, _ = start_node("field_node")
     claim_field(options)
+    if options.take:
+        from aprilcam.takes.settings import FieldSettings
+        from aprilcam.takes.take import Take
+
+        FieldSettings.of(Take(options.take).field).put_in(Store(state_dir(), logger.warning))
     run_node(node, create(node, options, daemon_id()))
 
 

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from aprilcam.model.dictionaries import checked_names
 from aprilcam.model.names import DEFAULT_NAMESPACE, checked_namespace
 from aprilcam.model.options import Detector, FieldOptions
+from aprilcam.takes.folders import is_take
 
 Role = Literal["all", "camera", "field"]
 Network = Literal["local", "lan"]
@@ -26,8 +27,13 @@ class DaemonOptions(FieldOptions):
     web_port: Annotated[int, Field(ge=0, le=65_535)] = 8765
     rviz: bool = False
 
+    @property
+    def take(self) -> Path | None:
+        """The one that is replayed."""
+        return next(filter(is_take, (Path(camera.source) for camera in self.cameras)), None)
+
     def own_folder(self, folder: Path) -> Path:
-        """Within the state or config folder. Neither another field nor the simulator may replace a file."""
+        """Within the state or config folder. No other field, simulator or take may replace a file."""
         if self.namespace != DEFAULT_NAMESPACE:
             folder = folder / "namespaces" / (self.namespace[1:].replace("/", ".") or "_")
-        return folder / "sim" if self.simulated else folder
+        return folder / "sim" if self.simulated else folder / "replay" if self.take else folder

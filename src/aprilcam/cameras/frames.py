@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aprilcam.cameras import jpeg
+from aprilcam.model.tags import Detections
 
 Pixels = NDArray[np.uint8]
 
@@ -58,6 +59,7 @@ class Frame:
     stamp: float
     picture: Picture
     missed: int = 0  # frames that the source passed over to give this one
+    detections: Detections | None = None  # where the source recorded them
 
     @property
     def gray(self) -> Pixels:

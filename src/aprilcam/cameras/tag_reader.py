@@ -70,6 +70,9 @@ class TagReader:
 
     def read(self, frame: Frame) -> tuple[Frame, Detections]:
         """Also gives the frame that the corners are in."""
+        if frame.detections is not None:
+            self._latest = frame.detections
+            return frame, self._latest
         if self._mirrored:
             shown = frame.picture
             turned = Picture(lambda: _flipped(shown.gray), lambda: _flipped(shown.colour()))

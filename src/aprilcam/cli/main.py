@@ -25,6 +25,8 @@ from aprilcam.cli import (
     playfield,
     printing,
     races,
+    reprocess,
+    takes,
     view,
 )
 
@@ -34,6 +36,7 @@ GROUPS = {
     "playfield": "Make, store and query playfields.",
     "course": "Save and load what has been drawn.",
     "race": "Time robots through gates.",
+    "record": "Record trials as takes.",
     "tags": "Print tags, and mount them on robots.",
 }
 COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
@@ -50,6 +53,12 @@ COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "clip": (journal.clip, "Save the last seconds as a video."),
     "drive": (journal.drive, "Explain a drive, or export it as CSV."),
     "search": (journal.search, "Find moments in clips and the journal."),
+    "record start": (takes.start, "Start a take."),
+    "record stop": (takes.stop, "End the take, and sum it up."),
+    "record list": (takes.list_takes, "List the takes."),
+    "export": (takes.export, "Write a take's trajectories as CSV, TUM or Parquet."),
+    "report": (takes.report, "Make a page of a take's figures."),
+    "reprocess": (reprocess.reprocess, "Make a take from another with new settings, or from videos."),
     "detect": (offline.detect, "Find the tags in pictures."),
     "track": (offline.track, "Turn a recording into poses."),
     "camera list": (camera.list_cameras, "List the cameras and their state."),

@@ -6,6 +6,7 @@ from aprilcam.client.field_tools import FieldTools
 from aprilcam.client.journal_tools import JournalTools
 from aprilcam.client.place_tools import PlaceTools
 from aprilcam.client.race_tools import RaceTools
+from aprilcam.client.take_tools import TakeTools
 from aprilcam.client.view_tools import ViewTools
 
 
@@ -16,6 +17,7 @@ class Client(
     PlaceTools,
     AnnotationTools,
     JournalTools,
+    TakeTools,
     RaceTools,
 ):
     """Every MCP tool as a method, in centimetres."""

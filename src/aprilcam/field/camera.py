@@ -47,6 +47,8 @@ class CameraReport(Record):
 class FieldCamera:
     """`Field` feeds it while holding `lock`. The methods that others call take the lock themselves."""
 
+    unsaved = ("_history", "contested_until")
+
     def __init__(
         self,
         number: int,

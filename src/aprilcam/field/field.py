@@ -11,8 +11,9 @@ from typing import Any
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.errors import AprilCamError, CameraNotPresent
 from aprilcam.field.camera import SILENCE_S, CameraReport, FieldCamera
+from aprilcam.field.checkpointed_pipeline import CheckpointedPipeline
 from aprilcam.field.importer import Defaults, Importer
-from aprilcam.field.pipeline import Observed, PosePipeline
+from aprilcam.field.pipeline import Observed
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.field.store import Store
 from aprilcam.field.world_frame import WorldFrame
@@ -48,10 +49,12 @@ class Field:
         self._store = Store(state, self.report)
         self._world = WorldFrame(self._store, self.report)
         self._importer = Importer(self._store, self._world, options, config, defaults, self.report)
-        self._pipeline = PosePipeline(self._store, clock, monotonic, self.notify, self.report)
+        self._pipeline = CheckpointedPipeline(self._store, clock, monotonic, self.notify, self.report)
         self.calibration_writer = self._pipeline.calibration_writer
         self.robot_sources = self._pipeline.robot_sources
         self.disagreements = self._pipeline.disagreements
+        self.keep_checkpoints = self._pipeline.keep_checkpoints
+        self.latest_checkpoint = self._pipeline.latest_checkpoint
         self.await_next_frames = self._pipeline.await_next_frames
         expected = {camera.name for camera in options.cameras}
         self._registered = {name for name in self._store.cameras if name in expected}

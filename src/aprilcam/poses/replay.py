@@ -48,7 +48,7 @@ def replay(frames: Iterable[Seen], setup: Setup, notify: Callable[[str], None]) 
     remaining = iter(frames)
     held: list[Seen] = []
     if setup.playfield:
-        camera.restore(_first_calibration(remaining, setup, held))
+        camera.restore(first_calibration(remaining, setup, held))
         for warning in (camera.detail(), *map(camera.mount_warning, setup.robots.robots)):
             if warning:
                 notify(warning)
@@ -62,7 +62,7 @@ def replay(frames: Iterable[Seen], setup: Setup, notify: Callable[[str], None]) 
         yield last
 
 
-def _first_calibration(frames: Iterator[Seen], setup: Setup, held: list[Seen]) -> Calibration | None:
+def first_calibration(frames: Iterator[Seen], setup: Setup, held: list[Seen]) -> Calibration | None:
     camera = _learning(setup)
     for seen in frames:
         held.append(seen)

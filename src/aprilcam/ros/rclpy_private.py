@@ -16,7 +16,7 @@ def take(subscription: Any) -> tuple[Any, Mapping[str, Any]] | None:
     """The oldest waiting message, and what the middleware says of its delivery."""
     with subscription.handle:
         taken: tuple[Any, Mapping[str, Any]] | None = subscription.handle.take_message(
-            subscription.msg_type, False
+            subscription.msg_type, subscription.raw
         )
     return taken
 

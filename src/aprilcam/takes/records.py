@@ -10,10 +10,10 @@ MAX_TOPICS = 100
 
 TakeState = Literal["recording", "complete", "interrupted"]
 TakeName = Annotated[str, Field(max_length=100, description="Letters, digits, spaces and . _ -, as trial-3.")]
-Pictures = Annotated[bool, Field(description="Also each camera's JPEGs: about 200 MB a minute a camera.")]
+Pictures = Annotated[bool, Field(description="Also each camera's JPEGs: about 250 MB a minute a camera.")]
 Topics = Annotated[
     list[Annotated[str, Field(max_length=200)]],
-    Field(max_length=MAX_TOPICS, description="Other ROS topics, such as /robot/odom; * matches any text."),
+    Field(max_length=MAX_TOPICS, description="Other ROS topics, such as /robot/odom or /*/odom."),
 ]
 Start = Annotated[float, Field(ge=0, le=1e6)]
 Span = Annotated[float, Field(gt=0, le=60)]

@@ -29,6 +29,7 @@ from aprilcam.ros.nodes.camera.lens import CameraLens
 from aprilcam.ros.nodes.camera.tracker import CameraTracker
 from aprilcam.ros.services import serve
 from aprilcam.srv import GetImage
+from aprilcam.takes.folders import is_take
 
 if TYPE_CHECKING:
     from aprilcam.cameras.v4l2.naming import DeviceNames
@@ -142,6 +143,10 @@ class CameraDriver:
 
     def _opener(self) -> Callable[[], Source]:
         shared = self._shared
+        if self._kind == "file" and is_take(Path(self._source)):
+            from aprilcam.ros.nodes.camera.take_source import TakeSource
+
+            return partial(TakeSource, self._source, self._name)
         if self._kind == "file":
             return partial(open_file, self._source, self._notes)
         if self._kind == "stream":

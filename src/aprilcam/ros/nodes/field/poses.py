@@ -10,6 +10,7 @@ from aprilcam.ros.convert import to_message, to_seconds
 from aprilcam.ros.graph import STREAM, topic
 from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.nodes.field.robot_topics import RobotTopics
+from aprilcam.ros.nodes.field.take_feed import TakeFeed
 from aprilcam.ros.packed import pack_states, unpack_detections
 from aprilcam.ros.rclpy_private import SubscriptionWaiter
 
@@ -22,6 +23,7 @@ class FieldPoses:
         self._node, self._field = node, field
         self.robots = RobotTopics(self._node)
         self._states = self._node.create_publisher(RobotStates, topic("robot_states"), STREAM)
+        self._take_feed = TakeFeed(node, field)
         self._tag_topics: dict[tuple[str, str], Any] = {}
         self._frames: dict[str, str] = {}
         self._advertise(field.snapshot())
@@ -60,6 +62,7 @@ class FieldPoses:
                 if self._states.get_subscription_count():
                     self._states.publish(pack_states(observed.playfield, fused.states, frame))
                 self._publish_tags(("playfields", observed.playfield), fused, frame)
+        self._take_feed.publish(message, observed, frame)
         self._field.share(observed)
         self._publish_tags(
             ("cameras", message.camera), observed.placed, frame or self._node.optical_frame(message.camera)

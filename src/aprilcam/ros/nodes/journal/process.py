@@ -16,6 +16,7 @@ from aprilcam.ros.convert import to_message
 from aprilcam.ros.graph import topic
 from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.nodes.journal.subscriptions import JournalSubscriptions
+from aprilcam.ros.nodes.journal.takes import TakeServices
 from aprilcam.ros.process import Step
 from aprilcam.ros.services import serve
 
@@ -24,7 +25,8 @@ TICK_S = 0.1
 
 def create(node: AprilCamNode) -> list[Step]:
     recorder = Recorder(Database(state_dir() / "journal.sqlite3"), pose_clock=node.now)
-    subscriptions = JournalSubscriptions(node, recorder)
+    takes = TakeServices(node, recorder)
+    subscriptions = JournalSubscriptions(node, recorder, takes.hear_command)
     events = node.create_publisher(Event, topic("events"), QoSProfile(depth=200))
 
     def tick() -> None:
@@ -36,6 +38,7 @@ def create(node: AprilCamNode) -> list[Step]:
         time.sleep(TICK_S)
 
     subscriptions.catch_up()
+    node.context.on_shutdown(takes.close)
     node.context.on_shutdown(recorder.close)
 
     answers = Answers(recorder, clips_dir(), subscriptions.catch_up)
@@ -55,4 +58,4 @@ def create(node: AprilCamNode) -> list[Step]:
     serve(node, srv.GetDriveGraph, "get_drive_graph", answers.get_drive_graph, slow=True)
     serve(node, srv.GetDriveTrack, "get_drive_track", answers.get_drive_track, slow=True)
     serve(node, srv.ExportClip, "export_clip", answers.export_clip, slow=True)
-    return [tick]
+    return [takes.step, tick]

@@ -52,8 +52,10 @@ def _waiting(node: AprilCamNode, subscription: Any) -> Iterator[tuple[float, Han
 
 
 class JournalSubscriptions:
-    def __init__(self, node: AprilCamNode, recorder: Recorder) -> None:
-        self._node = node
+    def __init__(
+        self, node: AprilCamNode, recorder: Recorder, on_command: Callable[[str, Any, float], None]
+    ) -> None:
+        self._node, self._on_command = node, on_command
         self._recorder = recorder
         self._subscriptions: dict[_Wanted, Any] = {}
         self._robots: set[str] = set()
@@ -84,6 +86,8 @@ class JournalSubscriptions:
         problems = self._recorder.input_problems = list[str]()
         for key, (handler, qos) in wanted.items():
             if key not in self._subscriptions:
+                if qos is _COMMANDS:
+                    handler = partial(self._pass_on, self._node.resolve_topic_name(key.topic), handler)
                 try:
                     subscription = self._node.create_subscription(
                         key.message_type, key.topic, handler, qos, callback_group=self._node.polled
@@ -122,6 +126,10 @@ class JournalSubscriptions:
             name = (sticks.get(owner) or topic("robots", owner, "joy")) if owner else SHARED_STICK
             if "sensor_msgs/msg/Joy" in types_on(name):
                 yield _Wanted(name, Joy, owner), partial(self._on_stick, owner), _COMMANDS
+
+    def _pass_on(self, name: str, handler: Handler, message: Any, received: float) -> None:
+        self._on_command(name, message, received)
+        handler(message, received)
 
     def _on_field_state(self, message: FieldState, _received: float) -> None:
         self._recorder.configure(FieldSnapshot.model_validate(from_message(message)))

@@ -1,0 +1,50 @@
+"""What the recorder of a take is told of each frame. Nothing is built while none listens."""
+
+from rclpy.qos import QoSProfile
+from std_msgs.msg import Empty
+
+from aprilcam.field.field import Field
+from aprilcam.field.pipeline import Observed
+from aprilcam.msg import PackedDetections, PipelineFrame
+from aprilcam.ros.convert import to_time
+from aprilcam.ros.graph import STREAM, topic
+from aprilcam.ros.node import AprilCamNode
+from aprilcam.ros.packed import pack_states
+
+_FRAMES = QoSProfile(depth=300)
+
+
+class TakeFeed:
+    def __init__(self, node: AprilCamNode, field: Field) -> None:
+        self._field = field
+        self._sequence = 0
+        self._asked = False
+        self._frames = node.create_publisher(PipelineFrame, topic("take", "frames"), _FRAMES)
+        node.create_subscription(Empty, topic("take", "checkpoint_requests"), self._ask, STREAM)
+
+    def publish(self, detections: PackedDetections, observed: Observed, frame: str | None) -> None:
+        self._sequence += 1
+        if not self._frames.get_subscription_count():
+            self._field.keep_checkpoints(False)
+            return
+        published = [
+            pack_states(observed.playfield, states, frame)
+            for fused in observed.fused
+            for states in fused.captured
+            if observed.playfield and frame
+        ]
+        self._frames.publish(
+            PipelineFrame(
+                sequence=self._sequence,
+                received=to_time(observed.placed.received),
+                detections=detections,
+                published=published,
+                checkpoint=self._field.latest_checkpoint(),
+            )
+        )
+        if observed.fused or not observed.playfield:  # or another camera's frame is about to come
+            asked, self._asked = self._asked, False
+            self._field.keep_checkpoints(True, asked)
+
+    def _ask(self, _message: Empty) -> None:
+        self._asked = True
