@@ -77,6 +77,10 @@ class PosePipeline:
             self._configure(camera)
             poses.restore(store.calibrations.get(name))
 
+    def remove_camera(self, name: str) -> None:
+        with self._lock:
+            del self._cameras[name]
+
     def reconfigure(self, *documents: CameraDocument) -> None:
         """Applies the store's present contents, and makes the given configs live."""
         with self._lock:
@@ -119,8 +123,8 @@ class PosePipeline:
         self, name: str, detections: Detections, stamp: float, image_size: tuple[int, int]
     ) -> Observed | None:
         with self._lock:
-            camera = self._cameras[name]
-            if self._monotonic() < camera.contested_until:
+            camera = self._cameras.get(name)
+            if camera is None or self._monotonic() < camera.contested_until:
                 return None
             placed = camera.poses.update(detections, stamp, image_size, self._clock())
             self.changed |= not camera.has_frame
