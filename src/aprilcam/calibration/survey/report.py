@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from aprilcam.calibration.checks import FEWEST_MARKERS, tag_label
+from aprilcam.calibration.checks import FEWEST_MARKERS, in_a_line, tag_label
 from aprilcam.calibration.survey.footage import Footage
 from aprilcam.calibration.survey.layout import Layout
 from aprilcam.calibration.survey.views import SquareId
@@ -66,7 +66,8 @@ def left_out_tags(reasons: Mapping[TagId, str]) -> dict[str, str]:
 
 def quality_warnings(markers: list[SurveyedMarker], footage: Sequence[Footage]) -> list[str]:
     """Raises NotCalibrated for a survey too vague to use."""
-    extent = span(np.array([complex(marker.position.x, marker.position.y) for marker in markers]))
+    places = np.array([complex(marker.position.x, marker.position.y) for marker in markers])
+    extent = span(places)
     sigma, worst = (
         rms([marker.sigma_cm for marker in markers]),
         max(markers, key=lambda marker: marker.sigma_cm),
@@ -79,6 +80,15 @@ def quality_warnings(markers: list[SurveyedMarker], footage: Sequence[Footage]) 
         raise NotCalibrated(f"{vague}; {advice}")
     warnings = [f"{vague}; {advice}"] if sigma > _NOTABLE_SIGMA * extent else []
     for each in footage:
-        if (count := sum(each.camera in marker.cameras for marker in markers)) < FEWEST_MARKERS:
-            warnings.append(f"{each.camera} sees {count} markers, and needs {FEWEST_MARKERS} to give poses")
+        own = np.array(
+            [place for place, marker in zip(places, markers, strict=True) if each.camera in marker.cameras]
+        )
+        if len(own) < FEWEST_MARKERS:
+            warnings.append(
+                f"{each.camera} sees {len(own)} markers, and needs {FEWEST_MARKERS} to give poses"
+            )
+        elif in_a_line(own):
+            warnings.append(
+                f"the markers that {each.camera} sees lie in a line; spread them for it to give poses"
+            )
     return warnings
