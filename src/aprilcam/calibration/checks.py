@@ -12,7 +12,7 @@ from aprilcam.calibration.parameters import PRINT_STRETCH, Optics
 from aprilcam.calibration.priors import CameraPriors, Prior
 from aprilcam.calibration.room_bundle import places_of
 from aprilcam.errors import NotCalibrated, listing
-from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Points, as_pairs, rms, similarity, span
+from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Points, Reals, as_pairs, rms, similarity, span
 from aprilcam.model.tags import TagId
 
 FEWEST_MARKERS = 4
@@ -33,6 +33,11 @@ def tag_label(tag: TagId) -> str:
 def missing_markers(inputs: CalibrationInputs) -> list[TagId]:
     seen = {marker.tag for marker in inputs.markers} | inputs.mounted
     return [tag for tag, marker in inputs.playfield.markers.items() if marker.required and tag not in seen]
+
+
+def in_a_line(points: Reals) -> bool:
+    extents = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+    return bool(extents[1] <= _NARROWEST_LAYOUT * extents[0])
 
 
 def check_view(inputs: CalibrationInputs) -> None:
@@ -63,8 +68,7 @@ def check_view(inputs: CalibrationInputs) -> None:
         raise NotCalibrated(f"{FEWEST_MARKERS} markers are needed, and only these are in view: {seen}")
     centres, fronts, lefts = (corners_of(markers) @ CENTRE_FRONT_LEFT).T
     for points, where in ((places_of(markers), "survey"), (as_pairs(centres), "picture")):
-        extents = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
-        if extents[1] <= _NARROWEST_LAYOUT * extents[0]:
+        if in_a_line(points):
             raise NotCalibrated(f"the markers lie in a line in the {where}; spread them over the field")
     if np.median((fronts.conj() * lefts).imag) > 0:
         raise NotCalibrated(_MIRRORED)

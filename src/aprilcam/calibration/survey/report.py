@@ -87,7 +87,7 @@ def quality_warnings(markers: list[SurveyedMarker], footage: Sequence[Footage]) 
             warnings.append(
                 f"{each.camera} sees {len(own)} markers, and needs {FEWEST_MARKERS} to give poses"
             )
-        elif in_a_line(own):
+        elif in_a_line(as_pairs(own)):
             warnings.append(
                 f"the markers that {each.camera} sees lie in a line; spread them for it to give poses"
             )
