@@ -7,6 +7,7 @@ import argparse
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import cv2
@@ -19,6 +20,8 @@ from aprilcam.poses import CameraPoses, PlayfieldPoses
 from aprilcam.poses.replay import Seen, Setup, replay
 from aprilcam.printing.layout import plain_playfield
 from aprilcam.sim.camera import SimCamera, camera_over, random_camera
+from aprilcam.sim.flaws import INDOOR_FLAWS, realistic
+from aprilcam.sim.imaging import Imaging
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.scene import crowd
 from aprilcam.sim.things import Pose, tagged_robot
@@ -27,6 +30,8 @@ from aprilcam.sim.world import World
 from aprilcam.vision import Tracker
 
 CORNER_NOISE_PX = 0.03
+# A sagging table would hide the differences between the rows. `webcam.py` measures it.
+FLAWS = INDOOR_FLAWS - {"sag"}
 INSIDE_95 = 5.991  # chi-squared with two degrees of freedom
 
 
@@ -69,10 +74,13 @@ def film(seed: int, grid: int, rendered: bool) -> Scene:
     robots = [tagged_robot(number, height_cm=rng.uniform(5, 15), cruise_cm_s=25) for number in range(7, 12)]
     data = plain_playfield(columns=grid, rows=grid).as_data() | ({"april_tags": []} if grid == 2 else {})
     world = World(Playfield.parse(data), robots, seed=seed, viewpoint=camera.position, marker_yaw_rad=None)
-    renderer, tracker = (Renderer(world, camera, seed=seed), Tracker()) if rendered else (None, None)
+    renderer = tracker = None
+    if rendered:
+        world, camera, imaging = realistic(world, camera, Imaging(colour=False), flaws=FLAWS, seed=seed)
+        renderer, tracker = Renderer(world, camera, imaging, seed=seed), Tracker()
     frames, truth = [], []
     # Without pictures to track, frames can be far apart, so that the robots reach the whole table.
-    for stamp in np.arange(45) / (30 if rendered else 4):
+    for stamp in np.arange(150) / 30 if rendered else np.arange(45) / 4:
         world.advance_to(stamp)
         if renderer and tracker:
             detections = tracker.update(renderer.gray(), stamp)
@@ -273,11 +281,12 @@ def handover(seeds: range) -> None:
 
 
 def speed(_: range) -> None:
-    for robots, size in ((10, (1280, 800)), (100, (1920, 1080))):
+    for (robots, size), flaws in product(((10, (1280, 800)), (100, (1920, 1080))), ((), ("shutter", "lean"))):
         scale = 1 if robots == 10 else 2.5
         playfield = plain_playfield(120 * scale, 80 * scale)
         camera = camera_over(120 * scale, 80 * scale, camera_height_cm=127 * scale, size=size, k1=-0.1)
-        world = World(playfield, crowd(robots), viewpoint=camera.position)
+        world = World(playfield, crowd(robots, cruise_cm_s=30 * scale), viewpoint=camera.position)
+        world, camera, _imaging = realistic(world, camera, flaws=flaws)
         rng, poses, fusion = np.random.default_rng(0), CameraPoses(), PlayfieldPoses()
         poses.configure(playfield, world.robots_document(), CameraPosition(height_cm=127 * scale), None)
         frames = []
@@ -291,9 +300,9 @@ def speed(_: range) -> None:
             middle = time.thread_time()
             fused.to_record(0.0)
             costs.append((middle - start, time.thread_time() - middle))
-        (poses_ms, record_ms), solve_ms = np.median(costs[20:], axis=0) * 1e3, np.max(costs) * 1e3
+        (poses_ms, record_ms), solve_ms = np.median(costs[100:], axis=0) * 1e3, np.max(costs) * 1e3
         print(
-            f"{len(frames[-1][0])} tags: both updates {poses_ms:.3f} ms, a TagFrame {record_ms:.2f} ms, ",
+            f"{len(frames[-1][0])} tags, flaws {flaws}: both updates {poses_ms:.3f} ms, a TagFrame {record_ms:.2f} ms, ",
             end="",
         )
         print(f"the calibration {solve_ms:.0f} ms (CPU time)")
@@ -303,7 +312,7 @@ def main() -> None:
     parts: dict[str, tuple[Callable[[range], None], int]] = {
         "accuracy": (accuracy, 60),
         "survey": (survey, 200),
-        "rendered": (lambda seeds: accuracy(seeds, rendered=True), 40),
+        "rendered": (lambda seeds: accuracy(seeds, rendered=True), 12),
         "handover": (handover, 10),
         "speed": (speed, 1),
     }
