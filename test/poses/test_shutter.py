@@ -140,3 +140,13 @@ def test_a_recording_has_what_it_teaches_applied_from_its_first_frame():
     first, rest = score(frames[:2], rig.paths), score(frames[2:], rig.paths)
     assert len(frames) == 45 and first.posed == rest.posed == 1
     assert first.mm < 0.6 and first.degrees < 0.5 and rest.mm < 0.2 and rest.degrees < 0.1
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_shear_and_lean_are_not_taken_for_a_rise(learned, restored):
+    rig = Webcam(fleet(lean_rad=0.14))
+    rig.poses.restore(learned if restored else None)
+    rig.run(2.5)
+    for frame in rig.run(1):
+        assert frame.to_record(0).tags[-1].sigma_cm < 0.04
+        assert not rig.poses._lifts.rising_rows

@@ -18,7 +18,7 @@ from aprilcam.poses.tag_table import Lineup
 # As shares of the usual size. Between the first two the pose stays, and its covariance covers the rise.
 _UNCHANGED, _LIFTED = 0.005, 0.03
 _LIFTED_AT_ANY_TILT = 0.15
-_SIZE_SIGMA = 0.005
+_SIZE_SIGMA, _MOST_SHEAR = 0.005, 0.02
 _WRONG_SIZE = 0.05
 _MEMORY, _FRAMES_BETWEEN_UPDATES, _FRAMES_TO_CONFIRM = 100, 4, 4
 _FORGOTTEN_S = 30.0  # a tag that has been away for this long may have been printed anew
@@ -31,6 +31,7 @@ class LiftWatch:
         self.rising_rows: list[int] = []  # of the last frame: lifted, or perhaps on the way
         self._states = np.zeros(0, _STATE)  # by slot
         self._camera_height = 0.0
+        self._learned = 0, False
         self._frames = 0
 
     def forget(self) -> None:
@@ -47,6 +48,10 @@ class LiftWatch:
         if abs(placed.calibration.camera.height - self._camera_height) > 0.01 * self._camera_height:
             self._camera_height = placed.calibration.camera.height
             self.forget()
+        if (learned := (len(placed.calibration.leans), placed.calibration.readout.rolling)) != self._learned:
+            # Undoing a lean or a shear changes the size that a tag is given.
+            self._learned = learned
+            self._states[self._states["larger"] == 0] = 0
         self.rising_rows = []
         if not len(rows):
             return placed
@@ -63,7 +68,9 @@ class LiftWatch:
         fresh = (states["count"] == 0) | (ages > _FORGOTTEN_S)
         if fresh.any():
             states[fresh] = 0
-            states["size"][fresh], states["count"][fresh] = widths[fresh], 1
+            # A first sighting has no velocity to undo its shear, and a size that starts too small stays so.
+            generous = widths + np.minimum(2 * stretches, _MOST_SHEAR * widths)
+            states["size"][fresh], states["count"][fresh] = generous[fresh], 1
         states["seen_at"] = stamp
         noise = np.sqrt(placed.noise[YAW][rows]) * 4
         growths = widths / states["size"] - 1
