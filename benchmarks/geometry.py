@@ -302,10 +302,9 @@ def speed(_: range) -> None:
             costs.append((middle - start, time.thread_time() - middle))
         (poses_ms, record_ms), solve_ms = np.median(costs[100:], axis=0) * 1e3, np.max(costs) * 1e3
         print(
-            f"{len(frames[-1][0])} tags, flaws {flaws}: both updates {poses_ms:.3f} ms, a TagFrame {record_ms:.2f} ms, ",
-            end="",
+            f"{len(frames[-1][0])} tags, flaws {flaws}: both updates {poses_ms:.3f} ms, "
+            f"a TagFrame {record_ms:.2f} ms, the calibration {solve_ms:.0f} ms (CPU time)"
         )
-        print(f"the calibration {solve_ms:.0f} ms (CPU time)")
 
 
 def main() -> None:
