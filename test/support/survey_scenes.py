@@ -7,8 +7,9 @@ import numpy as np
 
 from aprilcam.calibration.survey.footage import Footage
 from aprilcam.geometry.plane import rms, similarity
-from aprilcam.model.documents import Playfield
+from aprilcam.model.documents import CameraPosition, Playfield, Robots
 from aprilcam.model.tag_lists import Distance
+from aprilcam.poses.replay import Seen, Setup, replay
 from aprilcam.sim.camera import camera_over
 from aprilcam.sim.truth import true_detections
 from aprilcam.sim.world import World
@@ -99,3 +100,21 @@ def onto_truth(surveyed, playfield):
     turn = gain / abs(gain)
     shift = (places - turn * found).mean()
     return turn, shift, rms(turn * found + shift - places)
+
+
+def spin_and_drive(start, spin_rad_s=2.5, speed_cm_s=20.0, wait_s=0.4):
+    """A script: a turn and a little on the spot, then 35 cm straight on."""
+    spin_s = 6.8 / abs(spin_rad_s)
+
+    def script(time_s):
+        spun = start.driven(0, spin_rad_s, np.clip(time_s - wait_s, 0, spin_s))
+        return spun.driven(speed_cm_s, 0, np.clip(time_s - wait_s - spin_s, 0, 35 / speed_cm_s))
+
+    return script
+
+
+def tracked(footage, playfield, robots=None, printed=None):
+    """The placed frames of footage, with no camera height given."""
+    frames = [Seen(seen, stamp, footage.image_size) for stamp, seen in footage.frames]
+    setup = Setup(playfield, robots or Robots(), CameraPosition(), None)
+    return list(replay(frames, setup, lambda _: None, printed))

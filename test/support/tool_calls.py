@@ -1,15 +1,18 @@
 """Arguments that work for every MCP tool."""
 
+import time
 from typing import Any
 
 from support.mcp_agent import Agent
 
 LAYER = "benchmark"
+# These replace the playfield, or wait for a robot's moves, and have tests of their own.
+SETTING_UP = ("survey_playfield", "calibrate_mount")
 SPARE_TAG = {"family": "apriltag", "number": 586}
 
 
 def sample_calls(agent: Agent) -> list[tuple[str, dict[str, Any]]]:
-    """A working call of every tool, in an order that leaves nothing drawn or mounted."""
+    """A working call of every other tool, in an order that leaves nothing drawn or mounted."""
     camera = next(each for each in agent.call("list_cameras") if each["calibrated"] and each["usable"])
     robot = next(tag for tag in agent.call("get_tags", camera=camera["name"])["tags"] if tag["robot"])
     by_camera, on_field = {"camera": camera["name"]}, {"playfield": camera["playfield"]}
@@ -38,7 +41,10 @@ def sample_calls(agent: Agent) -> list[tuple[str, dict[str, Any]]]:
         "draw_text": {**drawing, "id": "text", "x": 0, "y": 9, "text": "a note"},
         "remove_annotation": {**drawing, "id": "marker"},
         "export_clip": {**by_camera, "seconds": 1},
+        "measure_accuracy": {**on_field, "duration_s": 0.5},
+        "start_recording": {"name": f"sample-{time.time_ns()}"},
         "search_clips": {"query": "robot 7"},
     }
+    tools = [name for name in agent.tools if name not in SETTING_UP]
     last = ("stop_race", "clear_layer")
-    return [(name, arguments.get(name, {})) for name in sorted(agent.tools, key=last.__contains__)]
+    return [(name, arguments.get(name, {})) for name in sorted(tools, key=last.__contains__)]

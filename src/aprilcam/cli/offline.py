@@ -194,6 +194,7 @@ def _tracked(
     source: Path, fps: float | None, camera: CameraDocument, names: list[str], setup: Setup, quiet: bool
 ) -> Iterator[FusedFrame]:
     from aprilcam.cameras.recording import Recording
+    from aprilcam.model.printed import printed_sizes
     from aprilcam.poses import PlayfieldPoses
     from aprilcam.poses.replay import Seen, replay
 
@@ -218,7 +219,7 @@ def _tracked(
                 yield Seen(background.checked(frame.gray, detections, markers), frame.stamp, (width, height))
 
     fusion = PlayfieldPoses()
-    for placed in replay(seen(), setup, tell):
+    for placed in replay(seen(), setup, tell, printed_sizes()):
         yield from fusion.update(camera.name, placed)
 
 

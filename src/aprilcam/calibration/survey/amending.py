@@ -27,10 +27,10 @@ def amend(footage: Sequence[Footage], playfield: Playfield, markers: Collection[
 
     The result lists only the markers that it changed.
     """
-    listed = {*playfield.markers, *playfield.unplaced}
+    listed = {tag for tag, entry in playfield.marker_entries.items() if not entry.z}
     if unknown := set(markers or ()) - listed:
         raise InvalidArgument(
-            f"playfield {playfield.name} does not list {listing(map(tag_label, unknown)):.200}"
+            f"playfield {playfield.name} does not list on its floor: {listing(map(tag_label, unknown)):.200}"
         )
     layout = find_layout(footage, MarkerChoice(listed))
     if unseen := set(markers or ()) - set(layout.markers):
