@@ -29,6 +29,7 @@ from aprilcam.sim.truth import true_detections
 from aprilcam.sim.world import World
 from aprilcam.vision import Tracker
 
+Parts = dict[str, tuple[Callable[[range], None], int]]  # each with its usual number of scenes
 CORNER_NOISE_PX = 0.03
 # A sagging table would hide the differences between the rows. `webcam.py` measures it.
 FLAWS = INDOOR_FLAWS - {"sag"}
@@ -73,6 +74,8 @@ def film(seed: int, grid: int, rendered: bool) -> Scene:
     camera = random_camera(rng)
     robots = [tagged_robot(number, height_cm=rng.uniform(5, 15), cruise_cm_s=25) for number in range(7, 12)]
     data = plain_playfield(columns=grid, rows=grid).as_data() | ({"april_tags": []} if grid == 2 else {})
+    for marker in data["aruco_tags"]:
+        marker["policy"] = "helpful"  # a shadow's edge may lie across one
     world = World(Playfield.parse(data), robots, seed=seed, viewpoint=camera.position, marker_yaw_rad=None)
     renderer = tracker = None
     if rendered:
@@ -307,23 +310,27 @@ def speed(_: range) -> None:
         )
 
 
-def main() -> None:
-    parts: dict[str, tuple[Callable[[range], None], int]] = {
-        "accuracy": (accuracy, 60),
-        "survey": (survey, 200),
-        "rendered": (lambda seeds: accuracy(seeds, rendered=True), 12),
-        "handover": (handover, 10),
-        "speed": (speed, 1),
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
+def run_parts(description: str | None, parts: Parts) -> None:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("parts", nargs="*", default=list(parts), metavar="|".join(parts))
-    parser.add_argument("--count", type=int, default=0, help="cameras or tours")
+    parser.add_argument("--count", type=int, default=0, help="scenes for each row")
     parser.add_argument("--seed", type=int, default=0, help="of the first")
     arguments = parser.parse_args()
     for name in arguments.parts:
         print(f"\n## {name}")
         run, count = parts[name]
         run(range(arguments.seed, arguments.seed + (arguments.count or count)))
+
+
+def main() -> None:
+    parts: Parts = {
+        "accuracy": (accuracy, 60),
+        "survey": (survey, 200),
+        "rendered": (lambda seeds: accuracy(seeds, rendered=True), 12),
+        "handover": (handover, 10),
+        "speed": (speed, 1),
+    }
+    run_parts(__doc__, parts)
 
 
 if __name__ == "__main__":

@@ -3,9 +3,9 @@
 ./run exec python -m benchmarks.webcam [flaws|together|offset ...] [--count N] [--seed N]
 """
 
-import argparse
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import cv2
 import numpy as np
@@ -16,16 +16,17 @@ from aprilcam.poses import CameraPoses, PlacedFrame, PlayfieldPoses
 from aprilcam.poses.replay import Seen, Setup, replay
 from aprilcam.printing.layout import plain_playfield
 from aprilcam.sim.camera import SimCamera, camera_over
-from aprilcam.sim.flaws import ALL_FLAWS, realistic
+from aprilcam.sim.flaws import INDOOR_FLAWS, realistic
 from aprilcam.sim.imaging import Imaging
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.scripts import circling
 from aprilcam.sim.things import RobotState, tagged_robot
 from aprilcam.sim.world import World
 from aprilcam.vision import Tracker
+from benchmarks.geometry import INSIDE_95, run_parts
 
 FRAMES = 300
-INSIDE_95 = 5.991  # chi-squared with two degrees of freedom
+TOGETHER = {"all": INDOOR_FLAWS, "all but the sag": INDOOR_FLAWS - {"sag"}}
 CENTRES = np.array([(-34, 19), (32, 20), (34, -19), (-30, -20)])
 
 
@@ -78,7 +79,9 @@ def film(seed: int, flaws: Collection[str], speed: float, view: int = 0, delay_s
     robots = [tagged_robot(7 + n, size_cm=4.2, height_cm=11.8, script=it) for n, it in enumerate(scripts)]
     tilt, toward, k1 = optics.uniform((0, 0, -0.15), (0.12, 6.3, 0))
     camera = camera_over(120, 80, tilt_rad=tilt, tilt_toward_rad=toward, k1=k1, k2=0.5 * k1**2)
-    world = World(plain_playfield(), robots, seed=seed, viewpoint=camera.position, marker_yaw_rad=None)
+    world = World(
+        plain_playfield(helpful=True), robots, seed=seed, viewpoint=camera.position, marker_yaw_rad=None
+    )
     # Fast robots need a short exposure, as `--tune` would set.
     imaging = Imaging(colour=False, exposure_s=min(0.004, 0.3 / speed))
     world, camera, imaging = realistic(
@@ -105,7 +108,7 @@ def heading() -> None:
 
 def flaws(seeds: range) -> None:
     heading()
-    for flaw in ("none", *sorted(ALL_FLAWS)):
+    for flaw in ("none", *sorted(INDOOR_FLAWS)):
         tally = Tally()
         for seed in seeds:
             shot = film(seed, {flaw} - {"none"}, 60)
@@ -115,19 +118,19 @@ def flaws(seeds: range) -> None:
 
 def together(seeds: range) -> None:
     heading()
-    for speed in (60, 150):
+    for (title, chosen), speed in product(TOGETHER.items(), (60, 150)):
         recorded, running = Tally(), Tally()
         for seed in seeds:
-            shot = film(seed, ALL_FLAWS, speed)
+            shot = film(seed, chosen, speed)
             recorded.add(replay(shot.frames, shot.setup, print), shot.truth)
             running.add(live(shot)[60:], shot.truth[60:])
-        print(recorded.row(f"all, {speed} cm/s, `track`"))
-        print(running.row(f"all, {speed} cm/s, live after 2 s"), flush=True)
+        print(recorded.row(f"{title}, {speed} cm/s, `track`"))
+        print(running.row(f"{title}, {speed} cm/s, live after 2 s"), flush=True)
 
 
 def offset(seeds: range) -> None:
     for seed in seeds:
-        first, second = (live(film(seed, ALL_FLAWS, 60, view, 0.02 * view)) for view in range(2))
+        first, second = (live(film(seed, INDOOR_FLAWS, 60, view, 0.02 * view)) for view in range(2))
         fusion, offsets = PlayfieldPoses(), {"first": 0.0, "second": 0.0}
         for one, other in zip(first, second, strict=True):
             fusion.update("first", one)
@@ -136,23 +139,6 @@ def offset(seeds: range) -> None:
         print(f"seed {seed}: 20 ms learned as {(offsets['second'] - offsets['first']) * 1e3:.2f} ms")
 
 
-def main() -> None:
-    parts: dict[str, tuple[Callable[[range], None], int]] = {
-        "flaws": (flaws, 2),
-        "together": (together, 6),
-        "offset": (offset, 3),
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts), metavar="|".join(parts))
-    parser.add_argument("--count", type=int, default=0, help="scenes of 10 s for each row")
-    parser.add_argument("--seed", type=int, default=0, help="of the first")
-    arguments = parser.parse_args()
-    cv2.setNumThreads(1)
-    for name in arguments.parts:
-        print(f"\n## {name}")
-        run, count = parts[name]
-        run(range(arguments.seed, arguments.seed + (arguments.count or count)))
-
-
 if __name__ == "__main__":
-    main()
+    cv2.setNumThreads(1)
+    run_parts(__doc__, {"flaws": (flaws, 1), "together": (together, 3), "offset": (offset, 2)})

@@ -22,7 +22,7 @@ class TableShape(Record):
     # The box round the markers.
     centre: tuple[float, float]
     half_size: tuple[float, float]
-    terms: tuple[float, ...] = Field((0.0,) * TERMS, min_length=TERMS, max_length=TERMS)
+    terms: tuple[float, ...] = Field(default=(0.0,) * TERMS, min_length=TERMS, max_length=TERMS)
     covariance: tuple[tuple[float, ...], ...] = ()  # of each term with the camera's terms, then with these
 
     @staticmethod

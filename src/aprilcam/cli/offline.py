@@ -259,7 +259,7 @@ def _print_summary(frames: Iterable[TagFrame]) -> None:
     for frame in frames:
         total += 1
         tags = {(tag.tag.family, tag.tag.number): tag for tag in frame.tags}
-        last |= tags
+        last.update(tags.items())
         seen.update(tags.keys())
         posed.update(key for key, tag in tags.items() if tag.world or tag.optical_pose)
     rows = [
