@@ -19,3 +19,4 @@ string state
 string[<=1] detail
 string[<=1] calibration_detail
 string[<=1] tag_advice  # why expected tags are not read, and which dictionary would read them
+string[<=1] source_kind  # auto, device, file, stream, topic or sim, once its process has reported

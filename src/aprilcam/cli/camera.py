@@ -228,3 +228,11 @@ def _print_tags(frame: "TagFrame") -> None:
     print_table(("family", "number", "robot", "x cm", "y cm", "yaw rad", "cm/s", "x px", "y px"), rows)
     if frame.calibration_stale:
         print("The calibration is stale; `aprilcam camera list` says why.")
+
+
+def forget(
+    camera: Annotated[str, typer.Argument(help="Its name or number.")], daemon: DaemonFlag = None
+) -> None:
+    """Remove a camera that gives no frames, with its stored config, calibration and lens."""
+    with connect(daemon) as client:
+        client.forget_camera(camera)

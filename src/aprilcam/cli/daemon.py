@@ -14,7 +14,13 @@ from aprilcam import connect
 from aprilcam.bringup import control
 from aprilcam.bringup.help import HELP
 from aprilcam.bringup.network import client_environment, default_namespace, domain_id
-from aprilcam.bringup.registry import RunningDaemon, gateway_address, running_daemons, running_daemons_at
+from aprilcam.bringup.registry import (
+    RunningDaemon,
+    gateway_address,
+    refuse_second_daemon,
+    running_daemons,
+    running_daemons_at,
+)
 from aprilcam.cli.dictionaries import DictionaryOption
 from aprilcam.cli.output import JsonFlag, print_json, print_table
 from aprilcam.cli.readiness import await_ready
@@ -51,10 +57,14 @@ def start(
 ) -> None:
     """Start the camera, field, journal and web processes, and return once they answer."""
     given = {name: value for name, value in locals().items() if name in HELP}
-    from aprilcam.bringup.arguments import resolve_options
     from aprilcam.bringup.planning import make_plan
+    from aprilcam.bringup.remembered import remember, resolve_or_recall
 
-    plan = make_plan(resolve_options(**given, peers=peer, namespace=default_namespace()))
+    options = resolve_or_recall(**given, peers=peer, namespace=default_namespace())
+    plan = make_plan(options)
+    refuse_second_daemon(plan.started_here())
+    if source:
+        remember(options)
     if foreground:
         if network == "local":
             print(LAN_HINT)

@@ -29,6 +29,7 @@ from aprilcam.cli import (
     takes,
     view,
 )
+from aprilcam.model.command import COMMAND
 
 GROUPS = {
     "daemon": "Start, stop and inspect tracking.",
@@ -68,6 +69,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "camera config": (camera.config, "Show, change or tune a camera's config."),
     "camera calibrate": (camera.calibrate, "Calibrate from the playfield's markers."),
     "camera locate": (camera.locate, "Settle the camera's height."),
+    "camera forget": (camera.forget, "Remove a camera that is no longer used."),
     "camera lens": (lens.lens, "Calibrate a lens from a chessboard or a board of tags."),
     "playfield list": (playfield.list_playfields, "List the playfields."),
     "playfield config": (playfield.config, "Show a playfield's document, or store one."),
@@ -137,4 +139,4 @@ def main() -> None:
         # A daemon takes its network from the user's own environment.
         if sys.argv[1:2] != ["daemon"]:
             os.environ.update(client_environment())
-        root_command().main(prog_name="aprilcam")
+        root_command().main(prog_name=COMMAND)

@@ -181,6 +181,11 @@ class FieldTools(ClientBase):
             height_cm=height_cm, references=list(references),
         )  # fmt: skip
 
+    def forget_camera(self, camera: CameraName) -> None:
+        """Remove a camera that gives no frames, with its stored config, calibration and lens."""
+        self._refuse_if_read_only("forget_camera")
+        self._ask("ForgetCamera", "forget_camera", None, camera=camera)
+
     def set_lens(self, camera: CameraName, lens: Any) -> None:
         """Store a lens (`aprilcam.geometry.lens.Lens` or its JSON) for the camera; None forgets it."""
         self._refuse_if_read_only("set_lens")

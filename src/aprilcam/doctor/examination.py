@@ -49,18 +49,22 @@ class Examination:
         for camera in cameras:
             if not camera.usable:
                 severity = absence if camera.state == "absent" else "fault"
-                self.findings.append(state_finding(camera.name, camera.state, camera.detail, severity))
+                self.findings.append(
+                    state_finding(camera.name, camera.source_kind, camera.state, camera.detail, severity)
+                )
                 continue
             try:
                 view = self._view(camera, playfields.get(camera.playfield or ""))
             except CameraNotPresent as error:
-                self.findings.append(state_finding(camera.name, "failed", str(error)))
+                self.findings.append(state_finding(camera.name, camera.source_kind, "failed", str(error)))
             else:
                 self.findings += view_findings(view, list(playfields))
                 self.notes += view_notes(view)
         if len(playfields) > 1:
             self._check_shared_tags()
         self._check_storage()
+        if len(cameras) > 1:
+            self.findings = [finding.naming_its_camera() for finding in self.findings]
 
     def _settled_cameras(self) -> list[Camera]:
         deadline = time.monotonic() + _SETTLING_S

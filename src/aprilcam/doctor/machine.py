@@ -22,7 +22,9 @@ def check_machine(config: Path, discovery: Discovery) -> tuple[list[Finding], li
     any_free = any(fault is None for _, fault in faults)
     for camera, fault in faults:
         if fault:
-            findings.append(state_finding(None, fault.state, str(fault), "warning" if any_free else "fault"))
+            findings.append(
+                state_finding(None, "device", fault.state, str(fault), "warning" if any_free else "fault")
+            )
         else:
             notes.append(f"{camera.hardware.model} at {camera.node} is free to use.")
     if not survey.cameras and not elsewhere:

@@ -27,6 +27,11 @@ class Finding(Record):
     cause: str
     fix: str
 
+    def naming_its_camera(self) -> "Finding":
+        if not self.camera or self.cause.startswith(f"Camera {self.camera} "):
+            return self
+        return self.model_copy(update={"cause": f"Camera {self.camera}: {self.cause}"})
+
 
 class Checkup(Record):
     """`notes` say what was seen to work and what could not be checked."""

@@ -3,50 +3,67 @@
 from collections.abc import Sequence
 
 from aprilcam.doctor.records import Code, Finding, Severity
+from aprilcam.model.command import COMMAND
 from aprilcam.model.records import CameraState, SkippedBackend
 
 _PLUG_IN = (
     "Plug the camera in, or try another USB port or cable; a container or virtual machine needs the device "
-    "passed through. `aprilcam demo` works without one."
+    f"passed through. `{COMMAND} demo` works without one."
 )
-_BY_STATE: dict[CameraState, tuple[Code, str, str]] = {
-    "absent": ("no_camera", "The camera is not there", f"{_PLUG_IN} On another host, start its daemon."),
-    "no_permission": (
-        "no_permission",
-        "This user may not open the camera",
-        "Join the group that owns the device, usually `video`, log out and in, and start the daemon again.",
-    ),
-    "busy": (
-        "busy_device",
-        "The camera is busy",
-        "Close the video call, browser tab or other driver that has it. A running daemon then takes it.",
-    ),
-    "silent": (
-        "silent_topic",
-        "Its topic is silent",
-        "Start the driver or bag with the same ROS_DOMAIN_ID, or restart the daemon with "
+_KEEPS_TRYING = "The daemon keeps trying by itself."
+_SUMMARIES: dict[CameraState, tuple[Code, str]] = {
+    "absent": ("no_camera", "is not there"),
+    "no_permission": ("no_permission", "refuses access"),
+    "busy": ("busy_device", "is busy"),
+    "silent": ("silent_topic", "is silent"),
+    "frozen": ("frozen_camera", "is frozen"),
+    "starting": ("no_frames", "is still starting"),
+    "failed": ("no_frames", "gives no frames"),
+}
+_DEVICE_FIXES: dict[CameraState | None, str] = {
+    "absent": _PLUG_IN,
+    "no_permission": "Join the group that owns the device, usually `video`, log out and in, and start the "
+    "daemon again.",
+    "busy": "Close the video call, browser tab or other driver that has it. A running daemon then takes it.",
+    "frozen": "The daemon keeps reopening it. If it stays frozen, unplug the camera and plug it in again.",
+}
+# By kind of source, then by state. None stands for any other state.
+_FIXES: dict[str | None, dict[CameraState | None, str]] = {
+    "auto": _DEVICE_FIXES,
+    "device": _DEVICE_FIXES,
+    "stream": {
+        "no_permission": "Start the daemon again with the right user name and password in the address.",
+        "frozen": f"Restart the camera or app that sends the stream. {_KEEPS_TRYING}",
+        None: "Check that the camera or app that sends the stream is on and on this network, and that its "
+        f"address has not changed. {_KEEPS_TRYING}",
+    },
+    "file": {
+        "absent": "Put the file or folder back, or start the daemon again with its new place as `--source`.",
+        None: "Check that the file or folder can be read, and holds pictures or a video.",
+    },
+    "topic": {
+        "failed": "Have the driver publish in an encoding that is read, or give its compressed topic.",
+        None: "Start the driver or bag with the same ROS_DOMAIN_ID, or restart the daemon with "
         "`--source topic:NAME`, naming an image topic that exists. A driver on another host "
         "needs `--network lan`.",
-    ),
-    "frozen": (
-        "frozen_camera",
-        "The picture is frozen",
-        "The daemon keeps reopening it. If it stays frozen, unplug the camera and plug it in again.",
-    ),
-    "starting": (
-        "no_frames",
-        "It is still starting",
-        "Wait a few seconds; then see `aprilcam daemon status`.",
-    ),
-    "failed": ("no_frames", "It gives no frames", "Mend that cause; the daemon keeps trying by itself."),
+    },
+    None: {
+        "absent": "Start the daemon with this camera's source, on the host that has it. If it is no longer "
+        f"used, forget it on the live page or with `{COMMAND} camera forget`."
+    },
 }
 
 
 def state_finding(
-    camera: str | None, state: CameraState, detail: str | None, severity: Severity = "fault"
+    camera: str | None, kind: str | None, state: CameraState, detail: str | None, severity: Severity = "fault"
 ) -> Finding:
-    code, summary, fix = _BY_STATE[state]
-    cause = f"{summary}: {detail.rstrip('.')}." if detail else f"{summary}."
+    code, summary = _SUMMARIES[state]
+    fixes = _FIXES.get(kind, {})
+    fix = fixes.get(state) or fixes.get(None) or f"Mend that cause. {_KEEPS_TRYING}"
+    if state == "starting":
+        fix = f"Wait a few seconds; then see `{COMMAND} daemon status`."
+    cause = f"Camera {camera} {summary}" if camera else f"The camera {summary}"
+    cause += f": {detail.rstrip('.')}." if detail else "."
     return Finding(code=code, severity=severity, camera=camera, cause=cause, fix=fix)
 
 

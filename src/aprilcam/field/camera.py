@@ -10,6 +10,7 @@ from typing import Any
 from aprilcam.model.documents import CameraDocument, Mount
 from aprilcam.model.progress import Progress
 from aprilcam.model.records import Calibrated, Camera, CameraState, Record, TagRecord
+from aprilcam.model.sources import source_kind
 from aprilcam.poses import CameraPoses, PlacedFrame
 
 HISTORY_S = 10.0
@@ -165,5 +166,6 @@ class FieldCamera:
             state=state,
             detail=self.report.detail or ("no frame has come yet" if state == "starting" else None),
             calibration_detail=detail,
+            source_kind=source_kind(self.report.source) if self.report.source else None,
             tag_advice=self.report.tag_advice or None,
         )

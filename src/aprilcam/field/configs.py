@@ -6,10 +6,12 @@ from typing import Any
 from aprilcam.errors import InvalidArgument, MalformedDocument
 from aprilcam.field.camera import FieldCamera
 from aprilcam.field.field import Field
+from aprilcam.field.user_files import UserFiles
 from aprilcam.model.documents import CameraDocument, Playfield
 from aprilcam.model.documents.camera import HOST_ONLY_KEYS
 from aprilcam.model.documents.clashes import refuse_mounted_markers
 from aprilcam.model.names import refuse_collision
+from aprilcam.model.paths import config_dir
 from aprilcam.model.records import Camera
 
 MAX_PLAYFIELDS = 64
@@ -58,6 +60,17 @@ class Configs:
             store.cameras.put(document.name, document)
         self.field.notify("config_changed", camera=document.name, action="saved")
         return document.as_data()
+
+    def forget_camera(self, camera: str) -> None:
+        known = self.field.snapshot().camera(camera or "?")
+        if known.usable:
+            raise InvalidArgument(f"camera {known.name} is giving frames; unplug or stop it first")
+        if known.name in UserFiles.read(config_dir()).cameras:
+            raise InvalidArgument(
+                f"a file in {config_dir() / 'cameras'} describes {known.name}; remove it first"
+            )
+        self.field.forget_camera(known.name)
+        self.field.notify("config_changed", camera=known.name, action="forgotten")
 
     def get_playfield(self, name: str) -> JsonObject:
         return self.field.snapshot().playfield(name).as_data()

@@ -43,6 +43,7 @@ class Field:
         self.options, self.clock, self.monotonic = options, clock, monotonic
         self._editing, self._refreshing = threading.RLock(), threading.RLock()
         self._problems: list[str] = []
+        self._forgotten: set[str] = set()
         self._change_listeners: list[Callable[[FieldSnapshot], None]] = []
         self._state_listeners: list[Callable[[str, RobotStates], None]] = []
         self._notice_listeners: list[Callable[[str, dict[str, Any]], None]] = []
@@ -111,6 +112,9 @@ class Field:
                     listener(observed.playfield, fused.states)
 
     def hear(self, report: CameraReport) -> None:
+        if report.name in self._forgotten and report.state != "ok":
+            return
+        self._forgotten.discard(report.name)
         known = report.name in self._registered or self._register(report.name)
         if known and self._pipeline.update_report(report):
             self.refresh_snapshot()
@@ -121,6 +125,20 @@ class Field:
             if camera.report.state != "absent" and self.monotonic() - camera.heard_at > timeout_s:
                 detail = "its process has stopped reporting; it may be restarting, or its host unreachable"
                 self.hear(camera.report.model_copy(update={"state": "absent", "detail": detail}))
+
+    def notice_changes(self) -> None:
+        """Call now and then: a camera's notes, such as of a marker that has slid, change with no event."""
+        if self._pipeline.describe()[0] != self._snapshot.cameras:
+            self.refresh_snapshot()
+
+    def forget_camera(self, name: str) -> None:
+        """Its process may go on reporting it as away. It is a new camera if it ever gives frames again."""
+        with self.edit() as store:
+            self._forgotten.add(name)
+            self._registered.discard(name)
+            self._pipeline.remove_camera(name)
+            self.calibration_writer.flush()
+            store.remove_camera(name)
 
     @contextmanager
     def edit(self) -> Iterator[Store]:

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import TypeAdapter
 
 from aprilcam.calibration.calibration import Calibration
+from aprilcam.field.last_sources import last_sources, remember_sources
 from aprilcam.geometry.lens import Lens
 from aprilcam.model.documents import CameraDocument, Playfield, Robots
 from aprilcam.model.storage import restore, store
@@ -56,10 +57,12 @@ class Shelf(Mapping[str, T], Generic[T]):
     def remove(self, name: str) -> None:
         (self.folder / f"{name}.json").unlink(missing_ok=True)
         self._values = {other: value for other, value in self._values.items() if other != name}
+        self._origins.pop(name, None)
 
 
 class Store:
     def __init__(self, folder: Path, report: Callable[[str], None]) -> None:
+        self._folder = folder
         self.playfields = Shelf(folder / "playfields", Playfield, report)
         self.cameras = Shelf(folder / "cameras", CameraDocument, report)
         self.numbers = Shelf(folder / "camera-numbers", int, report)
@@ -72,3 +75,10 @@ class Store:
     @property
     def robots(self) -> Robots:
         return self.mounts.get(ROBOTS, self._no_robots)
+
+    def remove_camera(self, name: str) -> None:
+        for shelf in (self.cameras, self.calibrations, self.lenses, self.numbers):
+            shelf.remove(name)
+        (self.calibrations.folder / f"{name}.png").unlink(missing_ok=True)
+        if name in [camera.name for camera in last_sources(self._folder)]:
+            remember_sources(self._folder, [one for one in last_sources(self._folder) if one.name != name])

@@ -75,13 +75,14 @@ class Answers:
                 robot.coupling for field in recorder.fields.values() for robot in field.robots.values()
             ]
         known = [coupling for coupling in couplings if coupling is not None]
+        stopped = recorder.video.field_problem(recorder.clock())
         return Health(
-            running=True,
+            running=not stopped,
             seq=recorder.events.seq,
             video=worst(cameras),
             cameras=cameras,
             coupling=fmean(known) if known else None,
-            problems=recorder.problems(),
+            problems=[*filter(None, [stopped]), *recorder.problems()],
         )
 
     def diagnose_freeze(self, camera: str = "") -> Diagnosis:
@@ -89,7 +90,8 @@ class Answers:
         if camera:
             name = self.field().camera(camera).name
             cameras = [each for each in cameras if each.name == name] or [CameraHealth(name=name)]
-        return diagnose(cameras, field.cameras if (field := self._recorder.snapshot) else ())
+        field, stopped = self._recorder.snapshot, self._recorder.video.field_problem(self._recorder.clock())
+        return diagnose(cameras, field.cameras if field else (), stopped)
 
     def get_situation(self, playfield: str = "") -> Situation:
         robots = self._robots(self.field().playfield(playfield).name if playfield else None)

@@ -1,18 +1,20 @@
 """Whether frames are arriving, from what the cameras say of themselves. No camera is ever opened."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from aprilcam.journal.records import CameraHealth, Diagnosis, Verdict
+from aprilcam.model.command import COMMAND
 from aprilcam.model.records import Camera
 
 FROZEN_S = 5.0
 STATUS_OVERDUE_S = 2.0
 PROCESS_GONE_S = 120.0
+FIELD_OVERDUE_S = 3.0
 
 _FROM_BEST_TO_WORST: list[Verdict] = ["HEALTHY", "NO_FRAMES", "FROZEN"]
 _ADVICE: dict[Verdict, str] = {
-    "HEALTHY": "Frames are arriving. If tags are missing, check the light and the view with get_frame.",
-    "NO_FRAMES": "Check that the camera is plugged in, free and given as a source; run aprilcam doctor.",
+    "HEALTHY": "Frames are arriving. If tags are missing, check the light and the camera's view.",
+    "NO_FRAMES": f"The reasons name the fault of each camera; `{COMMAND} doctor` gives the fix for it.",
     "FROZEN": "Do not trust poses from it. The daemon reopens a frozen camera by itself; if this lasts, "
     "replug it or restart the stream's server, and then the daemon.",
 }
@@ -41,7 +43,12 @@ def worst(cameras: Iterable[CameraHealth]) -> CameraHealth:
     return max(cameras, key=severity, default=CameraHealth(detail="the daemon has no camera"))
 
 
-def diagnose(cameras: list[CameraHealth], known: Iterable[Camera] = ()) -> Diagnosis:
+def diagnose(
+    cameras: list[CameraHealth], known: Iterable[Camera] = (), field_problem: str | None = None
+) -> Diagnosis:
+    if field_problem:
+        advice = f"Do not trust any pose. If it lasts, see `{COMMAND} daemon status`, and restart the daemon."
+        return Diagnosis(diagnosis="FROZEN", reasons=[field_problem, *map(_reason, cameras)], advice=advice)
     verdict = _verdict(worst(cameras))
     reasons = [_reason(camera) for camera in cameras] or ["the daemon has no camera"]
     healthy = {camera.name for camera in cameras if _verdict(camera) == "HEALTHY"}
@@ -55,13 +62,20 @@ def diagnose(cameras: list[CameraHealth], known: Iterable[Camera] = ()) -> Diagn
 class VideoHealth:
     def __init__(self) -> None:
         self._reports: dict[str | None, tuple[float, CameraHealth]] = {}
+        self.field_heard_at: float | None = None
+
+    def field_problem(self, now: float) -> str | None:
+        if self.field_heard_at is None or now - self.field_heard_at < FIELD_OVERDUE_S:
+            return None
+        return "the process that places the tags has stopped, so there are no poses"
 
     def report(self, camera: CameraHealth, received: float) -> None:
         self._reports[camera.name] = (received, camera)
 
-    def cameras(self, now: float, configured: Iterable[str]) -> list[CameraHealth]:
-        """Leaves out stored cameras that have not reported, unless no camera has."""
-        reported = [self._aged(camera, now - received) for received, camera in list(self._reports.values())]
+    def cameras(self, now: float, configured: Collection[str]) -> list[CameraHealth]:
+        """Leaves out forgotten cameras, and stored ones that have not reported unless no camera has."""
+        heard = [self._aged(camera, now - received) for received, camera in list(self._reports.values())]
+        reported = [one for one in heard if one.name in configured or one.state == "ok" or not configured]
         return reported or [CameraHealth(name=name, detail="it has not reported") for name in configured]
 
     @staticmethod

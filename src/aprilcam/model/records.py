@@ -107,6 +107,7 @@ class Camera(Record):
     detail: str | None = None
     calibration_detail: str | None = None
     tag_advice: str | None = None
+    source_kind: str | None = None
 
 
 class SkippedBackend(Record):

@@ -36,6 +36,7 @@ def serve_field(node: AprilCamNode, field: Field) -> None:
     ]
     slow: list[tuple[Any, Any]] = [
         (srv.GetTagHistory, tags.get_tag_history),
+        (srv.ForgetCamera, configs.forget_camera),
         (srv.SaveCameraConfig, configs.save_camera_config),
         (srv.ProbeCameras, _Prober(node, field).probe_cameras),
     ]

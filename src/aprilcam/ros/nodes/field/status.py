@@ -4,6 +4,7 @@ import uuid
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from std_msgs.msg import Empty
 from tf2_msgs.msg import TFMessage
 
 from aprilcam.field.camera import CameraReport
@@ -24,6 +25,7 @@ class FieldStatus:
         self._static = node.create_publisher(TFMessage, "/tf_static", LATCHED)
         self._notices = node.create_publisher(Notice, topic("notices"), NOTICES)
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._heartbeat = node.create_publisher(Empty, topic("field_heartbeat"), STATUS)
         field.on_change(self._publish_state)
         field.on_notice(self._publish_notice)
         self._publish_state(field.snapshot())
@@ -56,7 +58,9 @@ class FieldStatus:
         self._notices.publish(to_message(Notice, notice))
 
     def _tick(self) -> None:
+        self._heartbeat.publish(Empty())
         self._field.notice_silence()
+        self._field.notice_changes()
         if self._diagnostics.get_subscription_count():
             message = DiagnosticArray()
             message.header.stamp = to_time(self._field.clock())

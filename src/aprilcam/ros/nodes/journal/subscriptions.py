@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Joy
+from std_msgs.msg import Empty
 
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.journal.recorder import Recorder
@@ -100,6 +101,7 @@ class JournalSubscriptions:
         yield _Wanted(topic("field_state"), FieldState), self._on_field_state, LATCHED
         yield _Wanted(topic("notices"), Notice), self._on_notice, NOTICES
         yield _Wanted(topic("camera_status"), CameraStatus), self._on_status, STATUS
+        yield _Wanted(topic("field_heartbeat"), Empty), self._on_heartbeat, STATUS
         yield _Wanted(topic("robot_states"), RobotStates), self._on_states, _STATES
         if (field := self._recorder.snapshot) is None:
             return
@@ -143,6 +145,9 @@ class JournalSubscriptions:
         status = from_message(message)
         status["detail"] = status["detail"] or None
         self._recorder.video.report(CameraHealth(**status), received)
+
+    def _on_heartbeat(self, _message: Empty, received: float) -> None:
+        self._recorder.video.field_heard_at = received
 
     def _on_states(self, message: RobotStates, received: float) -> None:
         self._recorder.see(message.playfield, unpack_states(message), received)
