@@ -28,7 +28,7 @@
     camera: ""           # the name of each source; any other camera is taken up when it reports
     playfield: ""        # a playfield file
     robots: ""           # a robots file
-    camera_height_cm: ""
+    camera_height_cm: "" # one for all cameras, or one for each
     world_frame: map
     map_to_odom: ""      # ROBOT or ROBOT:ODOM_FRAME:BASE_FRAME
     allow_frame: true

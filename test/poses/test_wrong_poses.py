@@ -59,6 +59,12 @@ def test_a_spare_beside_the_table_is_no_robot_even_alone():
     assert posed(Rig(WIDE, robots=mounts(SIZED)).settle(parked).frame(parked)) == at(parked)
 
 
+def test_a_spare_that_shows_only_after_the_robot_has_gone_is_told_by_its_size():
+    rig = Rig(WIDE, robots=mounts(RAISED)).settle(ROBOT, frames=20).settle()
+    assert posed(rig.settle(Tag(-72, 0)).frame(Tag(-72, 0))) == []
+    assert posed(rig.frame(Tag(-72, 0), ROBOT)) == at(ROBOT)
+
+
 def test_equal_copies_give_no_pose_until_one_moves():
     spare = Tag(-20, 10, 12)
     rig = Rig(robots=mounts(SIZED)).settle(spare, ROBOT, frames=30)

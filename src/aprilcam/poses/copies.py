@@ -28,6 +28,7 @@ class Copy:
     size_on_floor: float
     size_on_robot: float  # NaN where the mount's height is not known
     declared_size: float  # or NaN
+    earlier_size: float = math.nan  # on the floor, when the robot was last seen on the field
 
     @classmethod
     def of(cls, lineup: Lineup, row: int, floor: Points, calibration: Calibration) -> "Copy":
@@ -50,7 +51,10 @@ class Copy:
     @property
     def looks_like_a_spare(self) -> bool:
         """Off the field, and too small to be as high as the robot's tag."""
-        return not self.on_field and self.size_on_robot < self.declared_size * (1 - _SAME_SIZE)
+        least = 1 - _SAME_SIZE
+        if math.isnan(self.declared_size):
+            return not self.on_field and self.size_on_floor < self.earlier_size * least
+        return not self.on_field and self.size_on_robot < self.declared_size * least
 
     def misfit(self, copies: list["Copy"]) -> tuple[bool, bool]:
         """Whether its size or height is wrong, and whether it is off the field. Less is better."""

@@ -1,5 +1,8 @@
 """In one calibrated camera's frames, gives each robot's slot to the copy of its tag that is on the robot."""
 
+import math
+from dataclasses import replace
+
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.geometry.plane import Indices, Points
 from aprilcam.model.tags import TagId
@@ -12,6 +15,8 @@ class RobotCopies:
     def __init__(self) -> None:
         self._chooser: CopyChooser[TagId] = CopyChooser()
         self._lineup: Lineup | None = None
+        self._earlier_sizes: dict[TagId, float] = {}
+        self._revision = 0
         self.reassigned: list[int] = []  # the slots that went to another copy in the last frame
 
     def slots(
@@ -30,15 +35,18 @@ class RobotCopies:
             return slots
 
         def copy_in(row: int) -> Copy:
-            return Copy.of(lineup, row, calibration.camera.from_nadir(corners[row]), calibration)
+            copy = Copy.of(lineup, row, calibration.camera.from_nadir(corners[row]), calibration)
+            return replace(copy, earlier_size=self._earlier_sizes.get(lineup.tags[row], math.nan))
 
+        if before and before.lineup is not lineup:
+            self._note_departures(before, set(lineup.tags))
         chooser.expire(stamp)
         rows = lineup.robot_rows
         known = set(earlier.tags) if earlier else set()
         contested: dict[TagId, list[int]] = {}
         for row in rows.tolist():
             tag = lineup.tags[row]
-            appeared = tag not in known and lineup.sizes[row] > 0
+            appeared = tag not in known and (lineup.sizes[row] > 0 or tag in self._earlier_sizes)
             if (
                 tag in lineup.copies
                 or tag in chooser.conflicts
@@ -56,6 +64,16 @@ class RobotCopies:
                 self.reassigned.append(int(lineup.slots[its_rows[0]]))
             slots[[row for index, row in enumerate(its_rows) if index != chosen]] = SPARE_SLOT
         return slots
+
+    def _note_departures(self, before: PlacedFrame, present: set[TagId]) -> None:
+        if before.revision != self._revision:
+            self._revision, self._earlier_sizes = before.revision, {}
+        for row in before.robots()[0].tolist():
+            tag = before.lineup.tags[row]
+            if tag not in present:
+                self._earlier_sizes.pop(tag, None)
+                if (copy := Copy.seen_in(before, row)).on_field:
+                    self._earlier_sizes[tag] = copy.size_on_floor
 
 
 def _last_place(tag: TagId, frame: PlacedFrame | None) -> complex | None:

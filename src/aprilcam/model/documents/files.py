@@ -119,6 +119,8 @@ def read_document(path: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         text = content.decode(errors="replace")
+        if pasted := re.search(":\N{NO-BREAK SPACE}", text):  # YAML stumbles only on a later line
+            line = min(line, text.count("\n", 0, pasted.start()) + 1)
         raise MalformedDocument(f"{path}: {_at_line(text, line, 'YAML', error.problem)}") from error
     except (ValueError, yaml.YAMLError) as error:
         raise MalformedDocument(f"{path}: {' '.join(str(error).split())}") from error
