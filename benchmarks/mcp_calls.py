@@ -19,7 +19,7 @@ from harness import Daemon
 from support.mcp_agent import Agent
 from support.tool_calls import sample_calls
 
-ONCE = {"export_clip", "calibrate", "probe_cameras", "doctor"}
+ONCE = {"export_clip", "calibrate", "probe_cameras", "doctor", "start_recording", "stop_recording"}
 # Seconds between calls, to stay under the daemon's limits. The rest are spread over the frame period.
 PACE_S = {"get_frame": 0.11, "get_snapshot": 0.06, "get_events": 0.06, "subscribe_events": 0.06}
 

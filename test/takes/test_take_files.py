@@ -1,5 +1,7 @@
 """Takes written and read with no daemon: damage, gaps, free bodies, smoothing and the stored format."""
 
+import json
+import math
 import shutil
 import subprocess
 import sys
@@ -9,8 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas
 import pytest
+from geometry_msgs.msg import PoseStamped
 from mcap.reader import make_reader
+from rclpy.serialization import deserialize_message
 from rosbags.rosbag2 import Reader
+from tf2_msgs.msg import TFMessage
 
 import aprilcam
 from aprilcam.errors import InvalidArgument, UnknownRobot, UnreadableSource
@@ -18,8 +23,13 @@ from aprilcam.field import checkpoints
 from aprilcam.model.robot_states import FreeStates, RobotStates
 from aprilcam.model.rotations import quaternion_of
 from aprilcam.takes import batches
+from aprilcam.takes.detections import frames_of
 from aprilcam.takes.export import export
 from aprilcam.takes.folders import CRASHED, list_takes, read_summary
+from aprilcam.takes.messages import pose_messages
+from aprilcam.takes.report import write_report
+from aprilcam.takes.reprocessing import reprocessed
+from aprilcam.takes.settings import FieldSettings
 from aprilcam.takes.take import Take
 from aprilcam.takes.take_writer import TakeWriter, close_crashed
 from support.smoothing_trial import velocity_errors
@@ -76,6 +86,20 @@ def test_a_free_body_keeps_its_height_and_tilt(tmp_path):
     assert np.loadtxt(tmp_path / "rover.tum")[1:] == pytest.approx(expected, abs=1e-8)
     ((_, _, message),) = take.read("geometry_msgs/msg/PoseStamped")
     assert (message.pose.position.z, message.pose.orientation.x) == pytest.approx(expected[2:4])
+
+
+@pytest.mark.parametrize("length", range(1, 9))
+def test_poses_and_transforms_are_read_by_rclpy(length):
+    one, frame = at(0.25, 1.0), "f" * length
+    pair = {key: np.repeat(value, 2, 0) for key, value in vars(one).items() if isinstance(value, np.ndarray)}
+    *poses, tf = pose_messages("/lab", replace(one, names=["r" * length, "a-b"], **pair), frame, 0)
+    transforms = deserialize_message(tf.data, TFMessage).transforms
+    assert [each.child_frame_id for each in transforms] == [f"lab/{'r' * length}", "lab/a_b"]
+    for message, each in zip(poses, transforms, strict=True):
+        pose = deserialize_message(message.data, PoseStamped)
+        assert pose.header == each.header and pose.pose.orientation == each.transform.rotation
+        assert (pose.header.frame_id, pose.header.stamp.nanosec) == (frame, 250_000_000)
+        assert pose.pose.position.y == each.transform.translation.y == 0.02
 
 
 def test_an_empty_take_exports_its_columns(tmp_path):
@@ -161,3 +185,19 @@ def test_a_checkpoint_makes_only_the_pipelines_own_classes():
     for name in ("subprocess:Popen", "aprilcam.field.store:Store", "aprilcam.poses.replay:replay"):
         with pytest.raises(ValueError, match="no part of the pipeline"):
             checkpoints.load(["object", 0, name, {}], None)
+
+
+def test_a_take_of_format_1_opens_whole(tmp_path):
+    take, table = Take(STORED), aprilcam.load_take(STORED)
+    expected = json.loads((STORED / "take.json").read_text())["robots"]
+    assert table.groupby("robot").size().to_dict() == {robot["name"]: robot["poses"] for robot in expected}
+    rover = table[table.robot == "apriltag_10"]
+    assert np.hypot(rover.x_cm + 42, rover.y_cm + 9).to_numpy() == pytest.approx(3, abs=0.05)
+    assert rover.speed_cm_s.mean() == pytest.approx(3 * math.pi, rel=0.05)
+    assert poses_in(STORED) == len(table)
+    write_report(take, tmp_path / "report.html")
+    assert "located by" in (tmp_path / "report.html").read_text()
+    again = list(reprocessed(frames_of(take), FieldSettings.of(take.field), True, print))
+    last = [fused.states for _, observed in again for fused in observed.fused][-1]
+    found = last.positions[last.names.index("apriltag_10")]
+    assert found == pytest.approx(rover[["x_cm", "y_cm"]].to_numpy()[-1], abs=0.02)

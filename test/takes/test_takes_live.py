@@ -220,6 +220,15 @@ def test_a_killed_recorder_loses_under_a_second_and_says_so(rig):
     assert "up to a second" in cli(rig, "export", "killed", "-o", os.devnull).stderr
 
 
+def test_stopping_the_daemon_closes_its_take(rig):
+    path = rig.daemon.client.start_recording("last").path
+    rig.run(0.5)
+    rig.daemon.stop()
+    newest = json.loads(cli(rig, "record", "list", "--json").stdout)[0]
+    assert (newest["state"], newest["problems"]) == ("complete", ["the daemon was stopped during the take"])
+    assert len(aprilcam.load_take(path)) == sum(robot["poses"] for robot in newest["robots"]) > 0
+
+
 def test_loading_a_take_imports_no_ros(trial):
     code = "import aprilcam, sys; assert len(aprilcam.load_take(sys.argv[1])) and 'rclpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, trial["path"]], check=True)

@@ -114,8 +114,12 @@ def track(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print a row for each tag in each frame.")] = False,
 ) -> None:
     """Turn a recording into poses: calibrate from it, then report every frame."""
+    from aprilcam.takes.folders import is_take
+
     if as_json and as_csv:
         raise InvalidArgument("give --json or --csv, not both")
+    if is_take(source):
+        raise InvalidArgument(f"{source} is a take: `export` gives its poses, and `reprocess` new ones")
     with seldom_collecting():
         document = _camera_document(camera)
         lens = _lens_file(lens, camera, document)

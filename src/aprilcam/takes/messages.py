@@ -1,6 +1,7 @@
 """The standard messages that a take is given with no ROS running."""
 
 import json
+import struct
 from functools import cache
 from typing import Any
 
@@ -18,6 +19,7 @@ POSE_TABLE = "take/poses"
 CHECKPOINTS = "take/checkpoints"
 FIELD = "take/field"
 FIELD_PICTURES = "take/field_picture"
+_LITTLE_ENDIAN, _STAMP, _POSE = b"\0\1\0\0", struct.Struct("<iI"), struct.Struct("<7d")
 _TYPES = get_typestore(Stores.ROS2_JAZZY)
 
 
@@ -54,21 +56,36 @@ def _header(stamp: float, frame: str) -> Any:
     return _class("std_msgs/Header")(_class("builtin_interfaces/Time")(*divmod(to_ns(stamp), 10**9)), frame)
 
 
+def _cdr_string(text: str) -> bytes:
+    data = text.encode() + b"\0"
+    return len(data).to_bytes(4, "little") + data + bytes(-len(data) % 4)
+
+
+@cache
+def _names_of(namespace: str, robot: str) -> tuple[BagTopic, bytes]:
+    topic = _topic(f"{namespace}/robots/{ros_name(robot)}/pose", "geometry_msgs/msg/PoseStamped")
+    return topic, _cdr_string(f"{namespace}/{ros_name(robot)}".lstrip("/"))
+
+
 def pose_messages(namespace: str, states: RobotStates, frame: str, time_ns: int) -> list[BagMessage]:
-    """Each robot's pose, then their transforms, as the field publishes them."""
-    header, off_plane = _header(states.stamp, frame), states.off_plane()
-    messages, transforms = [], []
+    """Each robot's pose, then their transforms, as the field publishes them.
+
+    They are most of a take's messages, and packing their CDR directly is several times quicker.
+    """
+    header = _STAMP.pack(*divmod(to_ns(states.stamp), 10**9)) + _cdr_string(frame)
+    before_pose, off_plane = _LITTLE_ENDIAN + header + bytes(-len(header) % 8), states.off_plane()
+    messages, transforms = [], bytearray(len(states.names).to_bytes(4, "little"))
     for name, (x, y), yaw in zip(states.names, states.positions.tolist(), states.yaws.tolist(), strict=True):
-        z, roll, pitch = off_plane.get(name, (0.0, 0.0, 0.0))
+        (topic, child), (z, roll, pitch) = _names_of(namespace, name), off_plane.get(name, (0.0, 0.0, 0.0))
         place = x * METRES_PER_CM, y * METRES_PER_CM, z * METRES_PER_CM
-        turn = _class("geometry_msgs/Quaternion")(*quaternion_of(roll, pitch, yaw))
-        pose = _class("geometry_msgs/Pose")(_class("geometry_msgs/Point")(*place), turn)
-        topic = f"{namespace}/robots/{ros_name(name)}/pose"
-        messages.append(_message(topic, time_ns, _class("geometry_msgs/PoseStamped")(header, pose)))
-        transform = _class("geometry_msgs/Transform")(_class("geometry_msgs/Vector3")(*place), turn)
-        child = f"{namespace}/{ros_name(name)}".lstrip("/")
-        transforms.append(_class("geometry_msgs/TransformStamped")(header, child, transform))
-    return [*messages, _message("/tf", time_ns, _class("tf2_msgs/TFMessage")(transforms))] if messages else []
+        pose = _POSE.pack(*place, *quaternion_of(roll, pitch, yaw))
+        messages.append(BagMessage(topic, time_ns, before_pose + pose))
+        transforms += header + child
+        transforms += bytes(-len(transforms) % 8) + pose
+    if messages:
+        tf = _topic("/tf", "tf2_msgs/msg/TFMessage")
+        messages.append(BagMessage(tf, time_ns, _LITTLE_ENDIAN + transforms))
+    return messages
 
 
 def table_message(topic: str, time_ns: int, rows: NDArray[np.float64], *labels: object) -> BagMessage:

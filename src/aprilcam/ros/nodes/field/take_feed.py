@@ -19,32 +19,43 @@ class TakeFeed:
         self._field = field
         self._sequence = 0
         self._asked = False
+        self._held: list[tuple[int, PackedDetections, Observed, str | None, str]] = []
         self._frames = node.create_publisher(PipelineFrame, topic("take", "frames"), _FRAMES)
         node.create_subscription(Empty, topic("take", "checkpoint_requests"), self._ask, STREAM)
 
     def publish(self, detections: PackedDetections, observed: Observed, frame: str | None) -> None:
+        """A frame that leads to no poses waits for one that does, since another camera's is about to come."""
         self._sequence += 1
+        self._held.append((self._sequence, detections, observed, frame, self._field.latest_checkpoint()))
+        if observed.playfield and not observed.fused:
+            return
+        held, self._held = self._held, []
         if not self._frames.get_subscription_count():
             self._field.keep_checkpoints(False)
             return
-        published = [
-            pack_states(observed.playfield, states, frame)
-            for fused in observed.fused
-            for states in fused.captured
-            if observed.playfield and frame
-        ]
-        self._frames.publish(
-            PipelineFrame(
-                sequence=self._sequence,
-                received=to_time(observed.placed.received),
-                detections=detections,
-                published=published,
-                checkpoint=self._field.latest_checkpoint(),
-            )
-        )
-        if observed.fused or not observed.playfield:  # or another camera's frame is about to come
-            asked, self._asked = self._asked, False
-            self._field.keep_checkpoints(True, asked)
+        for each in held:
+            self._frames.publish(_message(*each))
+        asked, self._asked = self._asked, False
+        self._field.keep_checkpoints(True, asked)
 
     def _ask(self, _message: Empty) -> None:
         self._asked = True
+
+
+def _message(
+    sequence: int, detections: PackedDetections, observed: Observed, frame: str | None, checkpoint: str
+) -> PipelineFrame:
+    published = [
+        pack_states(observed.playfield, states, frame)
+        for fused in observed.fused
+        for states in fused.captured
+        if observed.playfield and frame
+    ]
+    received = to_time(observed.placed.received)
+    return PipelineFrame(
+        sequence=sequence,
+        received=received,
+        detections=detections,
+        published=published,
+        checkpoint=checkpoint,
+    )

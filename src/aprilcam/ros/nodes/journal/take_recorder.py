@@ -29,10 +29,16 @@ class TakeRecorder:
     """Not thread-safe."""
 
     def __init__(
-        self, node: AprilCamNode, requests: Any, folder: Path, pictures: bool, topics: Sequence[str]
+        self,
+        node: AprilCamNode,
+        requests: Any,
+        folder: Path,
+        pictures: bool,
+        topics: Sequence[str],
+        keeps_frames: bool,
     ) -> None:
         self._node, self._requests = node, requests
-        self._topics = TakeTopics(node, topics, pictures)
+        self._topics = TakeTopics(node, topics, pictures, keeps_frames)
         self.writer = TakeWriter(folder, node.get_namespace(), node.now(), pictures)
         self.in_step = False  # whether every frame since a checkpoint has come
         self.starting = True  # until its caller is answered, frames before the first checkpoint are left out

@@ -20,11 +20,12 @@ _PATTERN = re.compile(r"/?[A-Za-z_*][\w*]*(/[A-Za-z_*][\w*]*)*", re.ASCII)
 
 
 class TakeTopics:
-    def __init__(self, node: AprilCamNode, asked: Sequence[str], pictures: bool) -> None:
+    def __init__(self, node: AprilCamNode, asked: Sequence[str], pictures: bool, keeps_frames: bool) -> None:
         for name in asked:
             if not _PATTERN.fullmatch(name):
                 raise InvalidArgument(f"{name!r} is not a topic: write it like /robot/odom, or /*/odom")
         self._node, self._namespace = node, node.get_namespace().rstrip("/")
+        self._keeps_frames = keeps_frames
         self._asked = list(map(self._absolute, asked))
         self._patterns = [*map(self._absolute, [*ALWAYS, *[PICTURES] * pictures]), *self._asked]
         # The take makes these itself, from the field's frames.
@@ -72,6 +73,9 @@ class TakeTopics:
         kind, offers = publishers[0].topic_type, [publisher.qos_profile for publisher in publishers]
         if len(self._subscriptions) >= MAX_SUBSCRIPTIONS:
             self.problems.append(f"topics past the first {MAX_SUBSCRIPTIONS} are left out")
+            return
+        if kind.endswith("Image") and not self._keeps_frames:
+            self.problems.append(f"{name} is left out: this daemon keeps no frames")
             return
         latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
         reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)

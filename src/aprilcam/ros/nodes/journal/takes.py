@@ -70,7 +70,9 @@ class TakeServices:
             stills = self._field_pictures(field) if keeps_frames else []
             with self._lock:
                 self._commands.clear()
-                recorder = self._recorder = TakeRecorder(self._node, self._requests, folder, pictures, topics)
+                recorder = self._recorder = TakeRecorder(
+                    self._node, self._requests, folder, pictures, topics, keeps_frames
+                )
                 self._ended = None
                 recorder.writer.add_field(self._journal.snapshot or field)
                 for still in stills:
@@ -116,10 +118,11 @@ class TakeServices:
         time.sleep(_STEP_S)
 
     def close(self) -> None:
+        """The node is gone by now, and with it the subscriptions."""
         with self._lock:
             if self._recorder:
                 self._recorder.writer.note("the daemon was stopped during the take")
-                self._end(self._recorder.close())
+                self._end(self._recorder.writer.finish(self._node.now()))
 
     def _hand_over_commands(self, recorder: "TakeRecorder") -> None:
         while self._commands:
@@ -134,7 +137,7 @@ class TakeServices:
             self._announce("take_interrupted", summary, f"was cut short: {'; '.join(summary.problems)}")
 
     def _announce(self, kind: str, summary: TakeSummary, deed: str) -> None:
-        payload = {"label": f"take {summary.name} {deed}", "take": summary.name, "path": summary.path}
+        payload = {"label": f"take {summary.name} {deed}", "take": summary.name}
         with self._journal.lock:
             self._journal.emit(Entry(kind, self._node.now(), payload))
 
