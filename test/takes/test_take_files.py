@@ -102,6 +102,15 @@ def test_poses_and_transforms_are_read_by_rclpy(length):
         assert pose.pose.position.y == each.transform.translation.y == 0.02
 
 
+def test_a_take_is_found_by_name_whichever_daemon_recorded_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("APRILCAM_STATE_DIR", str(tmp_path))
+    record(tmp_path / "sim" / "takes" / "run", steady(range(3))).finish(START)
+    assert len(aprilcam.load_take("run")) == 3
+    record(tmp_path / "namespaces" / "lab" / "takes" / "run", []).finish(START)
+    with pytest.raises(InvalidArgument, match="several takes are called 'run'"):
+        aprilcam.load_take("run")
+
+
 def test_an_empty_take_exports_its_columns(tmp_path):
     record(tmp_path / "take", []).finish(START)
     export(Take(tmp_path / "take"), "csv", tmp_path / "empty.csv", smooth=True)

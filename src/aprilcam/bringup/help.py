@@ -2,7 +2,7 @@
 
 HELP = {
     "namespace": "The ROS namespace, /aprilcam by default. Each has its own stored state.",
-    "source": "auto, a device, a picture, a folder, a video, an RTSP or HTTP URL, topic:/name or sim.",
+    "source": "auto, a device, a picture, a folder, a video, a take, a stream's URL, topic:/name or sim.",
     "camera": "The camera's name; give one for each source.",
     "playfield": "A playfield file to link the cameras to.",
     "robots": "A robots file: names and mounts.",

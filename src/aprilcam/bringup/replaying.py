@@ -6,7 +6,7 @@ from pathlib import Path
 from aprilcam.errors import InvalidArgument, listing
 from aprilcam.model.options import CameraOption
 from aprilcam.model.sources import source_kind
-from aprilcam.takes.folders import is_take, takes_dir
+from aprilcam.takes.folders import is_take, take_named, takes_dirs, takes_named
 
 
 def take_of(source: str) -> Path | None:
@@ -14,8 +14,10 @@ def take_of(source: str) -> Path | None:
     if source_kind(source) != "file":
         return None
     path = Path(source).expanduser()
-    found = path if is_take(path) else takes_dir() / source if path.name == source else None
-    return found.absolute() if found and is_take(found) and (found is path or not path.exists()) else None
+    if is_take(path):
+        return path.absolute()
+    named = takes_named(source, *takes_dirs()) and not path.exists()
+    return take_named(source, *takes_dirs()) if named else None
 
 
 def replayed_cameras(sources: Sequence[str], names: Sequence[str]) -> list[CameraOption]:

@@ -77,7 +77,7 @@ def reprocess(
         settings = FieldSettings.of(take.field)
         cameras = [each.name for each in take.field.cameras if each.usable] or list(settings.cameras)
     elif playfield is None:
-        raise InvalidArgument(f"{sources[0]!r:.200} is no take in {takes_dir()}, and videos need --playfield")
+        raise InvalidArgument(f"{sources[0]!r:.200} is no take, and videos need --playfield")
     else:
         cameras = [f"camera-{number + 1}" for number in range(len(sources))]
         settings = FieldSettings({name: CameraDocument.parse({"name": name}) for name in cameras})

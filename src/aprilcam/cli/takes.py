@@ -69,7 +69,7 @@ def list_takes(as_json: JsonFlag = False, daemon: DaemonFlag = None) -> None:
     with connect(daemon) as client:
         target = client.target
         served = target.host or any(each.domain == target.domain for each in running_daemons())
-        takes = client.list_takes() if served else folders.list_takes(folders.takes_dir())
+        takes = client.list_takes() if served else folders.list_takes(*folders.takes_dirs())
     if as_json:
         print_json(takes)
         return

@@ -70,7 +70,7 @@ def line_figure(
     figure, axes = _figure(x_label, y_label, 3.2)
     for robot, x, y, gaps in lines:
         axes.plot(*_thinned(x, y, gaps), color=colours[robot], linewidth=0.9, label=robot)
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     return _with_legend(figure, axes)
 
 

@@ -25,6 +25,12 @@ def takes_dir() -> Path:
     return state_dir() / "takes"
 
 
+def takes_dirs() -> list[Path]:
+    """The simulator, a replay and each namespace have a state folder of their own within the main one."""
+    roots = [state_dir(), *sorted(state_dir().glob("namespaces/*"))]
+    return [folder for root in roots for folder in (root / "takes", *sorted(root.glob("*/takes")))]
+
+
 def is_take(path: Path) -> bool:
     try:
         return (path / SUMMARY_FILE).is_file()
@@ -56,11 +62,18 @@ def new_folder(path: Path) -> Path:
     return path
 
 
-def take_named(name: str, folder: Path) -> Path:
-    if not (_NAME.fullmatch(name) and is_take(folder / name)):
-        known = listing(path.parent.name for path in folder.glob(f"*/{SUMMARY_FILE}"))
-        raise InvalidArgument(f"no take {name!r:.200}; takes in {folder}: {known:.1000}")
-    return folder / name
+def takes_named(name: str, *folders: Path) -> list[Path]:
+    return [folder / name for folder in folders if _NAME.fullmatch(name) and is_take(folder / name)]
+
+
+def take_named(name: str, *folders: Path) -> Path:
+    found = takes_named(name, *folders)
+    if len(found) > 1:
+        raise InvalidArgument(f"several takes are called {name!r}; give one's path: {listing(found)}")
+    if not found:
+        known = listing(path.parent.name for folder in folders for path in folder.glob(f"*/{SUMMARY_FILE}"))
+        raise InvalidArgument(f"no take {name!r:.200}; takes: {known:.1000}")
+    return found[0]
 
 
 def find_take(reference: str | Path) -> Path:
@@ -68,7 +81,9 @@ def find_take(reference: str | Path) -> Path:
     path = Path(reference).expanduser()
     if is_take(path):
         return path
-    return path.parent if is_take(path.parent) and path.is_file() else take_named(str(reference), takes_dir())
+    if is_take(path.parent) and path.is_file():
+        return path.parent
+    return take_named(str(reference), *takes_dirs())
 
 
 def write_summary(take: Path, summary: TakeSummary) -> None:
@@ -98,9 +113,9 @@ def read_summary(take: Path) -> TakeSummary:
     return summary.model_copy(update=crashed) if summary.state == "recording" else summary
 
 
-def list_takes(folder: Path) -> list[TakeSummary]:
+def list_takes(*folders: Path) -> list[TakeSummary]:
     summaries = []
-    for file in folder.glob(f"*/{SUMMARY_FILE}"):
+    for file in (file for folder in folders for file in folder.glob(f"*/{SUMMARY_FILE}")):
         try:
             summaries.append(read_summary(file.parent))
         except UnreadableSource as error:
