@@ -107,7 +107,21 @@ def test_a_clear_way_is_straight_and_zones_are_avoided_when_they_say_so_or_are_n
     assert route((-30, -25), drawings=[drawn("plan", "mud", "polygon", *corners)]).length_cm == 60
     for zone, avoid in [("Keep out 2", []), ("mud", ["mud"]), ("mud", ["plan"])]:
         planned = route((-30, -25), drawings=[drawn("plan", zone, "polygon", *corners)], avoid=avoid)
-        assert 7.49 < line_of(planned).distance(shapely.Polygon(corners)) < 7.8
+        assert 7.49 < line_of(planned).distance(shapely.Polygon(corners)) < 7.9
+
+
+@pytest.mark.parametrize("roughness_cm", [0.05, 1])
+def test_a_scribbled_zone_is_avoided_whole(roughness_cm):
+    turns, rng = np.linspace(0, 3 * math.tau, 2000), np.random.default_rng(0)
+    points = np.c_[8 * np.cos(turns), 8 * np.sin(2 * turns) - 22] + rng.normal(0, roughness_cm, (2000, 2))
+    planned = route((-40, -20), drawings=[drawn("keep-out", "z", "polygon", *points.tolist())])
+    assert 7.4 < line_of(planned).distance(shapely.LineString(points)) < 15
+
+
+def test_a_scribbled_wall_is_avoided_whole():
+    points = np.random.default_rng(0).uniform((-8, -30), (8, -10), (150, 2))
+    planned = route((-40, -20), drawings=[drawn("w", "z", "path", *points.tolist())], avoid=["z"])
+    assert 7.4 < line_of(planned).distance(shapely.LineString(points)) < 8
 
 
 def test_a_route_to_a_robot_ends_beside_it_and_one_from_inside_a_zone_leaves_it():

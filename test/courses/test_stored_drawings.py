@@ -71,6 +71,7 @@ def test_a_course_comes_back_from_its_file(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
+        ({"annotations": [marker("a").model_dump() | {"style": {"colour": "red"}}]}, "'colour'.*color"),
         ({"version": 2}, "version: should be 1"),
         ({"annotations": [marker("a").model_dump()] * 2}, "plan/a is listed twice"),
         (

@@ -129,6 +129,16 @@ def test_a_robot_that_dithers_on_the_line_gains_no_lap(bench, gates, swing_rad):
     assert standings(bench)[0].laps == 2
 
 
+def test_a_clock_that_jumps_back_ends_the_race_rather_than_give_a_negative_time(bench):
+    bench.draw(east=EAST)
+    start(bench)
+    bench.run(2, r=lapping(25, 3))
+    bench.skew_s = -100
+    bench.run(2, r=lapping(25, 3))
+    race = races_of(bench).get_race("", None)
+    assert (race.outcome, race.standings[0].splits) == ("the clock jumped back", [])
+
+
 def test_a_skipped_gate_gains_no_lap(bench):
     bench.draw(east=EAST, west=gate((-30, 0), (-40, 0)))
     start(bench, laps=3)

@@ -82,9 +82,12 @@ class FieldWatch:
         """From this host's clock to that of the poses, which may be simulated or another host's."""
         return self._stamp + received - self._received if self.history else received
 
+    def jumps_back(self, stamp: float) -> bool:
+        return stamp < self._stamp - CLOCK_JUMP_S
+
     def update(self, states: RobotStates, received: float) -> None:
         stamp, names = states.stamp, states.names
-        if stamp < self._stamp - CLOCK_JUMP_S:
+        if self.jumps_back(stamp):
             self._reset_timers(stamp)
         elif stamp <= self._stamp:
             return

@@ -97,7 +97,10 @@ class Recorder:
             counts[annotation.layer] = counts.get(annotation.layer, 0) + 1
 
     def see(self, playfield: str, states: RobotStates, received: float) -> None:
-        self._field(playfield).update(states, received)
+        field = self._field(playfield)
+        if field.jumps_back(states.stamp):
+            self.races.stop(playfield, states.stamp, "the clock jumped back")
+        field.update(states, received)
 
     def film(self, camera: str, frame: RingFrame) -> None:
         if ring := self.rings.get(camera):
@@ -166,15 +169,15 @@ class Recorder:
             drives = [StoredDrive.of(each, each.phase == "ended") for each in self.unwritten_drives.values()]
         events: list[Event] = []
         try:
-            for race in races:
-                self.races.files.save(race)
-                with self.lock:
-                    self.races.saved(race)
             events = self.events.append(entries) if entries else []
             self._wrote(len(entries))
             if drives:
                 self.drives.save(drives)
             self._saved(drives)
+            for race in races:
+                self.races.files.save(race)
+                with self.lock:
+                    self.races.saved(race)
             self._write_problem = None
         except StorageFailed as error:
             if not self._write_problem:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from aprilcam.errors import listing
 from aprilcam.field.annotations.board import MAX_ANNOTATIONS
-from aprilcam.field.annotations.records import Annotation
+from aprilcam.field.annotations.records import Annotation, Style
 from aprilcam.model.documents.base import Document
 
 
@@ -15,6 +16,19 @@ class Course(Document):
 
     version: Literal[1] = 1
     annotations: list[Annotation] = Field(max_length=MAX_ANNOTATIONS)
+
+    @field_validator("annotations", mode="before")
+    @classmethod
+    def _keys_are_known(cls, entries: Any) -> Any:
+        """Nothing would keep a key that is misspelt or misplaced."""
+        for entry in entries if isinstance(entries, list) else ():
+            style = entry.get("style") if isinstance(entry, dict) else None
+            for given, kind in ((entry, Annotation), (style, Style)):
+                if isinstance(given, dict) and (unknown := given.keys() - kind.model_fields.keys()):
+                    raise ValueError(
+                        f"unknown key {min(unknown)!r:.60}; there may be {listing(kind.model_fields)}"
+                    )
+        return entries
 
     @model_validator(mode="after")
     def _names_differ(self) -> "Course":

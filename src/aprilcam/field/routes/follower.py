@@ -1,7 +1,6 @@
 """When a robot may drive along its path, and when it must stop."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,8 @@ from aprilcam.field.routes.pursuit import STOP_WITHIN_CM, Pursuit
 
 STALE_S = 0.3
 LEAST_GAP_CM = 0.3
+_EASY_GAP_CM = 4.0  # in a narrower one it slows down, since delays make it stray in proportion to its speed
+_SLOWEST_PACE = 0.35
 _STOPPING_S = 0.4  # a pose's age, the link to the robot and its brakes together
 
 
@@ -51,26 +52,26 @@ class Follower:
         pursuit.advance(body.at)
         if pursuit.arrived:
             return Order("arrived", "it is at the end of its path")
-        if blocker := self._blocker(pursuit, body, bodies, keep_out):
-            return Order("blocked", f"it is stopped, because {blocker} is in its way")
-        return Order("driving", "it is following its path", *pursuit.command(body.at, body.yaw))
+        pace = 1.0
+        for name, gap_cm, least_cm in self._gaps(pursuit, body, bodies, keep_out):
+            # A robot that is already too near something may still drive away from it.
+            if least_cm < min(LEAST_GAP_CM, gap_cm - STOP_WITHIN_CM):
+                return Order("blocked", f"it is stopped, because {name} is in its way")
+            pace = min(pace, max(least_cm / _EASY_GAP_CM, _SLOWEST_PACE))
+        return Order("driving", "it is following its path", *pursuit.command(body.at, body.yaw, pace))
 
-    def _blocker(
+    def _gaps(
         self, pursuit: Pursuit, body: Body, bodies: Mapping[str, Body], keep_out: Mapping[str, Region]
-    ) -> str | None:
-        """A robot that is already too near something may still drive away from it."""
-        ahead = pursuit.ahead(body.at, 2.0 + self._cruise * _STOPPING_S)
-        reach = float(np.abs(ahead - body.at).max(initial=0)) + body.radius_cm + LEAST_GAP_CM
+    ) -> Iterator[tuple[str, float, float]]:
+        """Each thing nearby, with the gap to it now and the least gap on the way ahead."""
+        distance_cm = 2.0 + self._cruise * _STOPPING_S
+        ahead, near_cm = pursuit.ahead(body.at, distance_cm), distance_cm + _EASY_GAP_CM
         for name, other in bodies.items():
-            now_cm = abs(other.at - body.at)
-            if name != self.robot and now_cm < reach + other.radius_cm:
-                least_cm = min(body.radius_cm + other.radius_cm + LEAST_GAP_CM, now_cm - STOP_WITHIN_CM)
-                if np.abs(ahead - other.at).min(initial=math.inf) < least_cm:
-                    return name
+            contact_cm = body.radius_cm + other.radius_cm
+            if name != self.robot and (gap_cm := abs(other.at - body.at) - contact_cm) < near_cm:
+                yield name, gap_cm, float(np.abs(ahead - other.at).min()) - contact_cm
         for name, region in keep_out.items():
-            depth = region.depth(body.at.real, body.at.imag)
-            if -reach < depth < 0:  # one that is inside may leave by any way
-                deepest = max(-body.radius_cm, depth + STOP_WITHIN_CM)
-                if any(region.depth(at.real, at.imag) > min(deepest, 0) for at in ahead[::-2].tolist()):
-                    return name
-        return None
+            outside_cm = -region.depth(body.at.real, body.at.imag)
+            if 0 < outside_cm < near_cm + body.radius_cm:  # one that is inside may leave by any way
+                least_cm = -max(region.depth(at.real, at.imag) for at in ahead[::-2].tolist())
+                yield name, outside_cm - body.radius_cm, least_cm - body.radius_cm

@@ -115,6 +115,6 @@ class _Ground:
         return Way(blocked_by=self._touching(part.exterior, _INSIDE_CM), problem="it is closed in by")
 
     def _touching(self, geometry: shapely.Geometry, within_cm: float) -> list[str]:
-        names = sorted(self._names[shapely.distance(self._grown, geometry) <= within_cm])
+        names = sorted(set(self._names[shapely.distance(self._grown, geometry) <= within_cm]))
         on_table = self._table.contains(geometry) and self._table.exterior.distance(geometry) > within_cm
         return names if on_table else [*names, EDGE]

@@ -10,7 +10,7 @@ STEP_CM = 0.5
 LOOK_AHEAD_CM = 3.5
 STOP_WITHIN_CM = 0.3
 MAX_TURN_RAD_S = 2.5
-_TURN_FIRST_RAD = 0.7  # with a larger error it turns on the spot
+_TURN_FIRST_RAD = 0.6  # with a larger error it turns on the spot
 _JOIN_CM = 5.0
 _MOST_STEPS = 200_000
 
@@ -43,13 +43,13 @@ class Pursuit:
         approach = here + offset * np.arange(1, min(steps, count) + 1) / max(steps, 1)
         return np.concatenate([approach, self._points[self._chased :][: count - len(approach)]])
 
-    def command(self, here: complex, yaw: float) -> tuple[float, float]:
-        """Forward speed in cm/s, and turn rate."""
+    def command(self, here: complex, yaw: float, pace: float = 1.0) -> tuple[float, float]:
+        """Forward speed in cm/s, and turn rate. `pace` is the share of the cruising speed to use."""
         offset = complex(self._points[self._chased]) - here
         error = math.remainder(math.atan2(offset.imag, offset.real) - yaw, math.tau)
         facing = max(1 - (error / _TURN_FIRST_RAD) ** 2, 0.0)
         remaining = abs(offset) + STEP_CM * (len(self._points) - 1 - self._chased)
-        speed = facing * min(self._cruise, 2.5 * remaining)
+        speed = facing * min(pace * self._cruise, 2.5 * remaining)
         # The arc through the chased point, or else a turn towards it, whichever is the sharper.
         gain = max(2 * speed / max(abs(offset), self._look_ahead), 3.0)
         turn = gain * error

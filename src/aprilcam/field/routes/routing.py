@@ -7,7 +7,7 @@ from itertools import pairwise
 import shapely
 
 from aprilcam.field.annotations.outlines import outline
-from aprilcam.field.annotations.records import MAX_POINTS, Annotation, PathShape, Style
+from aprilcam.field.annotations.records import Annotation, PathShape, Style
 from aprilcam.field.places.records import ARRIVED_CM, PlannedRoute
 from aprilcam.field.places.regions import Disc, Region, region_of
 from aprilcam.field.places.robot_names import some_of
@@ -17,6 +17,8 @@ from aprilcam.field.routes.rules import REMEMBER_LOST_S, footprint_cm, is_keep_o
 from aprilcam.model.records import Point
 
 ROUTE_ID = "route"
+_DETAIL_CM = 0.1
+_MOST_CORNERS = 150
 _STYLE = Style(color="cyan")
 
 
@@ -26,11 +28,9 @@ def plan_route(scene: Scene, robot: str, to: Reference, avoid: Sequence[Referenc
     start, goal = (here.x, here.y), (there.position.x, there.position.y)
     if math.dist(start, goal) < ARRIVED_CM / 2:
         return PlannedRoute(found=True, robot=name, length_cm=0, note=f"{name} is already there")
-    obstacles = {each.name: each for each in _obstacles(scene, avoid) if each.name != name}
+    obstacles = [each for each in _obstacles(scene, avoid) if each.name != name]
     size, radius = (scene.playfield.width_cm, scene.playfield.height_cm), footprint_cm(scene.mounts, name)
-    way = plan(
-        size, radius, start, goal, list(obstacles.values()), there.name if there.kind == "robot" else None
-    )
+    way = plan(size, radius, start, goal, obstacles, there.name if there.kind == "robot" else None)
     notes = []
     if scene.mounts.radius_of(name) is None:
         notes.append(
@@ -50,7 +50,7 @@ def plan_route(scene: Scene, robot: str, to: Reference, avoid: Sequence[Referenc
     return PlannedRoute(
         found=True,
         robot=name,
-        points=[Point(x=round(x, 3), y=round(y, 3)) for x, y in way.points[:MAX_POINTS]],
+        points=[Point(x=round(x, 3), y=round(y, 3)) for x, y in way.points],
         length_cm=length,
         path=f"{name}/{ROUTE_ID}",
         note="; ".join(notes) or None,
@@ -70,12 +70,12 @@ def _obstacles(scene: Scene, avoid: Sequence[Reference]) -> Iterator[Obstacle]:
                 shapely.Point(robot.world.x, robot.world.y),
                 footprint_cm(scene.mounts, robot.name),
             )
-    yield from map(_drawn, filter(is_keep_out, scene.annotations))
+    drawings = {each.full_name: each for each in scene.annotations if is_keep_out(each)}
     for reference in avoid:
         if reference in scene.names.known:
             continue
         if drawn := scene.drawn(reference) or [each for each in scene.annotations if each.layer == reference]:
-            yield from (_drawn(each) for each in drawn if each.shape.type != "text")
+            drawings |= {each.full_name: each for each in drawn if each.shape.type != "text"}
             continue
         target = scene.target(reference)
         place = target.locate()
@@ -84,19 +84,41 @@ def _obstacles(scene: Scene, avoid: Sequence[Reference]) -> Iterator[Obstacle]:
             yield _covering(name, target.region)
         elif place.kind == "point":
             yield Obstacle(name, shapely.Point(place.position.x, place.position.y))
+    for annotation in drawings.values():
+        yield from _drawn(annotation)
 
 
-def _drawn(annotation: Annotation) -> Obstacle:
+def _drawn(annotation: Annotation) -> list[Obstacle]:
     """A path or a gate is a wall, and a marker a post."""
+    name, points = annotation.full_name, outline(annotation.shape)
     if region := region_of(annotation.shape):
-        return _covering(annotation.full_name, region)
-    points = outline(annotation.shape)
-    return Obstacle(
-        annotation.full_name, shapely.LineString(points) if points[1:] else shapely.Point(points[0])
-    )
+        return [_covering(name, region)]
+    if len(points) == 1:
+        return [Obstacle(name, shapely.Point(points[0]))]
+    line, tolerance = _simplified(points)
+    # Leg by leg: a wide buffer round a line that often crosses itself takes minutes.
+    return [Obstacle(name, shapely.LineString(leg), tolerance) for leg in pairwise(line.coords)]
 
 
 def _covering(name: str, region: Region) -> Obstacle:
     if isinstance(region, Disc):
         return Obstacle(name, shapely.Point(region.centre), region.radius)
-    return Obstacle(name, shapely.make_valid(shapely.Polygon(region.ring)))  # an outline may cross itself
+    ring, tolerance = _simplified(region.ring)
+    if len(ring.coords) < 4:
+        return Obstacle(name, ring, tolerance)
+    zone = shapely.Polygon(ring)
+    if (
+        not zone.is_valid
+    ):  # it crosses itself, and each of the thousand pieces of a scribble would be an obstacle
+        zone = shapely.MultiPolygon(
+            [shapely.Polygon(part.exterior) for part in shapely.get_parts(ring.buffer(_DETAIL_CM, 1))]
+        )
+    return Obstacle(name, zone, tolerance)
+
+
+def _simplified(points: list[list[float]]) -> tuple[shapely.LineString, float]:
+    """With how far it may be off. A freehand line has far more corners than a route needs."""
+    whole, tolerance = shapely.LineString(points), _DETAIL_CM
+    while len((line := whole.simplify(tolerance, preserve_topology=False)).coords) > _MOST_CORNERS:
+        tolerance *= 2
+    return line, tolerance
