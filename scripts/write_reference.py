@@ -52,7 +52,13 @@ def _argument_row(name: str, schema: dict[str, Any], required: bool) -> list[str
     bounds = " ".join(
         f"{word} {schema[key]:g}" for key, word in _BOUNDS.items() if abs(schema.get(key, 1e9)) < 1e9
     )
-    default = "required" if required else f"`{json.dumps(schema['default'])}`" if "default" in schema else ""
+    default = (
+        "required"
+        if required
+        else f"`{json.dumps(schema['default'])}`"
+        if schema.get("default", "") != ""
+        else ""
+    )
     return [
         f"`{name}`",
         ", ".join(filter(None, [_type_of(schema), bounds])),
@@ -65,7 +71,7 @@ def mcp_reference() -> Iterator[str]:
     yield "## Tools"
     records: dict[str, Any] = {}
     for tool in all_tools().values():
-        given = tool.listing.input_schema
+        given = tool.argument_schema
         yield f"### {tool.name}"
         yield f"{tool.listing.description} {_EFFECTS[tool.effect]}"
         rows = [

@@ -70,6 +70,25 @@ def test_every_tool_answers_in_the_promised_form(agent):
             assert len(block.text) <= 50_000
 
 
+def test_a_model_reads_under_24_kb_of_tools_and_the_first_40_can_close_a_loop(agent):
+    read = [
+        tool.model_dump(by_alias=True, include={"name", "description", "input_schema"})
+        for tool in agent.tools.values()
+    ]
+    assert all(tool["description"] for tool in read) and len(json.dumps(read, separators=(",", ":"))) < 24_000
+    loop = {
+        "get_guide",
+        "list_robots",
+        "where",
+        "plan_route",
+        "wait_until",
+        "get_frame",
+        "get_events",
+        "doctor",
+    }
+    assert loop <= set(list(agent.tools)[:40])
+
+
 def test_the_only_camera_and_playfield_need_not_be_named(agent):
     for name, tool in agent.tools.items():
         assert not {"camera", "playfield"} & set(tool.input_schema.get("required", ())), name

@@ -14,9 +14,8 @@ from aprilcam.model.paths import config_dir
 class DoctorTools(ClientBase):
     @tool(Effect.READS)
     def doctor(self, camera: CameraName | None = None) -> Checkup:
-        """Call this when poses are missing or poor. It checks the daemon, each camera (or the one named),
-        light, focus, tag size, markers and calibration, and gives each fault's cause and fix, worst first.
-        A healthy field has no findings. With no daemon it still answers, and says why there is none."""
+        """Call this when poses are missing or poor. It gives each fault's cause and fix, worst first, even
+        with no daemon."""
         # Imported late, so that the MCP server starts without the imaging and device libraries.
         from aprilcam.cameras.v4l2.discovery import Discovery
         from aprilcam.doctor.examination import Examination

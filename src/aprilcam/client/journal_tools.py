@@ -22,30 +22,27 @@ EXPORT_TIMEOUT_S = 300.0
 class JournalTools(ClientBase):
     @tool(Effect.READS)
     def get_health(self) -> Health:
-        """Whether frames are arriving (`video` is the worst camera), the latest event's `seq`, how well
-        robots follow their commands (`coupling`, 0 to 1, null without commands) and any storage problem.
-        Fast and never throttled."""
+        """Whether frames arrive, the latest event's `seq`, and how well robots obey commands (`coupling`, 0
+        to 1)."""
         return self._ask("GetHealth", "get_health", Health)
 
     @tool(Effect.READS)
     def get_snapshot(self) -> Snapshot:
-        """Health, every robot, annotation counts and the latest ten events in one call: start here to learn
-        what just happened, then pass `seq` to get_events as `since`. Shares 20 calls a second with it."""
+        """Health, robots, annotation counts and the latest ten events. Pass its `seq` to get_events as
+        `since`."""
         return self._ask("GetSnapshot", "get_snapshot", Snapshot)
 
     @tool(Effect.READS)
     def get_situation(self, playfield: PlayfieldName | None = None) -> Situation:
-        """Each robot's pose, motion (resting, moving, stalled or lost), zone, nearest feature and current
-        drive, with the latest event. A lost robot has the pose where it was last seen."""
+        """Each robot's pose, motion (resting, moving, stalled or lost), zone, nearest feature and drive."""
         return self._ask("GetSituation", "get_situation", Situation, playfield=playfield)
 
     @tool(Effect.READS)
     def get_events(
-        self, since: given.Since = 0, types: given.Types = "", limit: given.EventLimit = 20
+        self, since: given.Since = 0, types: given.ListedTypes = "", limit: given.EventLimit = 20
     ) -> EventPage:
-        """The timeline, oldest first; each payload has a `label` that says what happened. Pass `next_since`
-        as `since` for the next page: nothing is skipped or repeated. `dropped` counts events after `since`
-        that are too old to be kept. For recent events start from get_health's `seq`. 20 calls a second."""
+        """Events after the seq `since`, oldest first. Pass `next_since` back for the next page: nothing is
+        skipped. For recent ones start from get_health's `seq`."""
         return self._ask("GetEvents", "get_events", EventPage, since=since, types=types, limit=limit)
 
     @tool(Effect.READS)
@@ -77,9 +74,8 @@ class JournalTools(ClientBase):
         camera: CameraName | None = None,
         around: given.ClipMiddle | None = None,
     ) -> Clip:
-        """Save the last `seconds` as an MP4 on the daemon's host, with .chapters.json (events and drives),
-        .buttons.json (commands) and .poses.json beside it. Only 30 s are held, so call it soon after the
-        moment. Takes a few seconds. One clip in 10 s among all clients."""
+        """Save the last `seconds` as an MP4 on the daemon's host. Only 30 s are held, so call it soon. One in
+        10 s."""
         return self._ask(
             "ExportClip", "export_clip", Clip, EXPORT_TIMEOUT_S, seconds=seconds, camera=camera, around=around
         )
@@ -94,8 +90,8 @@ class JournalTools(ClientBase):
         drive_id: given.DriveId = "",
         since_clock_ns: given.SinceClock = 0,
     ) -> SearchResult:
-        """Find moments by words, best first. A hit gives a clip and the second in it. When no clip matches,
-        the journal is searched: `clip` is then null and `t_s` counts from the start of the drive."""
+        """Find moments by words, best first, each with its clip and second. When no clip matches, the journal
+        is searched and `clip` is null."""
         fields = {"query": query, "limit": limit, "kinds": kinds, "drive_id": drive_id}
         fields |= {"coupling_min": coupling_min, "since_clock_ns": since_clock_ns}
         return self._ask("SearchClips", "search_clips", SearchResult, CALL_TIMEOUT_S, **fields)
@@ -104,17 +100,14 @@ class JournalTools(ClientBase):
     def get_drive_graph(
         self, drive_id: given.DriveReference = "", include_nodes: bool = True, max_nodes: given.MaxNodes = 40
     ) -> DriveGraph:
-        """Why a drive (one robot's run until it rests) went as it did; read `why_line` first. Edges join cues
-        (a command, a drawn path, a predicted zone entry) to what the camera then saw. `match_rate` is the
-        share of cues confirmed and `climax` the most notable moment. `phase` is none before any drive.
-        Where it followed a path, `cross_track_rms_cm` says how closely."""
+        """Why a drive (a robot's run until it rests; by default the latest) went as it did. Read `why_line`
+        first. Edges join commands and paths to what the camera then saw."""
         fields = {"drive_id": drive_id, "include_nodes": include_nodes, "max_nodes": max_nodes}
         return self._ask("GetDriveGraph", "get_drive_graph", DriveGraph, CALL_TIMEOUT_S, **fields)
 
     @tool(Effect.READS)
     def diagnose_freeze(self, camera: CameraName | None = None) -> Diagnosis:
-        """Why poses have stopped changing: HEALTHY (frames arrive; the scene may just be still), FROZEN (none
-        for 5 s, or one repeated) or NO_FRAMES, for the worst camera unless one is named. Opens no camera."""
+        """Why poses have stopped changing: HEALTHY (frames arrive), FROZEN or NO_FRAMES, with advice."""
         return self._ask("DiagnoseFreeze", "diagnose_freeze", Diagnosis, camera=camera)
 
     def get_drive_track(self, drive_id: str = "") -> DriveTrack:

@@ -22,18 +22,15 @@ from aprilcam.field.places.records import (
 from aprilcam.model.documents.base import first_problem
 
 AnyPlayfield = Annotated[str | None, Field(description="Needed only where there are several.")]
-_PLACE = Field(
-    description="A robot's name, an annotation as layer/id, a feature ('blue dot') or [x, y] in cm."
-)
+_PLACE = Field(description="A robot, layer/id, a feature ('blue dot') or [x, y].")
 Reference = str | Sequence[float] | Mapping[str, float]
 
 
 class PlaceTools(ClientBase):
     @tool(Effect.READS)
     def where(self, playfield: PlayfieldName, query: str) -> list[Feature]:
-        """Find the playfield's dots, rectangles and markers by a phrase such as "the blue dot", "north west
-        dot" or "tag 1". Best first; several when it is ambiguous, [] when nothing fits. It reads the
-        playfield's definition, not the camera: for robots use list_robots."""
+        """Find fixed dots, rectangles and markers by a phrase such as "the blue dot" or "tag 1", best first.
+        For robots use list_robots."""
         return self._ask("Where", "where", list[Feature], playfield=playfield, query=query)
 
     @tool(Effect.READS)
@@ -58,7 +55,7 @@ class PlaceTools(ClientBase):
     @tool(Effect.REPLACES)
     def plan_route(
         self,
-        robot: str,
+        robot: Annotated[str, Field(description="A name or tag number.")],
         to: Annotated[Reference, _PLACE],
         avoid: Annotated[Sequence[Reference] | str, Field(description="More places, or layers.")] = (),
         playfield: AnyPlayfield = None,
@@ -77,16 +74,15 @@ class PlaceTools(ClientBase):
     @tool(Effect.READS)
     def wait_until(
         self,
-        robot: Annotated[str, Field(description="A name from list_robots, or a tag's number.")],
+        robot: Annotated[str, Field(description="A name or tag number.")],
         condition: Condition,
         target: Annotated[Reference | None, _PLACE] = None,
         timeout_s: Timeout = 30.0,
         tolerance_cm: Annotated[Tolerance, Field(description="How near counts as arrived.")] = ARRIVED_CM,
         playfield: AnyPlayfield = None,
     ) -> Waited:
-        """Block until a robot has arrived at a target, entered or left one that has an area, or is stopped,
-        moving, seen or lost. Use it instead of polling. Returns at once if that is already so. A timeout is
-        a normal result, with `met` false and where the robot is."""
+        """Block until a robot meets the condition; use it instead of polling. A timeout is a normal result,
+        with `met` false and a `reason`."""
         request = {
             "playfield": playfield,
             "robot": robot,

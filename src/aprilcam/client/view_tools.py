@@ -12,8 +12,7 @@ from aprilcam.field.views.records import EncodedImage, Encoding, MaxWidth
 class ViewTools(ClientBase):
     @tool(Effect.READS)
     def get_guide(self, name: GuideName = "agent") -> str:
-        """Read this first: `agent` explains units, tools and how to close a loop; `robot` is for writing a
-        robot's program. Markdown. Needs no daemon."""
+        """Read this first. `agent` explains units and tools; `robot` is for writing a robot's program."""
         return read_guide(name)
 
     @tool(Effect.READS)
@@ -22,12 +21,12 @@ class ViewTools(ClientBase):
         camera: CameraName | None = None,
         deskewed: Annotated[bool, Field(description="Top-down, north up. Needs calibration.")] = False,
         encoding: Encoding = "jpeg",
-        overlay: Annotated[bool, Field(description="Draw a grid in cm, tag ids and annotations.")] = False,
+        overlay: Annotated[bool, Field(description="A grid in cm, ids, drawings and trails.")] = False,
         max_width: MaxWidth | None = None,
         max_bytes: int | None = None,
     ) -> EncodedImage:
-        """The camera's newest picture. With deskewed and overlay it is a map on which to check a plan; take
-        positions from get_tags or list_robots, not from pixels. At most 10 a second."""
+        """The newest picture. With deskewed and overlay it is a map; take positions from list_robots, not
+        from pixels."""
         return self._ask(
             "GetFrame", "get_frame", EncodedImage, camera=camera, deskewed=deskewed, encoding=encoding,
             overlay=overlay, max_width=max_width, max_bytes=max_bytes,

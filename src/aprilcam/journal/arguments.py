@@ -8,21 +8,18 @@ from aprilcam.journal.entries import EVENT_TYPES
 
 _INT64 = 2**63 - 1
 
-Since = Annotated[
-    int, Field(ge=0, le=_INT64, description="Events after this seq: the last page's next_since.")
-]
+Since = Annotated[int, Field(ge=0, le=_INT64)]
 Before = Annotated[
     int, Field(ge=0, le=_INT64, description="Events before this seq: the last page's next_before.")
 ]
-Types = Annotated[
+Types = Annotated[str, Field(max_length=1000, description="Event types, comma-separated.")]
+ListedTypes = Annotated[
     str,
-    Field(
-        max_length=1000, description=f"Comma-separated; empty for all. Of: {', '.join(sorted(EVENT_TYPES))}."
-    ),
+    Field(max_length=1000, description=f"Any of {','.join(sorted(EVENT_TYPES))}."),
 ]
 EventLimit = Annotated[int, Field(ge=1, le=500)]
-PollMs = Annotated[int, Field(ge=0, le=30_000, description="How long to wait for the first event.")]
-ClipSeconds = Annotated[float, Field(ge=1, le=30, description="How far back the clip reaches.")]
+PollMs = Annotated[int, Field(ge=0, le=30_000)]
+ClipSeconds = Annotated[float, Field(ge=1, le=30)]
 ClipMiddle = Annotated[
     float, Field(ge=0, lt=2**31, description="An event's timestamp, to put at the middle of the clip.")
 ]
@@ -30,17 +27,11 @@ Words = Annotated[
     str, Field(max_length=1000, description='Such as "robot 7 near miss"; empty for the latest.')
 ]
 HitLimit = Annotated[int, Field(ge=1, le=20)]
-CouplingMin = Annotated[
-    float, Field(ge=0, le=1, description="Only moments of drives with this much coupling.")
-]
-DriveId = Annotated[str, Field(max_length=100, description="Only moments of this drive.")]
+CouplingMin = Annotated[float, Field(ge=0, le=1)]
+DriveId = Annotated[str, Field(max_length=100)]
 DriveReference = Annotated[
     str,
-    Field(max_length=100, description="A drive_id, or a robot's name for its latest; empty for the latest."),
+    Field(max_length=100, description="Or a robot, for its latest."),
 ]
-SinceClock = Annotated[
-    int, Field(ge=0, le=_INT64, description="Only events whose clock_ns is at least this.")
-]
-MaxNodes = Annotated[
-    int, Field(ge=1, le=500, description="The most notable are kept; nodes_cut counts the rest.")
-]
+SinceClock = Annotated[int, Field(ge=0, le=_INT64)]
+MaxNodes = Annotated[int, Field(ge=1, le=500)]

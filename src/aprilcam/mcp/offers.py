@@ -7,7 +7,9 @@ from mcp import MCPError, types
 INSTRUCTIONS = (
     "AprilCam tracks tagged robots on a table from an overhead camera. Call get_guide first. Lengths are "
     "centimetres from the playfield's centre, +x east and +y north; angles are radians, counter-clockwise "
-    "from east. It observes, draws and plans routes; no tool drives a robot, but one may follow its path."
+    "from east. It observes, draws and plans routes; no tool drives a robot, but one may follow its path. "
+    "Leave out `camera` (a name or number) and `playfield` where there is only one, and "
+    "`daemon` (HOST[:DOMAIN_ID]) for the usual one."
 )
 JSON = "application/json"
 

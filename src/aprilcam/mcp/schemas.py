@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
+_EXPLAINED_ONCE = {"daemon", "camera", "playfield"}  # in the server's instructions and the guide
+
 
 class LeanSchema(GenerateJsonSchema):
     """No titles, which only repeat the names, and no null for an argument that can be left out."""
@@ -41,3 +43,29 @@ def flattened(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, 
         del flat["anyOf"]
         return {**flat, **first, "type": [first["type"], "null"]}
     return flat
+
+
+def abridged(schema: dict[str, Any]) -> dict[str, Any]:
+    """An input schema as a model reads it. Arguments are checked against the whole one, with clear errors."""
+    short = {key: value for key, value in schema.items() if not _goes_without_saying(key, value)}
+    if "properties" in short:
+        short["properties"] = {name: abridged(part) for name, part in short["properties"].items()}
+        for name in short["properties"].keys() & _EXPLAINED_ONCE:
+            short["properties"][name].pop("description", None)
+    if "items" in short:
+        short["items"] = abridged(short["items"])
+    if "anyOf" in short:
+        # A point may also be given as {x, y}, which no model needs to be told.
+        options = [abridged(each) for each in short.pop("anyOf") if each.get("type") != "object"]
+        if all(option.keys() == {"type"} for option in options):
+            return short | {"type": [option["type"] for option in options]}
+        short["anyOf"] = options
+    return short
+
+
+def _goes_without_saying(key: str, value: Any) -> bool:
+    if key in ("maximum", "exclusiveMaximum"):
+        return bool(value >= 100_000)
+    if key in ("default", "minimum", "exclusiveMinimum"):
+        return not value
+    return key in ("maxLength", "additionalProperties")

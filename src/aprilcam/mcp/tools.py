@@ -15,11 +15,19 @@ from aprilcam.client import Client
 from aprilcam.client.base import Effect, defaulted_name, tools_of
 from aprilcam.errors import InvalidArgument, MalformedDocument
 from aprilcam.field.views.records import EncodedImage
-from aprilcam.mcp.schemas import LeanSchema, flattened
+from aprilcam.mcp.schemas import LeanSchema, abridged, flattened
 from aprilcam.model.documents.base import first_problem
 
 GUIDE_TOOL = "get_guide"
 WAIT_TOOL = "wait_until"
+_MOST_USED = (
+    GUIDE_TOOL, "list_robots", "get_frame", "plan_route", WAIT_TOOL, "measure", "where", "get_situation",
+    "list_cameras", "get_tags", "get_tag", "get_events", "get_snapshot", "get_drive_graph", "doctor",
+    "draw_path", "draw_marker", "draw_polygon", "draw_circle", "draw_gate", "draw_text", "remove_annotation",
+    "clear_layer", "list_annotations", "register_tag", "get_playfield", "start_race", "get_race", "stop_race",
+    "start_recording", "stop_recording", "export_clip", "search_clips", "subscribe_events", "get_tag_history",
+    "get_health", "diagnose_freeze", "calibrate", "list_tag_parameters", "list_playfields",
+)  # fmt: skip
 _DAEMON = Annotated[str | None, Field(description="HOST[:DOMAIN_ID]; leave out for the usual one.")]
 _FORMAT = Annotated[Literal["base64", "file"], Field(description="file: save it and return only its path.")]
 _ARGUMENTS = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
@@ -49,7 +57,7 @@ class Tool:
         return types.Tool(
             name=self.name,
             description=" ".join((self.method.__doc__ or "").split()),
-            input_schema=self._input_schema,
+            input_schema=abridged(self.argument_schema),
             output_schema=None if self.result_type is EncodedImage else self._output_schema(),
             annotations=types.ToolAnnotations(
                 read_only_hint=self.effect is Effect.READS,
@@ -61,10 +69,10 @@ class Tool:
 
     def parse(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The method's keyword arguments, with `daemon` and `format` where the tool has them."""
-        known = self._input_schema["properties"]
+        known = self.argument_schema["properties"]
         for name in given.keys() - known.keys():
             raise InvalidArgument(f"{self.name} has no argument {name!r:.60}; it takes {', '.join(known)}")
-        required = self._input_schema.get("required", ())
+        required = self.argument_schema.get("required", ())
         # Agents send null for what they mean to leave out.
         meant = {name: value for name, value in given.items() if value is not None or name in required}
         try:
@@ -88,13 +96,15 @@ class Tool:
         problem = error.errors()[0]
         name = str(problem["loc"][0])
         if len(accepted := self._json_types(name)) > 1 and problem["type"] != "missing":
-            hint = self._input_schema["properties"][name].get("description", f"give {' or '.join(accepted)}")
+            hint = self.argument_schema["properties"][name].get(
+                "description", f"give {' or '.join(accepted)}"
+            )
             causes = [each["msg"] for each in error.errors() if each["type"] == "finite_number"]
             return f"{name}: cannot be {problem['input']!r:.60}. {(*causes, hint)[0]}"
         return first_problem(error)
 
     def _json_types(self, name: str) -> list[str]:
-        schema = self._input_schema["properties"][name]
+        schema = self.argument_schema["properties"][name]
         return [option.get("type", "object") for option in schema.get("anyOf", [schema])]
 
     @cached_property
@@ -117,7 +127,7 @@ class Tool:
         return create_model(self.name, __config__=_ARGUMENTS, **fields)
 
     @cached_property
-    def _input_schema(self) -> dict[str, Any]:
+    def argument_schema(self) -> dict[str, Any]:
         return self._arguments.model_json_schema(schema_generator=LeanSchema)
 
     @cached_property
@@ -134,11 +144,6 @@ class Tool:
 
 
 def all_tools() -> dict[str, Tool]:
-    """The guide first, then in the order of their definition."""
-    tools = [Tool(*found) for found in tools_of(Client)]
-
-    def place(tool: Tool) -> tuple[bool, int, int]:
-        home = next(index for index, part in enumerate(Client.__mro__) if tool.name in vars(part))
-        return tool.name != GUIDE_TOOL, home, inspect.unwrap(tool.method).__code__.co_firstlineno
-
-    return {tool.name: tool for tool in sorted(tools, key=place)}
+    """The most used first, since some clients keep only 40."""
+    tools = {name: Tool(name, method, effect) for name, method, effect in tools_of(Client)}
+    return {name: tools[name] for name in (*_MOST_USED, *sorted(tools.keys() - set(_MOST_USED)))}
