@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from aprilcam.client import Client
 
-_HEADERS = ("robot", "x cm", "y cm", "facing °", "speed cm/s", "± mm")
+_HEADERS = ("robot", "x cm", "y cm", "z cm", "facing °", "speed cm/s", "± mm")
 
 
 def demo(
@@ -43,7 +43,7 @@ def demo(
     domain = next(number for number in (domain_id(), *range(101, 0, -1)) if number not in taken)
     with tempfile.TemporaryDirectory(prefix="aprilcam-demo-") as folder:
         os.environ.update(APRILCAM_STATE_DIR=folder, APRILCAM_CONFIG_DIR=folder, ROS_DOMAIN_ID=str(domain))
-        plan = make_plan(resolve_options(["sim"]))
+        plan = make_plan(resolve_options(["sim:drone"]))
         supervisor, log = control.spawn(plan, detached=False)
         try:
             with connect("localhost" + plan.namespace) as client, ExitStack() as stack:
@@ -103,6 +103,7 @@ def _robots(client: "Client") -> "Table":
             tag.robot,
             tag.world.x,
             tag.world.y,
+            tag.world_z,
             round(math.degrees(tag.yaw_rad or 0)),
             tag.speed,
             (tag.sigma_cm or 0) * 10,

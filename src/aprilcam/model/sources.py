@@ -8,7 +8,7 @@ from typing import Literal
 from aprilcam.errors import InvalidArgument, listing
 
 SourceKind = Literal["auto", "device", "file", "stream", "topic", "sim"]
-SIM_VARIANTS = ("scattered", "realistic", "own-robots")
+SIM_VARIANTS = ("scattered", "realistic", "own-robots", "drone")
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 # Up to the last @, because people paste passwords that hold @, /, # or spaces unescaped.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from aprilcam.model.documents import Playfield, Robots
+from aprilcam.model.documents import Mount, Playfield, Robots
 from aprilcam.model.options import CameraOption
 from aprilcam.model.sources import sim_variants, source_kind
 from aprilcam.printing.layout import compass_word, plain_playfield
@@ -61,13 +61,14 @@ class SimSetup:
     scattered: bool = False
     realistic: bool = False
     own_robots: bool = False
+    drone: bool = False
 
     @classmethod
     def of(cls, cameras: Iterable[CameraOption]) -> "SimSetup":
         simulated = [camera for camera in cameras if source_kind(camera.source) == "sim"]
         words = {word for camera in simulated for word in sim_variants(camera.source)}
         names = tuple(sorted((camera.name for camera in simulated), key=str))
-        return cls(names, "scattered" in words, "realistic" in words, "own-robots" in words)
+        return cls(names, "scattered" in words, "realistic" in words, "own-robots" in words, "drone" in words)
 
     @property
     def brings_documents(self) -> bool:
@@ -78,4 +79,7 @@ class SimSetup:
         return scattered_playfield() if self.scattered else given or default_playfield(len(self.cameras) > 1)
 
     def robots(self, playfield: Playfield, given: Robots | None) -> Robots:
-        return (given or Robots(robots=[])) if self.own_robots else shown_robots(playfield, given)
+        robots = (given or Robots(robots=[])) if self.own_robots else shown_robots(playfield, given)
+        drone = Mount(name="drone", family="apriltag", number=10, size_cm=5, free=True)
+        taken = drone.tag in robots.by_tag or drone.tag in playfield.markers or drone.robot in robots.by_robot
+        return Robots(robots=[*robots.robots, drone]) if self.drone and not taken else robots

@@ -1,11 +1,13 @@
 """The scene that `--source sim` shows."""
 
 import math
+from dataclasses import replace
 from itertools import cycle
 
 from aprilcam.errors import InvalidArgument
 from aprilcam.model.documents import Playfield, Robots
 from aprilcam.model.tags import Family
+from aprilcam.sim.bodies import flying
 from aprilcam.sim.camera import SimCamera
 from aprilcam.sim.documents import CAMERA_HEIGHT_CM, SimSetup
 from aprilcam.sim.rigs import DEFAULT_CAMERA as DEFAULT_CAMERA
@@ -18,12 +20,29 @@ _ROOM_FOR_A_ROBOT_CM2 = 1200
 
 
 def robots_of(document: Robots) -> list[SimRobot]:
-    """Wandering robots that carry their tags as the document says."""
+    """Robots that carry their tags as the document says."""
     tags: dict[str, list[SimTag]] = {}
     for mount in document.robots:
         place = (mount.mount_x, mount.mount_y, mount.mount_z or 0.0, mount.mount_yaw_rad)
-        tags.setdefault(mount.robot, []).append(SimTag(*mount.tag, mount.size_cm or SimTag.size_cm, *place))
+        tag = SimTag(*mount.tag, mount.size_cm or SimTag.size_cm, *place)
+        if mount.robot in document.free_bodies:
+            tag = replace(tag, pitch_rad=mount.mount_pitch_rad, roll_rad=mount.mount_roll_rad)
+        tags.setdefault(mount.robot, []).append(tag)
     return [SimRobot(tuple(tags[name]), name, colour=colour) for name, colour in zip(tags, cycle(_COLOURS))]
+
+
+def _airborne(robots: list[SimRobot], free: list[str], field: Playfield, height_cm: float) -> list[SimRobot]:
+    """The free bodies circle between the field's centre and its edge, clear of the markers."""
+    flying_robots = {}
+    for index, name in enumerate(free):
+        bearing = math.pi + math.tau * index / len(free)
+        centre = 0.17 * field.width_cm * math.cos(bearing), 0.17 * field.height_cm * math.sin(bearing)
+        radius_cm = 0.07 * min(field.width_cm, field.height_cm)
+        flying_robots[name] = flying(centre, radius_cm, lowest_cm=0.16 * height_cm, rise_cm=0.16 * height_cm)
+    return [
+        replace(robot, flight=flying_robots[robot.name], shape="drone") if robot.name in free else robot
+        for robot in robots
+    ]
 
 
 def scene_of(
@@ -36,7 +55,8 @@ def scene_of(
 ) -> tuple[World, SimCamera]:
     """The default scene, or as much of the user's own room as the arguments describe."""
     field, height_cm = setup.playfield(playfield), camera_height_cm or CAMERA_HEIGHT_CM
-    shown = robots_of(setup.robots(field, robots))
+    document = setup.robots(field, robots)
+    shown = _airborne(robots_of(document), list(document.free_bodies), field, height_cm)
     camera = camera_for(field, height_cm) if playfield or camera_height_cm else DEFAULT_CAMERA
     viewpoint = camera.position
     if len(setup.cameras) > 1:
@@ -49,7 +69,8 @@ def scene_of(
     fitting = max(round(field.width_cm * field.height_cm / _ROOM_FOR_A_ROBOT_CM2), 1)
     count = max(fitting, len(robots_of(robots)) if robots else 0)
     marker_yaw_rad = None if setup.scattered else math.pi / 2
-    return World(field, shown[:count], seed=seed, viewpoint=viewpoint, marker_yaw_rad=marker_yaw_rad), camera
+    shown = [robot for index, robot in enumerate(shown) if index < count or robot.free]
+    return World(field, shown, seed=seed, viewpoint=viewpoint, marker_yaw_rad=marker_yaw_rad), camera
 
 
 def default_world(seed: int = 0) -> World:
