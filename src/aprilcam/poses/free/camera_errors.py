@@ -46,6 +46,9 @@ class CameraErrors:
             / np.median([each.measured_size_mm for each in calibration.markers])
         )
         table[:, 2, 2] += (slope * span(survey_of(calibration.markers)) * _SAG_PER_RISE) ** 2
+        if calibration.table:
+            lifts = calibration.table.lifts(survey_of(calibration.markers))
+            table[:, 2, 2] += (np.ptp(lifts) * calibration.camera.height / 3) ** 2
         table[:, [6, 7], [6, 7]] += slope**2 / 2
         return CameraErrors(table, calibration.lens)
 

@@ -39,6 +39,7 @@ SIGHTING = np.dtype(
         ("errors", "f8", (9, 9)),  # see camera_errors.py
         # Set by the kernels.
         ("slot", "i8"),  # where its camera's terms start in the state, or 0 for none
+        ("delay", "f8"),  # from the stamp to when its camera exposed the middle of the body
         ("sigma", "f8"),  # of a corner's ray
         ("shift", "f8"),  # the deviation of all four rays together
         ("widened", "f8"),  # the factor on its variance, in a round that looks spoilt
@@ -74,6 +75,7 @@ BODY = np.dtype(
         ("cameras", "i8", MOST_CAMERAS),
         ("cameras_seen_at", "f8", MOST_CAMERAS),
         ("jerk", "f8", 6),  # intensity of the white jerk that drives each axis
+        ("speed_variance", "f8"),  # of the velocity after the last round
         ("noise_gain", "f8"),  # measured over reported variance of the corners
         ("noise_count", "f8"),
         ("shift_variance", "f8"),  # by which its sightings disagree in place
@@ -110,7 +112,6 @@ FIT = np.dtype(
 WORK = np.dtype(
     [
         ("rows", "f8", (8, COLUMNS)),
-        ("times", "f8", 4),
         ("flow", "f8", (4, 2)),
         ("row", "f8", MOST_TERMS),
         ("gain", "f8", MOST_TERMS),

@@ -35,6 +35,7 @@ from aprilcam.poses.free.state import (
 
 # Deviations before anything is seen: linear and angular, of pose, velocity and acceleration.
 _FIRST_SIGMAS = (10.0, 0.2, 100.0, 4.0, 300.0, 20.0)
+USUAL_SPEED_CM_S = 30.0
 _FIRST_JERK = (1e5, 300.0)
 _CLOCK_SIGMA_S = 0.015
 _CLOCK_DRIFT_S2_PER_S = 1e-9
@@ -42,7 +43,7 @@ _CLOCK_DRIFT_S2_PER_S = 1e-9
 _ERROR_REACH = 1.0
 _ERROR_MEMORY_S = 100.0
 _MOST_ITERATIONS = 6
-_LINEAR_TURN_RAD, _LINEAR_SHIFT_CM = 0.01, 0.3
+_LINEAR_TURN_RAD, _LINEAR_SHIFT_CM, _LINEAR_SPEED_CM_S = 0.01, 0.3, 0.2
 
 
 @kernel
@@ -59,6 +60,7 @@ def start(body: Record, rotation: Matrix, position: Vector, stamp: float) -> Non
         body.cameras[slot], body.cameras_seen_at[slot] = NO_CAMERA, -math.inf
     put_matrix(body.rotation, rotation)
     put(body.mean, 0, position)
+    body.speed_variance = USUAL_SPEED_CM_S**2
     body.frames, body.stamp, body.terms, body.log_odds = 0, stamp, MOTION_TERMS, 0.0
 
 
@@ -174,6 +176,9 @@ def _fade(body: Record, first: int, end: int, kept: float) -> None:
 def correct(prior: Record, body: Record, sightings: Records, cameras: Records, work: Record) -> float:
     """Sets `body` to `prior` corrected by the sightings, and returns their squared innovation."""
     point, terms, cost = work.point, prior.terms, 0.0
+    rolling = False
+    for seen in sightings:
+        rolling |= seen.delay != 0.0
     for term in range(MOST_TERMS):
         point[term] = prior.mean[term]
     for iteration in range(_MOST_ITERATIONS):
@@ -182,12 +187,14 @@ def correct(prior: Record, body: Record, sightings: Records, cameras: Records, w
         for seen in sightings:
             linearise(seen, cameras[seen.camera], matrix(prior.rotation), point, prior.stamp, work)
             for row in range(8):
-                _state_row(seen, row, terms, work)
+                _state_row(seen, row, terms, prior.stamp, work)
                 cost += _measure(body, work.rows[row, RESIDUAL], work)
         shift = moved(vector(body.mean, 0), vector(point, 0), -1.0)
         turn = moved(vector(body.mean, TURN), vector(point, TURN), -1.0)
+        speeding = moved(vector(body.mean, VELOCITY), vector(point, VELOCITY), -1.0)
         if (
-            dot(turn, turn) < _LINEAR_TURN_RAD**2
+            (not rolling or dot(speeding, speeding) < _LINEAR_SPEED_CM_S**2)
+            and dot(turn, turn) < _LINEAR_TURN_RAD**2
             and dot(shift, shift) < _LINEAR_SHIFT_CM**2
             and (iteration or prior.frames > 2)
         ):
@@ -201,9 +208,15 @@ def correct(prior: Record, body: Record, sightings: Records, cameras: Records, w
 
 
 @kernel
-def _state_row(seen: Record, row: int, terms: int, work: Record) -> None:
-    """Spreads a row's derivatives by the pose at its own time over the state's terms."""
-    time, by_time = work.times[row // 2], 0.0
+def _state_row(seen: Record, row: int, terms: int, stamp: float, work: Record) -> None:
+    """Spreads a row's derivatives by the pose over the state's terms.
+
+    All of a picture's rows take one time here. Their own times would let the filter read velocity from the
+    body's shear, and on real lenses and prints it then explains their flaws by speeds that are far off.
+    """
+    time, by_time = seen.stamp + seen.delay - stamp, 0.0
+    if seen.slot:
+        time += work.point[seen.slot + CLOCK]
     for term in range(MOTION_TERMS, terms):
         work.row[term] = 0.0
     for axis in range(6):

@@ -17,7 +17,7 @@ from aprilcam.poses.free.kernels.compiling import entry_kernel, kernel
 from aprilcam.poses.free.kernels.fitting import fit_pose
 from aprilcam.poses.free.kernels.reporting import hedge, report
 from aprilcam.poses.free.kernels.sighting import area, edges, line_of_sight, mirrored, rough_pose
-from aprilcam.poses.free.state import AMBIGUOUS, MISFIT, POSED, TURN, Record, Records
+from aprilcam.poses.free.state import AMBIGUOUS, MISFIT, POSED, TURN, VELOCITY, Record, Records
 
 _LONGEST_GAP_S = 0.5
 _MOST_ATTEMPTS = 6
@@ -27,7 +27,7 @@ _MANOEUVRE = 25.0
 _WORST_MISFIT = 0.04
 # Between these angles to the mirror pose, the odds needed to publish a pose rise from even to decisive.
 _NO_FLIP_RAD, _FLIP_RAD = math.radians(9), math.radians(16)
-_DECISIVE_LOG_ODDS = 8.0
+_DECISIVE_LOG_ODDS = 12.0
 _MOST_LOG_ODDS = 40.0
 # Corner errors are not independent from frame to frame, so old evidence is let go.
 _ODDS_KEPT = 0.92
@@ -85,6 +85,8 @@ def _follow(
         _start(body, sightings, cameras, largest, newest, fits, work)
         _correct(body, sightings, cameras, 0.0, fused, prior, fit, work)
     body.frames += 1
+    speed_variance = (body.covariance[VELOCITY, VELOCITY] + body.covariance[VELOCITY + 1, VELOCITY + 1]) / 2
+    body.speed_variance = min(speed_variance, filtering.USUAL_SPEED_CM_S**2)
 
     shift, turn, cost = _weigh_mirror(body, sightings, cameras, largest, fits, work)
     misfit = cost * largest.sigma**2 / (8 * count * area(largest.rays))
@@ -94,7 +96,7 @@ def _follow(
         body.frames, body.noise_count, result.status = 0, 0.0, MISFIT
         return
     filtering.copy_filter(body, prior)
-    prior.shift_variance = body.shift_variance
+    prior.shift_variance, prior.speed_variance = body.shift_variance, body.speed_variance
     stamp += filtering.clock_lead(body)
     if stamp != body.stamp:
         filtering.predict(prior, stamp)

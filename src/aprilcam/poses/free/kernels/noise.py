@@ -4,7 +4,7 @@ import math
 
 from aprilcam.poses.free.kernels.algebra import dot, matrix, moved, vector
 from aprilcam.poses.free.kernels.compiling import kernel
-from aprilcam.poses.free.kernels.sighting import area, linearise
+from aprilcam.poses.free.kernels.sighting import area, linearise, mean_delay, stretch_per_speed
 from aprilcam.poses.free.state import ACCELERATION, READOUT, RESIDUAL, Record, Records
 
 TAIL_FREEDOM = 4.0
@@ -28,11 +28,20 @@ def weigh(body: Record, sightings: Records, cameras: Records, work: Record) -> N
     for seen in sightings:
         to_ray = math.sqrt(area(seen.rays) / area(seen.pixels))
         seen.sigma = 2.0 * max(seen.sigma_px, _LEAST_SIGMA_PX) * to_ray * math.sqrt(body.noise_gain)
+        camera = cameras[seen.camera]
+        seen.delay = mean_delay(sightings, seen.camera, camera)
+        # An error in the velocity leaves some of the shutter's shear in.
+        stretch = (
+            body.speed_variance
+            * (camera.readout[0] ** 2 + camera.readout[1] ** 2)
+            * stretch_per_speed(seen, camera)
+        )
+        seen.sigma = math.sqrt(seen.sigma**2 + stretch * area(seen.rays) / 16)
         # The filter's motion is exact within a round, which an older picture's place does not bear out.
         variance = jerk * abs(body.stamp - seen.stamp) ** 5 / 20
         if len(sightings) > 1:
             variance += body.shift_variance
-        reach = moved(vector(body.mean, 0), vector(cameras[seen.camera].position, 0), -1.0)
+        reach = moved(vector(body.mean, 0), vector(camera.position, 0), -1.0)
         seen.shift, seen.widened = math.sqrt(variance / dot(reach, reach)), 1.0
 
 

@@ -13,14 +13,13 @@ from aprilcam.poses.free.kernels.algebra import (
     vector,
 )
 from aprilcam.poses.free.kernels.compiling import kernel
-from aprilcam.poses.free.kernels.sighting import area, camera_error, edges
+from aprilcam.poses.free.kernels.sighting import area, camera_error, stretch_per_speed
 from aprilcam.poses.free.state import MOTION_TERMS, READOUT, TURN, VELOCITY, Record
 
 # The share of a corner's variance that lasts from frame to frame: its place on the pixels, and the print.
 _LASTING_SHARE = 0.3
 _SHARED_BY_CAMERAS = 0.7
 _MOVING = 30.0  # squared standard deviations from zero, past which a rate is reported
-_USUAL_SPEED_CM_S = 30.0
 
 
 @kernel
@@ -35,12 +34,10 @@ def report(body: Record, fit: Record, seen: Record, camera: Record, result: Reco
         moving = body.frames > 1 and squared_sigmas(rate, body.covariance, first) > _MOVING
         put(result.twist, first - VELOCITY, scaled(rate, 1.0 if moving else 0.0))
 
-    stretch = camera.stretch_variance
-    if body.frames == 1:
-        # With no velocity yet, an unknown readout may have stretched the tag.
-        front = edges(seen.shape)[1]
-        rows = area(seen.pixels) / camera.image_size[1] ** 2
-        stretch += _USUAL_SPEED_CM_S**2 * camera.readout_variance[1] * rows / dot(front, front)
+    readout_squared = camera.readout_variance[1] + camera.readout[0] ** 2 + camera.readout[1] ** 2
+    stretch = camera.stretch_variance + body.speed_variance * readout_squared * stretch_per_speed(
+        seen, camera
+    )
     lasting = _LASTING_SHARE + stretch * area(seen.rays) / (16 * seen.sigma**2)
     camera_error(seen, camera, rotation, position, work)
     for row in range(6):

@@ -21,7 +21,7 @@ from aprilcam.poses.free.kernels.algebra import (
     vector,
 )
 from aprilcam.poses.free.kernels.compiling import kernel
-from aprilcam.poses.free.state import CLOCK, COLUMNS, READOUT, RESIDUAL, Record
+from aprilcam.poses.free.state import CLOCK, COLUMNS, READOUT, RESIDUAL, Record, Records
 
 _NEAREST_CM = 0.1
 
@@ -49,6 +49,26 @@ def line_of_sight(seen: Record, camera: Record) -> Vector:
 
 
 @kernel
+def mean_delay(sightings: Records, number: int, camera: Record) -> float:
+    """From a camera's stamp to when it exposed the middle of the tags that it sees of the body."""
+    total = count = 0.0
+    for seen in sightings:
+        if seen.camera == number:
+            for axis in range(2):
+                middle = (seen.pixels[0, axis] + seen.pixels[2, axis] + 1.0) / 2
+                total += (middle / camera.image_size[axis] - 0.5) * camera.readout[axis]
+            count += 1.0
+    return total / count
+
+
+@kernel
+def stretch_per_speed(seen: Record, camera: Record) -> float:
+    """The variance of a tag's stretch, for a unit variance of speed times readout."""
+    front = edges(seen.shape)[1]
+    return float(area(seen.pixels) / (camera.image_size[1] ** 2 * dot(front, front)))
+
+
+@kernel
 def _after(mean: Reals, start: int, seconds: float) -> Vector:
     return moved(
         vector(mean, start), moved(vector(mean, start + 6), vector(mean, start + 12), seconds / 2), seconds
@@ -59,7 +79,7 @@ def _after(mean: Reals, start: int, seconds: float) -> Vector:
 def linearise(
     seen: Record, camera: Record, rotation: Matrix, mean: Reals, stamp: float, work: Record
 ) -> None:
-    """Fills `work.rows`, two for each corner and in standard deviations, and `work.times`.
+    """Fills `work.rows`, two for each corner and in standard deviations.
 
     Each corner is compared with where the body was when its own row of the picture was exposed.
     """
@@ -72,7 +92,7 @@ def linearise(
     for corner in range(4):
         across = (seen.pixels[corner, 0] + 0.5) / camera.image_size[0] - 0.5
         down = (seen.pixels[corner, 1] + 0.5) / camera.image_size[1] - 0.5
-        time = work.times[corner] = start + across * camera.readout[0] + down * camera.readout[1]
+        time = start + across * camera.readout[0] + down * camera.readout[1]
         arm = turned(apply(rotation, vector(seen.shape[corner], 0)), moved(_after(mean, 3, time), lean, 1.0))
         x, y, z = apply(to_camera, moved(moved(_after(mean, 0, time), offset, 1.0), arm, 1.0))
         nearness = 1.0 / max(z, _NEAREST_CM)
