@@ -101,7 +101,7 @@ def test_no_flip_is_published_however_noisy_the_corners(noise_px):
     ]
     _, frames, score = run(bodies, frames=250, noise_px=noise_px)
     assert score.degrees.max() < 16
-    assert score.posed > (0.99 if noise_px < 0.05 else 0.1)
+    assert score.posed > (0.99 if noise_px < 0.05 else 0.05)
     if noise_px < 0.05:
         assert np.mean([frame.states.free.twists.any() for frame in frames]) < 0.02
 

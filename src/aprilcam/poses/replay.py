@@ -73,12 +73,17 @@ def replay(
             if warning:
                 notify(warning)
     last = None
+    told: set[tuple[str, str]] = set()
     warned = {mount.robot for mount in setup.robots.robots if mount.mount_z is not None or mount.free}
     for seen in chain(held, remaining):
         frame = camera.update(*seen)
         if not warned.issuperset(unknown := of_unknown_height(frame)):
             _tell_unknown_heights(frame, set(unknown) - warned, notify)
             warned.update(unknown)
+        if frame.bodies and frame.bodies.poses.withheld:
+            for name, why in frame.bodies.poses.withheld.items() - told:
+                notify(f"{name} has no pose in frame {frame.frame_index}, and maybe later ones: {why}")
+            told.update(frame.bodies.poses.withheld.items())
         if last:
             yield with_hindsight(last, frame)
         last = frame

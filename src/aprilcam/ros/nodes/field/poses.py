@@ -2,17 +2,20 @@
 
 from typing import Any
 
+from tf2_msgs.msg import TFMessage
+
 from aprilcam.field.field import Field
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.msg import PackedDetections, RobotStates, TagArray
 from aprilcam.poses import FusedFrame, PlacedFrame
-from aprilcam.ros.convert import to_message, to_seconds
+from aprilcam.ros.convert import to_message, to_seconds, to_time
 from aprilcam.ros.graph import STREAM, topic
 from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.nodes.field.robot_topics import RobotTopics
 from aprilcam.ros.nodes.field.take_feed import TakeFeed
 from aprilcam.ros.packed import pack_states, unpack_detections
 from aprilcam.ros.rclpy_private import SubscriptionWaiter
+from aprilcam.ros.transforms import make_transform
 
 MAX_ADVERTISED_ROBOTS = 200
 _WAIT_S = 0.2
@@ -62,11 +65,29 @@ class FieldPoses:
                 if self._states.get_subscription_count():
                     self._states.publish(pack_states(observed.playfield, fused.states, frame))
                 self._publish_tags(("playfields", observed.playfield), fused, frame)
+        elif observed.placed.bodies and self.robots.tf.get_subscription_count():
+            self._publish_optical_poses(message.camera, observed.placed)
         self._take_feed.publish(message, observed, frame)
         self._field.share(observed)
         self._publish_tags(
             ("cameras", message.camera), observed.placed, frame or self._node.optical_frame(message.camera)
         )
+
+    def _publish_optical_poses(self, camera: str, placed: PlacedFrame) -> None:
+        parent, stamp = self._node.optical_frame(camera), to_time(placed.stamp)
+        transforms = [
+            make_transform(
+                parent,
+                f"{self._node.frame(camera)}/{tag.tag}",
+                stamp,
+                (at.x, at.y, at.z),
+                (at.qx, at.qy, at.qz, at.qw),
+            )
+            for tag in placed.to_record(placed.stamp).tags
+            if (at := tag.optical_pose)
+        ]
+        if transforms:
+            self.robots.tf.publish(TFMessage(transforms=transforms))
 
     def _publish_tags(self, owner: tuple[str, str], seen: PlacedFrame | FusedFrame, frame: str) -> None:
         publisher = self._tag_topics.get(owner)
