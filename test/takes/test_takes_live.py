@@ -179,7 +179,7 @@ def test_reprocessing_gives_the_live_poses_and_a_corrected_mount_corrects_them(r
     rig.run(1)
     assert client.calibrate("west").succeeded
     client.register_tag("apriltag", 11, mount_x=1.0, mount_z=TAG_HEIGHT_CM)
-    rig.run(1)
+    rig.run(2)
     live = aprilcam.load_take(client.stop_recording().path)
     for number in (10, 11):
         client.register_tag("apriltag", number, mount_z=TAG_HEIGHT_CM)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from concurrent.futures import Executor
+from typing import Any
 
 from aprilcam.field import checkpoints
 from aprilcam.field.camera import FieldCamera
@@ -44,7 +45,7 @@ class CheckpointedPipeline(PosePipeline):
         return observed
 
     def latest_checkpoint(self) -> str:
-        """The state before the latest frame, or nothing where the frames before it lead to that."""
+        """What changed before the latest frame: the whole state, just the results of solves, or nothing."""
         return self._latest
 
     def keep_checkpoints(self, wanted: bool, make_one: bool = False) -> None:
@@ -53,8 +54,16 @@ class CheckpointedPipeline(PosePipeline):
             self._wanted = wanted
             if not wanted:
                 self._next = ""
-            elif self._results.release() or make_one:
+                return
+            results = self._results.release()
+            if make_one:
                 self._next, self._due = self._checkpoint(), False
+            elif results:
+                self._next = json.dumps({"results": checkpoints.save(results)})
+
+    def hand_over(self, results: Any) -> None:
+        """Those that a take holds, in place of solving."""
+        self._results.hand_over(checkpoints.load(results))
 
     def _checkpoint(self) -> str:
         checkpoint = {

@@ -18,7 +18,13 @@ import numpy as np
 from pydantic import BaseModel
 
 _PACKAGES = ("calibration", "geometry", "model", "poses")
-_MODULES = ("field.camera", "field.checkpointed_pipeline", "field.pipeline", "field.robot_sources")
+_MODULES = (
+    "field.camera",
+    "field.checkpointed_pipeline",
+    "field.pipeline",
+    "field.robot_sources",
+    "field.solver",
+)
 _PLAIN = frozenset({type(None), bool, int, float, str})
 _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 _OTHER_DATA = (complex, dict, deque, range, slice, np.ndarray, np.generic, Future, *_COLLECTIONS.values())
@@ -42,6 +48,11 @@ def _is_ours(kind: Any) -> bool:
 def _is_data(kind: Any) -> bool:
     """Callbacks, locks, executors and the store are not: a pipeline that loads a checkpoint has its own."""
     return kind in _PLAIN or issubclass(kind, _OTHER_DATA) or _is_ours(kind)
+
+
+def is_whole(checkpoint: str) -> bool:
+    """The other kind holds only the results of solves, which is far smaller."""
+    return checkpoint.startswith('{"code"')
 
 
 def save(root: Any) -> Any:
@@ -98,7 +109,7 @@ def save(root: Any) -> Any:
     return encode(root)
 
 
-def load(saved: Any, root: Any) -> None:
+def load(saved: Any, root: Any = None) -> Any:
     """Into a newly made `root`. Its objects are filled in place, and so keep their callbacks."""
     made: dict[int, Any] = {}
     filled: dict[int, Any] = {}
@@ -155,7 +166,7 @@ def load(saved: Any, root: Any) -> None:
             return _class_named(first)._make(map(decode, *rest))
         return _COLLECTIONS[form](map(decode, first))
 
-    decode(saved, root)
+    return decode(saved, root)
 
 
 @lru_cache(maxsize=256)

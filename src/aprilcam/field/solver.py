@@ -6,23 +6,34 @@ from typing import Any
 
 
 class Solver(Executor):
-    """Hands results over only at `release`, so that a take can say which frame first used each."""
+    """Numbers its jobs and hands results over only when told to, so that a take can do the same again."""
+
+    unsaved = ("_running",)
 
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
-        self._jobs: list[tuple[Future[Any], Future[Any]]] = []
+        self._count = 0
+        self._running: dict[int, Future[Any]] = {}
+        self._awaited: dict[int, Future[Any]] = {}
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        self._jobs.append((self._executor.submit(fn, *args, **kwargs), Future()))
-        return self._jobs[-1][1]
+        self._count += 1
+        self._running[self._count] = self._executor.submit(fn, *args, **kwargs)
+        return self._awaited.setdefault(self._count, Future())
 
-    def release(self) -> bool:
-        """Whether any job had finished."""
-        finished = [job for job in self._jobs if job[0].done()]
-        for running, handed in finished:
-            self._jobs.remove((running, handed))
-            if error := running.exception():
-                handed.set_exception(error)
+    def release(self) -> dict[int, Any]:
+        """Hands over the results that are ready, and gives them by their jobs' numbers."""
+        results = {}
+        for number in [number for number, job in self._running.items() if job.done()]:
+            job = self._running.pop(number)
+            if error := job.exception():
+                self._awaited.pop(number).set_exception(error)
             else:
-                handed.set_result(running.result())
-        return bool(finished)
+                results[number] = job.result()
+        self.hand_over(results)
+        return results
+
+    def hand_over(self, results: dict[int, Any]) -> None:
+        for number, result in results.items():
+            if awaited := self._awaited.pop(number, None):
+                awaited.set_result(result)

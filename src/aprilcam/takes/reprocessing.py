@@ -29,7 +29,7 @@ class _Inline(Executor):
 
 
 class _Idle(Executor):
-    """After a checkpoint nothing is solved: the next checkpoint brings the result, at the frame it came."""
+    """After a checkpoint nothing is solved: the take holds each result, at the frame it came."""
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return Future()
@@ -56,12 +56,17 @@ class _Replay:
     def __init__(self, store: Store, settings: FieldSettings, tell: Tell) -> None:
         self.now = self._monotonic_offset = 0.0
         self._store, self._tell = store, tell
+        self._resumed = False
         settings.put_in(store)
         self._renew(_Inline(), ())
 
     def resume(self, text: str) -> bool:
         try:
             checkpoint = json.loads(text)
+            if not checkpoints.is_whole(text):
+                if self._resumed:
+                    self.pipeline.hand_over(checkpoint["results"])
+                return True
             if checkpoint["code"] != checkpoints.code_fingerprint():
                 return False
             self._keep(map(Playfield.parse, checkpoint["playfields"]), Robots.parse(checkpoint["robots"]))
@@ -69,6 +74,7 @@ class _Replay:
             self.pipeline.calibration_writer.flush()
             self._renew(_Idle(), checkpoint["cameras"])
             checkpoints.load(checkpoint["pipeline"], self.pipeline)
+            self._resumed = True
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise UnreadableSource(f"a checkpoint of the take cannot be read: {error}") from error
         return True

@@ -9,6 +9,7 @@ from rclpy.qos import QoSProfile
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Empty
 
+from aprilcam.field.checkpoints import is_whole
 from aprilcam.msg import PipelineFrame
 from aprilcam.ros.convert import to_seconds
 from aprilcam.ros.definitions import definition_of, type_name_of
@@ -91,7 +92,7 @@ class TakeRecorder:
         return to_ns(self._node.now()) if self._node.use_sim_time else received_ns
 
     def _add_frame(self, frame: PipelineFrame) -> None:
-        if self.starting and not (self.in_step or frame.checkpoint):
+        if self.starting and not (self.in_step or is_whole(frame.checkpoint)):
             return
         writer, received = self.writer, to_seconds(frame.received)
         if self._sequence is not None and frame.sequence != self._sequence + 1:
@@ -101,7 +102,7 @@ class TakeRecorder:
                 writer.note(f"the field restarted {writer.summary.duration_s:.0f} s into the take")
         self._sequence, self._frame_ns = frame.sequence, max(self._frame_ns, to_ns(received))
         if frame.checkpoint:
-            self.in_step = True
+            self.in_step |= is_whole(frame.checkpoint)
             writer.add(text_message(f"{writer.namespace}/{CHECKPOINTS}", self._frame_ns, frame.checkpoint))
         self._add(f"{writer.namespace}/packed_detections", frame.detections, self._frame_ns)
         for states in frame.published:
