@@ -65,9 +65,12 @@ class Camera(BaseHTTPRequestHandler):
         if (gray := self.server.gray) is None:
             return self.send_error(401)
         noisy = cv2.add(gray, np.random.default_rng().integers(0, 2, gray.shape, np.uint8))
+        jpeg = cv2.imencode(".jpg", noisy)[1].tobytes()
         self.send_response(200)
+        self.send_header("Content-Type", "image/jpeg")
+        self.send_header("Content-Length", str(len(jpeg)))
         self.end_headers()
-        self.wfile.write(cv2.imencode(".jpg", noisy)[1].tobytes())
+        self.wfile.write(jpeg)
 
     def log_message(self, *_):
         """Quiet."""
