@@ -11,6 +11,7 @@ from aprilcam.bringup.exit_status import one_line_exit
 from aprilcam.bringup.help import HELP
 from aprilcam.bringup.network import NAMESPACE_VARIABLE, client_environment
 from aprilcam.cli import (
+    accuracy,
     camera,
     cameras,
     daemon,
@@ -20,12 +21,14 @@ from aprilcam.cli import (
     journal,
     lens,
     mcp,
+    mount_calibration,
     mounts,
     offline,
     playfield,
     printing,
     races,
     reprocess,
+    survey,
     takes,
     view,
 )
@@ -47,9 +50,12 @@ COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "daemon status": (daemon.status, "Show the daemon's processes and cameras."),
     "view": (view.view, "Print the live page's address, serving it if need be."),
     "doctor": (doctor.doctor, "Name what is wrong, and how to fix it."),
+    "accuracy": (accuracy.accuracy, "Measure this rig's jitter, errors and latency."),
     "tags generate": (printing.generate_tags, "Make a sheet of tags to print."),
     "tags import": (cameras.import_tags, "Take tag names and sizes from an apriltag_ros file."),
     "playfield new": (printing.new, "Make a playfield, its markers and a drawing of where they go."),
+    "playfield survey": (survey.survey, "Find where the markers lie, with no tape survey."),
+    "playfield adopt": (survey.adopt, "Store where a misplaced marker is now seen."),
     "events": (journal.events, "Print or follow what happened on the field."),
     "clip": (journal.clip, "Save the last seconds as a video."),
     "drive": (journal.drive, "Explain a drive, or export it as CSV."),
@@ -76,6 +82,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "playfield where": (playfield.where, "Find a dot, rectangle or marker by a phrase."),
     "playfield annotations": (playfield.annotations, "List or clear what has been drawn."),
     "tags mount": (mounts.mount, "Say where a tag sits on its robot."),
+    "tags calibrate": (mount_calibration.calibrate, "Find where a tag sits by watching its robot."),
     "course save": (races.save_course, "Save the drawings to a file."),
     "course load": (races.load_course, "Draw and keep a saved course."),
     "race start": (races.start, "Start a race through the gates."),

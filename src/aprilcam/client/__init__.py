@@ -4,6 +4,7 @@ from aprilcam.client.annotation_tools import AnnotationTools
 from aprilcam.client.doctor_tools import DoctorTools
 from aprilcam.client.field_tools import FieldTools
 from aprilcam.client.journal_tools import JournalTools
+from aprilcam.client.measuring_tools import MeasuringTools
 from aprilcam.client.place_tools import PlaceTools
 from aprilcam.client.race_tools import RaceTools
 from aprilcam.client.take_tools import TakeTools
@@ -13,6 +14,7 @@ from aprilcam.client.view_tools import ViewTools
 class Client(
     DoctorTools,
     FieldTools,
+    MeasuringTools,
     ViewTools,
     PlaceTools,
     AnnotationTools,

@@ -56,6 +56,7 @@ class Field:
         self.disagreements = self._pipeline.disagreements
         self.keep_checkpoints = self._pipeline.keep_checkpoints
         self.latest_checkpoint = self._pipeline.latest_checkpoint
+        self.use_tag_sizes = self._pipeline.use_tag_sizes
         self.await_next_frames = self._pipeline.await_next_frames
         expected = {camera.name for camera in options.cameras}
         self._registered = {name for name in self._store.cameras if name in expected}
@@ -151,6 +152,11 @@ class Field:
         """Makes a camera's config live, without storing it."""
         with self._editing:
             self._reconfigure(document)
+
+    def offer_world_frame(self, playfield: str) -> None:
+        """The playfield gets it if no stored camera is linked to the one that has it."""
+        with self.edit():
+            self._world.replace_if_unused(playfield)
 
     def refresh_snapshot(self) -> None:
         # Under the lock, so that no listener is left holding an older snapshot than the newest.

@@ -6,6 +6,7 @@ from aprilcam.model.options import FieldOptions
 from aprilcam.model.paths import config_dir, state_dir
 from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.nodes.field import agents
+from aprilcam.ros.nodes.field.measuring import serve_measurements
 from aprilcam.ros.nodes.field.poses import FieldPoses
 from aprilcam.ros.nodes.field.services import serve_field
 from aprilcam.ros.nodes.field.status import FieldStatus
@@ -21,6 +22,7 @@ def create(node: AprilCamNode, options: FieldOptions, daemon_id: str) -> list[St
     poses = FieldPoses(node, field)
     agents.create(node, field, daemon_id)
     serve_field(node, field)
+    serve_measurements(node, field)
     if options.map_to_odom:
         from aprilcam.ros.nodes.field.map_to_odom import MapToOdom  # tf2_ros needs a distribution
 
