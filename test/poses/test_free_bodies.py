@@ -115,6 +115,18 @@ def test_a_body_that_is_snatched_away_is_not_lagged():
     assert score.millimetres.max() < 3
 
 
+def test_spoilt_corners_and_gaps_do_not_leave_a_body_spinning():
+    camera, rng = replace(DEFAULT_CAMERA, readout_s=0.028), np.random.default_rng(0)
+    world, shots = shoot([drone(10, flying(lap_s=4), size_cm=3.7)], [camera], frames=300)
+    for _, (found, *_) in shots[60:240]:
+        found.corners[found.numbers == 10] += 0.05 * rng.standard_t(2, (4, 2)).clip(-20, 20)
+    kept = [shot for index, shot in enumerate(shots) if not (60 < index < 240 and index % 20 < 6)]
+    frames = Studio(world, [camera], world.robots_document()).play(kept)
+    spins = [np.linalg.norm(frame.states.free.twists[0, 3:]) for frame in frames if frame.states.free]
+    assert max(spins) < 15
+    assert Score().add(world, frames[-40:]).degrees.max() < 4
+
+
 def test_the_readout_is_learned_from_free_bodies_alone():
     def shuttle(time):
         return FreePose(25 * np.sin(2 * time), 15 * np.sin(3 * time), 15, 0.3, 0.2, 0.5)

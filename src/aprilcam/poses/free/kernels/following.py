@@ -17,9 +17,10 @@ from aprilcam.poses.free.kernels.compiling import entry_kernel, kernel
 from aprilcam.poses.free.kernels.fitting import fit_pose
 from aprilcam.poses.free.kernels.reporting import hedge, report
 from aprilcam.poses.free.kernels.sighting import area, edges, line_of_sight, mirrored, rough_pose
-from aprilcam.poses.free.state import AMBIGUOUS, MISFIT, POSED, TURN, VELOCITY, Record, Records
+from aprilcam.poses.free.state import AMBIGUOUS, MISFIT, POSED, SPIN, TURN, VELOCITY, Record, Records
 
 _LONGEST_GAP_S = 0.5
+_LONGEST_TURN_RAD = 1.0  # from one round to the next
 _MOST_ATTEMPTS = 6
 # By how much the filter's squared innovation may exceed the misfit of the round's own best pose.
 _MANOEUVRE = 25.0
@@ -81,6 +82,9 @@ def _follow(
     if going:
         filtering.predict(body, max(newest, body.stamp))
         going = _correct(body, sightings, cameras, max(step, 0.0), fused, prior, fit, work)
+        # A faster spin cannot be told from a slower one, or from swinging between the mirror poses.
+        spin = vector(body.mean, SPIN)
+        going = going and dot(spin, spin) * step**2 < _LONGEST_TURN_RAD**2
     if not going:
         _start(body, sightings, cameras, largest, newest, fits, work)
         _correct(body, sightings, cameras, 0.0, fused, prior, fit, work)
@@ -88,7 +92,7 @@ def _follow(
     speed_variance = (body.covariance[VELOCITY, VELOCITY] + body.covariance[VELOCITY + 1, VELOCITY + 1]) / 2
     body.speed_variance = min(speed_variance, filtering.USUAL_SPEED_CM_S**2)
 
-    shift, turn, cost = _weigh_mirror(body, sightings, cameras, largest, fits, work)
+    shift, turn, cost = _weigh_mirror(body, prior, sightings, cameras, largest, fits, work)
     misfit = cost * largest.sigma**2 / (8 * count * area(largest.rays))
     front = edges(largest.shape)[1]
     scatter = noise.measure_misfits(body, sightings, cameras, work) if count > 1 else 0.0
@@ -217,7 +221,13 @@ def _correct(
 
 @kernel
 def _weigh_mirror(
-    body: Record, sightings: Records, cameras: Records, largest: Record, fits: Records, work: Record
+    body: Record,
+    prior: Record,
+    sightings: Records,
+    cameras: Records,
+    largest: Record,
+    fits: Records,
+    work: Record,
 ) -> tuple[Vector, Vector, float]:
     """Updates the odds against the mirror pose, and changes sides if it has become the likelier.
 
@@ -240,7 +250,7 @@ def _weigh_mirror(
     freedom = noise.TAIL_FREEDOM + 8 * len(sightings) - 6
     evidence = freedom / 2 * math.log((noise.TAIL_FREEDOM + costs[1]) / (noise.TAIL_FREEDOM + costs[0]))
     # The past counts only as far as the motion since then could not have crossed over.
-    most = min(squared_sigmas(turn, body.covariance, TURN) / 8, _MOST_LOG_ODDS)
+    most = min(squared_sigmas(turn, prior.covariance, TURN) / 8, _MOST_LOG_ODDS)
     body.log_odds = min(
         max(min(body.log_odds * _ODDS_KEPT, most) + evidence, -_MOST_LOG_ODDS), _MOST_LOG_ODDS
     )

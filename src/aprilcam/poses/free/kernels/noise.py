@@ -12,7 +12,8 @@ _WIDEST_SPOILING = 9.0
 _LEAST_SIGMA_PX = 0.004
 _FIRST_NOISE_GAIN = 4.0
 _MEMORY_FRAMES = 30.0
-_LEAST_JERK, _MOST_JERK = (1.0, 0.003), (1e10, 1e8)
+# Above the upper limits a filter would follow noise, and keep itself there by its own swings.
+_LEAST_JERK, _MOST_JERK = (1.0, 0.003), (1e7, 3e3)
 _JERK_RATE = 0.2
 # Real motion is smoother than white jerk, and would be lagged by a filter that was only just consistent.
 _JERK_MARGIN = 2.5
