@@ -65,7 +65,7 @@ def tracked(
 
 
 def one_camera(frames: int, flaws: Collection[str]) -> None:
-    world = World(default_playfield(), two_drones(), marker_yaw_rad=None)
+    world = World(default_playfield(helpful=True), two_drones(), marker_yaw_rad=None)
     _, camera, imaging = realistic(world, DEFAULT_CAMERA, flaws=flaws)
     renderer, tracker, peer = (
         Renderer(world, camera, imaging),
@@ -98,8 +98,8 @@ def overhead(frames: int) -> None:
 
 
 def on_the_realistic_camera(frames: int) -> None:
-    for without in ((), ("sag",)):
-        print(" ", "on a flat table" if without else "on a table that sags 6 mm")
+    for without in (("shadows",), ()):
+        print(" ", "in even light" if without else "with shadows")
         one_camera(frames, INDOOR_FLAWS.difference(without))
 
 

@@ -91,3 +91,19 @@ def test_detect_and_track_give_the_pose_from_one_picture(sandbox, picture, tmp_p
         pytest.approx(40, abs=0.2),
         pytest.approx(0.3, abs=0.02),
     )
+
+
+def test_tags_calibrate_learns_and_stores_a_shape(sandbox, tmp_path):
+    """The simulator draws the second tag where the file says, and the daemon is then told to forget that."""
+    second = {"mount_x": 8.0, "mount_y": 1.0, "mount_z": 1.0, "mount_pitch_rad": 0.3, "mount_yaw_rad": 0.5}
+    tag = {"name": "wing", "family": "apriltag", "size_cm": 5, "free": True}
+    robots = [tag | {"number": 10}, tag | {"number": 11} | second]
+    (tmp_path / "robots.json").write_text(json.dumps({"robots": robots}))
+    client = sandbox.start("--source", "sim:own-robots", "--robots", tmp_path / "robots.json").client
+    client.register_tag("apriltag", 11, size_cm=5, name="wing")
+    eventually(lambda: client.list_cameras()[0].calibrated)
+    result = sandbox.cli("tags", "calibrate", "wing", "--seconds", 15)
+    assert "Stored the shape of wing" in result.stdout, result.stderr
+    stored = client.list_tag_parameters()[1].params
+    assert stored.model_dump(include=set(second)) == pytest.approx(second, abs=0.05)
+    assert (stored.name, stored.free) == ("wing", True)

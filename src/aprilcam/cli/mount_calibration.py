@@ -19,14 +19,32 @@ def calibrate(
     """Find and store where a robot's tag sits on it.
 
     It moves nothing: spin the robot a whole turn on the spot, then drive it 30 cm straight forward.
+    For a free body with several tags, turn it so that a camera sees each face together with the next.
     """
     client = connect(daemon)
     tell("spin the robot a whole turn on the spot, then drive it 30 cm straight forward")
+    if any(each.params.free for each in client.list_tag_parameters()):
+        tell("if it is a free body, turn it slowly instead, until every face has been seen with the next")
     found = client.calibrate_mount(robot, seconds)
     for warning in found.warnings:
         tell(warning)
     if json:
         return print_json(found)
+    if any(each.size_cm for each in found.mounts):
+        keys = (
+            "mount_x",
+            "mount_y",
+            "mount_z",
+            "mount_roll_rad",
+            "mount_pitch_rad",
+            "mount_yaw_rad",
+            "size_cm",
+        )
+        shape = (
+            (*each.tag, *(getattr(each, key) for key in keys), each.sigma_cm * 10) for each in found.mounts
+        )
+        print_table(("family", "number", *keys, "sigma mm"), shape)
+        return print(f"Stored the shape of {found.robot}.")
     rows = (
         (
             *each.tag,

@@ -49,7 +49,8 @@ class MeasuringTools(ClientBase):
     @tool(Effect.REPLACES)
     def calibrate_mount(self, robot: str, duration_s: Duration = 45.0) -> MountsFound:
         """Find and store where a robot's tag sits on it. It moves nothing: within `duration_s` the robot must
-        spin a whole turn on the spot and drive 30 cm straight forward. `robot` is a name or a tag."""
+        spin a whole turn on the spot and drive 30 cm straight forward, or a free body be turned to show
+        each face. `robot` is a name or a tag."""
         return self._ask(
             "CalibrateMount", "calibrate_mount", MountsFound, timeout_s=duration_s + SOLVE_TIMEOUT_S,
             robot=robot, duration_s=duration_s,

@@ -9,6 +9,7 @@ import numpy as np
 from aprilcam.calibration.checks import tag_label
 from aprilcam.calibration.mount_fit import FittedMount, TagPath, fit_mount
 from aprilcam.errors import InvalidArgument, NotCalibrated, RobotNotSeen, UnknownRobot, listing
+from aprilcam.field.body_calibrating import calibrate_body
 from aprilcam.field.camera import FieldCamera
 from aprilcam.field.field import Field
 from aprilcam.field.mounts import Mounts
@@ -29,9 +30,7 @@ class MountCalibrating:
         name, tags = self._tags_of(robot)
         cameras = self._cameras()
         if name in self.field.snapshot().robots.free_bodies:
-            raise InvalidArgument(
-                f"{name} is a free body, and spinning shows the mount of a planar robot only"
-            )
+            return calibrate_body(self.field, name, cameras, duration_s)
         fits, problems, raised = self._spin_and_drive(cameras, tags, duration_s)
         if not (fits or problems):
             raise RobotNotSeen(f"{name} was not seen in {duration_s:g} s")

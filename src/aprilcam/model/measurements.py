@@ -40,6 +40,11 @@ class MountFound(Record):
     mount_yaw_rad: Radians
     sigma_cm: Centimetres
     yaw_sigma_rad: Radians
+    # Of a free body's tags only.
+    mount_z: Centimetres | None = None
+    mount_pitch_rad: Radians | None = None
+    mount_roll_rad: Radians | None = None
+    size_cm: Centimetres | None = None
 
 
 class MountsFound(Record):
