@@ -83,7 +83,8 @@ def detect(
         elif reader.auto:
             tell(f"{file}: {reader.describe(found)}")
         if as_json:
-            print_json({"file": typer.format_filename(file), "tags": tags, "dictionaries": storable(found)})
+            kinds = {"dictionaries": storable(found)} if reader.auto else {}
+            print_json({"file": typer.format_filename(file), "tags": tags, **kinds})
         rows += [
             (file, tag.tag.family, tag.tag.number, tag.pixel.x, tag.pixel.y, *_optical(tag, setup))
             for tag in tags

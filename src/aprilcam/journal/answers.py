@@ -231,11 +231,12 @@ class Answers:
         with recorder.lock:
             playfields = recorder.snapshot.playfields if recorder.snapshot and reference else {}
             robots = (recorder.robot_names(playfield).find(reference) for playfield in playfields)
-            reference = next(filter(None, robots), reference)
+            robot = next(filter(None, robots), reference)
             for drive in reversed([*recorder.unwritten_drives.values(), *recorder.active_drives()]):
-                if reference in ("", drive.id, drive.robot):
+                if reference in ("", drive.id, drive.robot) or robot == drive.robot:
                     return StoredDrive.of(drive)
-        return recorder.drives.find(reference)
+        # As typed first, so that drives stored under a robot's earlier name are found by it.
+        return recorder.drives.find(reference) or recorder.drives.find(robot)
 
     def _footage(
         self, camera: str, playfield: str | None, seconds: float, around: float | None
