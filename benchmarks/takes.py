@@ -1,6 +1,6 @@
 """Takes: what recording costs, re-processing, smoothing, a crash, a full disk and an hour's export.
 
-./run exec python -m benchmarks.takes [recording|smoothing|hour|disk] [--minutes 10]
+./run exec python -m benchmarks.takes recording|smoothing|hour|disk [--minutes 10]
 """
 
 import argparse
@@ -142,7 +142,7 @@ def full_disk(folder: Path) -> None:
 def smoothing(folder: Path) -> None:
     for noise_px in (0.03, 0.1):
         for scene in WORLDS:
-            live, smooth = velocity_errors(folder / f"{scene} {noise_px}", scene, 30, noise_px)
+            live, smooth = velocity_errors(folder / f"{scene} {noise_px}", scene, 15, noise_px)
             print(f"{scene}, {noise_px} px: live {live:.3f}, smoothed {smooth:.3f} cm/s: {smooth / live:.2f}")
 
 
