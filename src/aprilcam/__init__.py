@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
     from aprilcam.client import Client
 
-__version__ = "0.1.0"
-
 # In a checkout the generated `msg` and `srv` packages live in the build's copy of this package.
 __path__ = extend_path(__path__, __name__)
 

@@ -102,9 +102,9 @@ def onto_truth(surveyed, playfield):
     return turn, shift, rms(turn * found + shift - places)
 
 
-def spin_and_drive(start, spin_rad_s=2.5, speed_cm_s=20.0, wait_s=0.4):
-    """A script: a turn and a little on the spot, then 35 cm straight on."""
-    spin_s = 6.8 / abs(spin_rad_s)
+def spin_and_drive(start, spin_rad_s=2.5, speed_cm_s=20.0, wait_s=0.4, turns=1.1):
+    """A script: a spin on the spot, then 35 cm straight on."""
+    spin_s = turns * 2 * np.pi / abs(spin_rad_s)
 
     def script(time_s):
         spun = start.driven(0, spin_rad_s, np.clip(time_s - wait_s, 0, spin_s))

@@ -5,6 +5,7 @@ The spin shows the point that the robot turns about, and the drive shows which w
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -16,7 +17,8 @@ _LONGEST_GAP_S = 0.5
 _SPIN_STEP_RAD, _DRIVE_STEP_CM = np.radians(40), 5.0
 # A turn about a point further from the tag than this is a curve, not a spin.
 _FURTHEST_OFFSET_CM = 25.0
-_SAME_OFFSET_CM, _SAME_DIRECTION_RAD = 0.6, np.radians(4)
+_SAME_OFFSET_CM, _SAME_DIRECTION_RAD = 1.5, np.radians(4)
+_INDEPENDENT_PARTS = 4  # of a spin: errors change smoothly as the tag turns
 _STRAIGHT_RAD = np.radians(8)  # over one step
 
 
@@ -77,11 +79,25 @@ def _spin(runs: list[TagPath]) -> tuple[complex, float]:
         raise NotCalibrated(
             f"spin it on the spot through a whole turn or more ({seen:.0f} degrees were seen)"
         )
-    chosen = arms[alike[support.argmax()]]
-    arm = np.median(chosen.real) + 1j * np.median(chosen.imag)
-    # The first and last steps may hold some of the driving.
-    chosen = chosen[np.abs(chosen - arm) <= 3 * np.median(np.abs(chosen - arm))]
-    return complex(chosen.mean()), rms(chosen - chosen.mean()) / np.sqrt(2 * max(len(chosen) - 1, 1))
+    spins: list[tuple[TagPath, int, int]] = []
+    for run, start, end in compress(steps, alike[support.argmax()]):
+        joins = spins and spins[-1][0] is run and spins[-1][2] == start
+        spins.append((run, spins.pop()[1] if joins else start, end))
+    return _circle(spins)
+
+
+def _circle(spins: list[tuple[TagPath, int, int]]) -> tuple[complex, float]:
+    """Each spin has its own centre. Errors that come with the tag's direction cancel over a whole turn."""
+    facings, places = [], []
+    for run, start, end in spins:
+        # A frame in which the robot waits, or already drives, is not part of the spin.
+        turns = np.abs(np.diff(run.yaws[start : end + 1]))
+        rows = start + (turns > np.mean(turns) / 2).nonzero()[0]
+        facings.append(np.exp(1j * run.yaws[rows]) - np.exp(1j * run.yaws[rows]).mean())
+        places.append(run.places[rows] - run.places[rows].mean())
+    facing, place = np.concatenate(facings), np.concatenate(places)
+    arm = complex(np.vdot(facing, place) / np.vdot(facing, facing))
+    return arm, rms(place - arm * facing) / rms(facing) / np.sqrt(2 * _INDEPENDENT_PARTS)
 
 
 def _drive(runs: list[TagPath], arm: complex) -> tuple[complex, float]:

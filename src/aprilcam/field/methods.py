@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from aprilcam import __version__
 from aprilcam.geometry.plane import rms
 from aprilcam.model.documents import Playfield
 from aprilcam.model.measurements import CameraAccuracy, ErrorMap
+from aprilcam.model.version import VERSION
 
 
 def methods_paragraph(
@@ -20,7 +20,7 @@ def methods_paragraph(
     sizes = " and ".join(dict.fromkeys(f"{each.width} x {each.height}" for each in cameras))
     rates = _range([each.rate_hz for each in cameras], ".0f")
     sentences = [
-        f"Robot poses were measured with AprilCam {__version__} from fiducial tags, by {count} "
+        f"Robot poses were measured with AprilCam {VERSION} from fiducial tags, by {count} "
         f"({sizes} pixels, {rates} Hz) over a field of {playfield.width_cm:g} x {playfield.height_cm:g} cm.",
         _survey(playfield, rms([each.left_out_error_cm for each in cameras])),
     ]

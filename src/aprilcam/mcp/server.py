@@ -11,11 +11,11 @@ import anyio.to_thread
 from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 
-from aprilcam import __version__
 from aprilcam.client import Client
 from aprilcam.errors import InvalidArgument
 from aprilcam.mcp import offers
 from aprilcam.mcp.bridge import Bridge
+from aprilcam.model.version import VERSION
 
 PROGRESS_EVERY_S = 2.0
 
@@ -80,7 +80,7 @@ def create_server(
 
     return Server(
         "aprilcam",
-        version=__version__,
+        version=VERSION,
         instructions=offers.INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,

@@ -63,8 +63,8 @@ class CameraAccuracy(Record):
     rate_hz: Seconds
     dropped_frames: int
     latency_s: Seconds
-    jitter_cm: Centimetres | None
-    yaw_jitter_rad: Radians | None
+    jitter_cm: float | None  # not rounded, as it is often under 0.01 mm
+    yaw_jitter_rad: float | None
     left_out_error_cm: Centimetres
 
 
