@@ -130,10 +130,10 @@ class CalibrationSamples:
         """The sightings must have doubled, so that a calibration is refined a few times and then left."""
         if self.watch.has_drifted() or self.watch.has_unfitted_markers():
             return True
-        if not self.wants_other_tags(calibration):
-            return False
         if self._has_learned_of(calibration):
             return True
+        if not self.wants_other_tags(calibration):
+            return False
         raised = [
             sum(tag.shows_height for tag in tags) for tags in (calibration.others, self.others.sightings)
         ]

@@ -24,6 +24,7 @@ class RobotShapes:
         self.flow, self.learner = CornerFlow(), ShapeLearner(executor)
         self._samples, self._calibrator = samples, calibrator
         self._level: tuple[Lineup, Indices, list[TagId]] | None = None
+        self._tags_before: list[TagId] | None = None
 
     def level_tags(self, lineup: Lineup, slots: Indices) -> tuple[Indices, list[TagId]]:
         """The rows and ids of the robots that keep to the table."""
@@ -37,6 +38,7 @@ class RobotShapes:
     def offer(self, frame: int, rows: Indices, tags: list[TagId], corners: Points) -> None:
         """As sightings for the next calibration."""
         samples, calibration = self._samples, self._calibrator.valid
+        before, self._tags_before = self._tags_before, tags
         if samples.watch.steady_since == samples.watch.frame:
             samples.forget_others()
         elif (frame < 2 or frame % _FRAMES_BETWEEN_OFFERS == 0) and (
@@ -45,6 +47,11 @@ class RobotShapes:
             if frame == 1 and calibration is None:
                 samples.forget_others()  # the first frame's, which could not show how fast they moved
             samples.catch_up_others()
+            if before is not None and before is not tags:
+                # A tag that has just appeared may be sheared by a speed that is not known yet.
+                known = set(before)
+                rows = rows[np.array([tag in known for tag in tags], bool)]
+                tags = [tag for tag in tags if tag in known]
             samples.others.offer(tags, corners[rows], self.flow.velocities()[rows, 0])
 
     def learn(self, glimpse: Glimpse, camera: CameraModel) -> None:
