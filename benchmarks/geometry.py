@@ -1,6 +1,6 @@
 """Accuracy and cost of calibration and poses, against the simulator's truth.
 
-./run exec python benchmarks/geometry.py [accuracy|survey|rendered|handover|speed ...] [--count N] [--seed N]
+./run exec python benchmarks/geometry.py [accuracy|survey|rendered|webcam|handover|speed ...] [--count N]
 """
 
 import argparse
@@ -21,7 +21,6 @@ from aprilcam.poses.replay import Seen, Setup, replay
 from aprilcam.printing.layout import plain_playfield
 from aprilcam.sim.camera import SimCamera, camera_over, random_camera
 from aprilcam.sim.flaws import INDOOR_FLAWS, realistic
-from aprilcam.sim.imaging import Imaging
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.scene import crowd
 from aprilcam.sim.things import Pose, tagged_robot
@@ -69,7 +68,7 @@ class Scene:
     truth: list[dict[str, Reals]]
 
 
-def film(seed: int, grid: int, rendered: bool) -> Scene:
+def film(seed: int, grid: int, rendered: bool, webcam: bool = False) -> Scene:
     rng = np.random.default_rng(seed)
     camera = random_camera(rng)
     robots = [tagged_robot(number, height_cm=rng.uniform(5, 15), cruise_cm_s=25) for number in range(7, 12)]
@@ -79,11 +78,11 @@ def film(seed: int, grid: int, rendered: bool) -> Scene:
     world = World(Playfield.parse(data), robots, seed=seed, viewpoint=camera.position, marker_yaw_rad=None)
     renderer = tracker = None
     if rendered:
-        world, camera, imaging = realistic(world, camera, Imaging(colour=False), flaws=FLAWS, seed=seed)
+        world, camera, imaging = realistic(world, camera, flaws=FLAWS if webcam else (), seed=seed)
         renderer, tracker = Renderer(world, camera, imaging, seed=seed), Tracker()
     frames, truth = [], []
     # Without pictures to track, frames can be far apart, so that the robots reach the whole table.
-    for stamp in np.arange(150) / 30 if rendered else np.arange(45) / 4:
+    for stamp in np.arange(150 if webcam else 45) / (30 if rendered else 4):
         world.advance_to(stamp)
         if renderer and tracker:
             detections = tracker.update(renderer.gray(), stamp)
@@ -167,10 +166,12 @@ def measure(scene: Scene, setup: Setup) -> Errors:
     return errors
 
 
-def trials(all_conditions: list[Conditions], seeds: range, rendered: bool) -> dict[Conditions, list[Errors]]:
+def trials(
+    all_conditions: list[Conditions], seeds: range, rendered: bool, webcam: bool = False
+) -> dict[Conditions, list[Errors]]:
     results: dict[Conditions, list[Errors]] = {conditions: [] for conditions in all_conditions}
     for seed in seeds:
-        scenes = {grid: film(seed, grid, rendered) for grid in {it.grid for it in all_conditions}}
+        scenes = {grid: film(seed, grid, rendered, webcam) for grid in {it.grid for it in all_conditions}}
         for conditions in all_conditions:
             scene, rng = scenes[conditions.grid], np.random.default_rng([seed, 1])
             setup = documents(scene, conditions, rng)
@@ -204,7 +205,7 @@ def report(results: dict[Conditions, list[Errors]]) -> None:
         )
 
 
-def accuracy(seeds: range, rendered: bool = False) -> None:
+def accuracy(seeds: range, rendered: bool = False, webcam: bool = False) -> None:
     by_height = Conditions("height")
     by_tags = Conditions("size_cm and mount_z", height=False, tag_sizes=True)
     cases = [
@@ -221,7 +222,7 @@ def accuracy(seeds: range, rendered: bool = False) -> None:
         replace(by_height, title="height, 4 markers, curled by up to 2 mm", grid=2, curl_cm=0.2),
         Conditions("mount_z only", height=False),
     ]
-    report(trials(cases, seeds, rendered))
+    report(trials(cases, seeds, rendered, webcam))
 
 
 def survey(seeds: range) -> None:
@@ -326,7 +327,8 @@ def main() -> None:
     parts: Parts = {
         "accuracy": (accuracy, 60),
         "survey": (survey, 200),
-        "rendered": (lambda seeds: accuracy(seeds, rendered=True), 12),
+        "rendered": (lambda seeds: accuracy(seeds, rendered=True), 40),
+        "webcam": (lambda seeds: accuracy(seeds, rendered=True, webcam=True), 12),
         "handover": (handover, 10),
         "speed": (speed, 1),
     }
