@@ -76,12 +76,13 @@ class Surveys:
         for name, own in frames.items():
             size, calibration = own[-1].image_size, self.field.calibration(name)
             seen = [(frame.stamp, frame.detections) for frame in own if frame.image_size == size]
-            footage.append(Footage(name, size, calibration and calibration.given_lens, seen))
+            footage.append(Footage(name, size, calibration.given_lens if calibration else None, seen))
         return footage
 
     def _dictionaries(self, cameras: list[str]) -> dict[Family, str]:
         """What the cameras read by now, so that they still do under the new playfield."""
-        snapshot, named = self.field.snapshot(), {}
+        snapshot = self.field.snapshot()
+        named: dict[Family, str] = {}
         for document in (snapshot.camera_documents[name] for name in cameras):
             linked = snapshot.playfields.get(document.playfield or "")
             named |= (linked.dictionaries if linked else {}) | document.dictionaries
@@ -106,7 +107,7 @@ def default_cameras(cameras: list[Camera], playfields: Collection[str], name: st
 
 def _linked(document: CameraDocument, playfield: str) -> CameraDocument:
     """A nadir was measured from the earlier origin, and is dropped."""
-    data = document.as_data() | {"playfield": playfield}
+    data: dict[str, Any] = document.as_data() | {"playfield": playfield}
     for key in ("nadir_x_cm", "nadir_y_cm"):
         data.get("camera_position", {}).pop(key, None)
     return CameraDocument.parse(data, stored=True)
