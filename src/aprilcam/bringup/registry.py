@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from aprilcam.errors import DaemonFailed
+from aprilcam.model.command import COMMAND
 from aprilcam.model.names import DEFAULT_NAMESPACE
 
 _PARTS = {"all": ("field", "camera"), "field": ("field",), "camera": ("camera",)}
@@ -58,7 +59,7 @@ def refuse_second_daemon(this: RunningDaemon) -> None:
         if (other.domain, other.namespace) == (this.domain, this.namespace) and shared:
             raise DaemonFailed(
                 f"a daemon is already running as {this.namespace} on ROS domain {this.domain} "
-                f"(pid {other.pid}); end it with `aprilcam daemon stop`, or choose another namespace or "
+                f"(pid {other.pid}); end it with `{COMMAND} daemon stop`, or choose another namespace or "
                 "ROS_DOMAIN_ID"
             )
         if other.state_dir == this.state_dir and "field" in shared:

@@ -13,6 +13,7 @@ from aprilcam.calibration.priors import CameraPriors, Prior
 from aprilcam.calibration.room_bundle import places_of
 from aprilcam.errors import NotCalibrated, listing
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Points, Reals, as_pairs, rms, similarity, span
+from aprilcam.model.command import COMMAND
 from aprilcam.model.tags import TagId
 
 FEWEST_MARKERS = 4
@@ -22,7 +23,7 @@ _WORST_CORNER_ERROR_PX = 1.2
 _WORST_PRINT_STRETCH, _WORST_SLOPE = 0.015, 0.08
 _WORST_TRIED = 4
 _MOST_MISPLACED = 3
-_ADOPT = "put it back, or adopt that place (`aprilcam playfield adopt`)"
+_ADOPT = f"put it back, or adopt that place (`{COMMAND} playfield adopt`)"
 _MIRRORED = "the picture is mirrored (turn off the camera's flip), or the survey is (+x is east, +y north)"
 
 
@@ -59,7 +60,9 @@ def check_view(inputs: CalibrationInputs) -> None:
     if missing := missing_markers(inputs):
         hint = "; the picture may be mirrored" if len(missing) > len(markers) else ""
         enough = len(markers) >= FEWEST_MARKERS
-        advice = ", or give them the policy 'helpful'" if enough else f": {FEWEST_MARKERS} must be in view"
+        advice = (
+            ", or mark them `helpful` in the playfield" if enough else f": {FEWEST_MARKERS} must be in view"
+        )
         raise NotCalibrated(
             f"required markers not seen: {listing(map(tag_label, missing)):.300} (uncover them{advice}){hint}"
         )

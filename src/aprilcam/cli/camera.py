@@ -10,6 +10,7 @@ from typer import Argument, Option
 from aprilcam import connect
 from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
 from aprilcam.errors import InvalidArgument
+from aprilcam.model.command import COMMAND
 
 if TYPE_CHECKING:
     from aprilcam.client import Client
@@ -133,7 +134,7 @@ def config(
     print_document(finish(name), json)
     if (given or changes or tune) and not save:
         print(
-            f"Until the daemon stops; keep it with `aprilcam camera config {name} --save`.",
+            f"Until the daemon stops; keep it with `{COMMAND} camera config {name} --save`.",
             file=sys.stderr,
         )
 
@@ -198,7 +199,7 @@ def _report(client: "Client", camera: str, result: "Calibrated", json: bool) -> 
         columns = ("family", "number", "error_mm", "leave_one_out_error_mm", "measured_size_mm")
         rows = ([marker[column] for column in columns] for marker in calibration["markers"])
         print_table(("family", "number", "error mm", "left out mm", "size mm"), rows)
-        place = "is not located; see `aprilcam camera locate`"
+        place = f"is not located; see `{COMMAND} camera locate`"
         if position := calibration["camera_position"]:
             place = f"is located, {position['height_cm']:.0f} cm up"
         print(f"Calibrated to {calibration['error_mm']:.2f} mm. The camera {place}.")
@@ -227,7 +228,7 @@ def _print_tags(frame: "TagFrame") -> None:
     )
     print_table(("family", "number", "robot", "x cm", "y cm", "yaw rad", "cm/s", "x px", "y px"), rows)
     if frame.calibration_stale:
-        print("The calibration is stale; `aprilcam camera list` says why.")
+        print(f"The calibration is stale; `{COMMAND} camera list` says why.")
 
 
 def forget(

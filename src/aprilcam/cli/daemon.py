@@ -25,6 +25,7 @@ from aprilcam.cli.dictionaries import DictionaryOption
 from aprilcam.cli.output import JsonFlag, print_json, print_table
 from aprilcam.cli.readiness import await_ready
 from aprilcam.errors import AprilCamError
+from aprilcam.model.command import COMMAND
 
 if TYPE_CHECKING:
     from aprilcam.client import Client
@@ -81,7 +82,7 @@ def start(
             print(f"aprilcam: {problem}", file=sys.stderr)
         if plan.role == "all" and not cameras:
             print(
-                "No camera is attached; one is taken up when it is plugged in. `aprilcam doctor` says more."
+                f"No camera is attached; one is taken up when it is plugged in. `{COMMAND} doctor` says more."
             )
     if web and role != "camera":
         address = gateway_address(plan.domain, plan.namespace, wait_s=5)

@@ -11,10 +11,11 @@ from typer import Argument, Option
 from aprilcam import connect
 from aprilcam.cli.output import DaemonFlag, PlayfieldFlag
 from aprilcam.errors import InvalidArgument
+from aprilcam.model.command import COMMAND
 from aprilcam.model.throttle import Throttle
 
 _SILENCE_S = 2.0
-_NO_POSES = "no poses: the camera is dead or not calibrated, or the daemon is gone; see `aprilcam doctor`"
+_NO_POSES = f"no poses: the camera is dead or not calibrated, or the daemon is gone; see `{COMMAND} doctor`"
 
 
 def poses(

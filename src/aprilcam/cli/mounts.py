@@ -8,6 +8,7 @@ from typer import Argument, Option
 from aprilcam import connect
 from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
 from aprilcam.errors import InvalidArgument
+from aprilcam.model.command import COMMAND
 from aprilcam.model.tag_lists import parse_tags
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def mount(
         if key in MountParameters.model_fields and value is not None
     }
     if numbers is None and (given or remove):
-        raise InvalidArgument("say which tag, as in `aprilcam tags mount 7 --mount-z 11.8`")
+        raise InvalidArgument(f"say which tag, as in `{COMMAND} tags mount 7 --mount-z 11.8`")
     if given and remove:
         raise InvalidArgument("--remove takes no other settings")
     family: Family = "aruco" if aruco else "apriltag"

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from aprilcam.cli.output import JsonFlag, print_json
+from aprilcam.model.command import COMMAND
 from aprilcam.model.tags import TagId
 from aprilcam.printing.pages import Paper
 
@@ -77,4 +78,4 @@ def new(
         return
     print(f"Wrote {', '.join(paths.values())}.\n{_PRINT_ADVICE}")
     print("Lay the markers out as drawn, measure from the table up to the lens, then run:")
-    print(f"  aprilcam daemon start --playfield {shlex.quote(paths['playfield'])} --camera-height-cm HEIGHT")
+    print(f"  {COMMAND} daemon start --playfield {shlex.quote(paths['playfield'])} --camera-height-cm HEIGHT")

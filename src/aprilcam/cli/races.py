@@ -11,6 +11,7 @@ from typer import Argument, Option
 from aprilcam import connect
 from aprilcam.cli.output import DaemonFlag, JsonFlag, PlayfieldFlag, print_json, print_table
 from aprilcam.errors import InvalidArgument
+from aprilcam.model.command import COMMAND
 
 if TYPE_CHECKING:
     from aprilcam.journal.races.records import Race
@@ -51,7 +52,7 @@ def show(
         raise InvalidArgument("give --csv or --json, not both")
     race = connect(daemon).get_race(number, playfield)
     if race is None and not json:
-        raise InvalidArgument("no race has been run here; see `aprilcam race start`")
+        raise InvalidArgument(f"no race has been run here; see `{COMMAND} race start`")
     sys.stdout.write(results.as_csv(race)) if race and as_csv else _print_race(race, json)
 
 

@@ -22,6 +22,7 @@ from aprilcam.bringup.network import (
 from aprilcam.bringup.registry import running_daemons_at
 from aprilcam.client.fast_dds import set_default_profile
 from aprilcam.errors import ConnectionFailed
+from aprilcam.model.command import COMMAND
 from aprilcam.model.names import DEFAULT_NAMESPACE
 
 FIRST_CONTACT_S = 1.3
@@ -125,14 +126,14 @@ class Connection:
                         "check that the server and the daemon run, or unset it for both"
                     )
                 if not here:
-                    start = "aprilcam daemon start"
+                    start = f"{COMMAND} daemon start"
                     if self._target.namespace != DEFAULT_NAMESPACE:
                         start += f" --namespace {self._target.namespace}"
                     start += " --network lan` on that host" if host else "`"
                     raise ConnectionFailed(f"no daemon answers at {self._target}; start one with `{start}")
                 if waited > STARTING_DAEMON_S:
                     raise ConnectionFailed(
-                        f"the daemon runs but {service.srv_name} is not served; see `aprilcam daemon status`"
+                        f"the daemon runs but {service.srv_name} is not served; see `{COMMAND} daemon status`"
                     )
             time.sleep(0.005 if waited < FIRST_CONTACT_S else 0.05)
 

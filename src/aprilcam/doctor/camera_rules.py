@@ -5,6 +5,7 @@ from aprilcam.doctor.observation import Observation
 from aprilcam.doctor.picture_rules import finding_of, picture_findings
 from aprilcam.doctor.records import Finding, tag_list
 from aprilcam.errors import listing
+from aprilcam.model.command import COMMAND
 from aprilcam.model.measurements import may_be_off_cm
 from aprilcam.model.tags import TagId
 
@@ -42,7 +43,8 @@ def _unknown_heights(view: Observation) -> list[Finding]:
             camera=view.camera.name,
             cause=f"The height of {tag_list(unknown)} is not known, so poses may be "
             f"{max(unknown.values()):.1f} cm off, and more away from under the camera.",
-            fix="Measure the tag's black square, and run `aprilcam tags mount NUMBER --size-cm CM`; or give "
+            fix="Measure the tag's black square, and run "
+            f"`{COMMAND} tags mount NUMBER --size-cm CM`; or give "
             "its height with `--mount-z CM`, which is 0 for a tag on the table.",
         )
     ]
@@ -66,8 +68,8 @@ def _calibration(view: Observation, playfields: list[str]) -> Finding | None:
             camera=name,
             cause=f"{unknown or 'No playfield is linked'}, so tags have pixels but no place on the table. "
             f"Stored playfields: {listing(playfields)}.",
-            fix="Lay markers out, and run `aprilcam playfield survey --name NAME`; "
-            f"or link a stored one with `aprilcam camera config {name} --set playfield=NAME --save`.",
+            fix=f"Lay markers out, and run `{COMMAND} playfield survey --name NAME`; "
+            f"or link a stored one with `{COMMAND} camera config {name} --set playfield=NAME --save`.",
         )
     if not camera.calibrated:
         return Finding(
@@ -75,7 +77,7 @@ def _calibration(view: Observation, playfields: list[str]) -> Finding | None:
             camera=name,
             cause=f"It is not calibrated{detail}",
             fix="Make the table and the playfield document agree. The camera then calibrates by itself; "
-            f"`aprilcam camera calibrate {name}` tries at once.",
+            f"`{COMMAND} camera calibrate {name}` tries at once.",
         )
     if camera.calibration_stale:
         return Finding(
@@ -83,7 +85,7 @@ def _calibration(view: Observation, playfields: list[str]) -> Finding | None:
             camera=name,
             cause=f"Its calibration is stale, so it gives no poses{detail}",
             fix="Steady the camera, with every marker in view and where the playfield says. It then "
-            f"recalibrates by itself; if not, `aprilcam camera calibrate {name}` says why.",
+            f"recalibrates by itself; if not, `{COMMAND} camera calibrate {name}` says why.",
         )
     if not camera.located and _needs_locating(view):
         return Finding(
@@ -91,6 +93,6 @@ def _calibration(view: Observation, playfields: list[str]) -> Finding | None:
             severity="warning",
             camera=name,
             cause="The camera's height is unknown, so a tag above the table can be misplaced by centimetres.",
-            fix=f"Measure from table to lens, and run `aprilcam camera locate {name} --height-cm H`.",
+            fix=f"Measure from table to lens, and run `{COMMAND} camera locate {name} --height-cm H`.",
         )
     return None

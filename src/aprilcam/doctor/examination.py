@@ -16,6 +16,7 @@ from aprilcam.doctor.records import Checkup, Finding, Severity
 from aprilcam.doctor.source_rules import no_camera, state_finding
 from aprilcam.errors import AprilCamError, CameraNotPresent, ConnectionFailed, FrameThrottled
 from aprilcam.field.views.records import EncodedImage
+from aprilcam.model.command import COMMAND
 from aprilcam.model.documents import CameraDocument, Playfield
 from aprilcam.model.records import Camera
 
@@ -118,7 +119,7 @@ class Examination:
         ]
 
     def _check_storage(self) -> None:
-        fix = "Free disk space if it is full, and see the log that `aprilcam daemon status` names."
+        fix = f"Free disk space if it is full, and see the log that `{COMMAND} daemon status` names."
         try:
             problems = self.client.get_health().problems
         except ConnectionFailed as error:

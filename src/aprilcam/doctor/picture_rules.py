@@ -6,6 +6,7 @@ from statistics import median
 from aprilcam.doctor import measures
 from aprilcam.doctor.observation import Observation, side_px, tag_of
 from aprilcam.doctor.records import Code, Finding, Severity, tag_list
+from aprilcam.model.command import COMMAND
 from aprilcam.model.tags import TagId
 
 SMALLEST_CELL_PX = 2.5
@@ -19,7 +20,7 @@ SOFTEST_PICTURE_PX = 2.2
 _MOVING_CM_S = 5.0
 
 GLARE_FIX = (
-    "Shorten the exposure (`aprilcam camera config --tune --save`), move or shade the lamp that is "
+    f"Shorten the exposure (`{COMMAND} camera config --tune --save`), move or shade the lamp that is "
     "reflected, and use matte paper with no tape over the tags."
 )
 
@@ -47,7 +48,7 @@ def _too_dark(view: Observation) -> Finding | None:
         view,
         "too_dark",
         f"The picture is too dark: white is at {white:.0f} of 255.",
-        "Take off any lens cap, add light, and run `aprilcam camera config --tune --save`.",
+        f"Take off any lens cap, add light, and run `{COMMAND} camera config --tune --save`.",
     )
 
 
@@ -84,7 +85,7 @@ def _blur(view: Observation) -> Finding | None:
         return None
     names, worst = tag_list(tag_of(tag) for tag, _ in soft), max(blur_px for _, blur_px in soft)
     if all((tag.speed or 0) > _MOVING_CM_S for tag, _ in soft):
-        fix = "Add light, and shorten the exposure with `aprilcam camera config --tune --save`."
+        fix = f"Add light, and shorten the exposure with `{COMMAND} camera config --tune --save`."
         return finding_of(view, "blur", f"Motion blurs {names}, by {worst:.1f} pixels.", fix)
     return finding_of(view, "blur", f"The edges of {names} are blurred, by up to {worst:.1f} pixels.", focus)
 
@@ -109,7 +110,8 @@ def _too_small(view: Observation) -> Finding | None:
         view,
         "tags_too_small",
         cause,
-        f"Print them {GOOD_CELL_PX / cell_px:.1f} times as large (`aprilcam tags generate --size-cm`), bring "
+        f"Print them {GOOD_CELL_PX / cell_px:.1f} times as large "
+        f"(`{COMMAND} tags generate --size-cm`), bring "
         "the camera closer, or raise `frame_width` and `frame_height` in its settings.",
     )
 
@@ -142,6 +144,7 @@ def _no_tags(view: Observation) -> Finding:
         view,
         "no_tags",
         f"Frames arrive, but no tag is read in them.{allowed}",
-        "Look at the picture (`aprilcam view`). Aim the camera at the tags, and turn off any mirroring. Tags "
-        "need their white margin and about 30 pixels a side; `aprilcam tags generate` prints the right kind.",
+        f"Look at the picture (`{COMMAND} view`). Aim the camera at the tags, and turn off any "
+        "mirroring. Tags need their white margin and about 30 pixels a side; "
+        f"`{COMMAND} tags generate` prints the right kind.",
     )

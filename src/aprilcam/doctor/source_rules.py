@@ -79,7 +79,7 @@ def unanswered(host: str | None, domain: int, error: str, local_domains: Sequenc
         return Finding(
             code="no_daemon",
             cause=f"No daemon is reached at {host}:{domain}: {error}.",
-            fix=f"On {host}, run `aprilcam daemon status`: it must show network lan and ROS domain "
+            fix=f"On {host}, run `{COMMAND} daemon status`: it must show network lan and ROS domain "
             f"{domain}. Name another domain as {host}:DOMAIN_ID, "
             "and let UDP through the firewall.",
         )
@@ -87,7 +87,8 @@ def unanswered(host: str | None, domain: int, error: str, local_domains: Sequenc
         return Finding(
             code="daemon_problem",
             cause=f"The daemon does not answer: {error}.",
-            fix="Read the log that `aprilcam daemon status` names, then stop the daemon and start it again.",
+            fix=f"Read the log that `{COMMAND} daemon status` names, then stop the daemon and "
+            "start it again.",
         )
     if domains := sorted(set(local_domains)):
         return Finding(
@@ -100,6 +101,6 @@ def unanswered(host: str | None, domain: int, error: str, local_domains: Sequenc
     return Finding(
         code="no_daemon",
         cause=f"No daemon is running on this machine (ROS domain {domain}).",
-        fix="Run `aprilcam daemon start --playfield FILE --camera-height-cm H`, "
+        fix=f"Run `{COMMAND} daemon start --playfield FILE --camera-height-cm H`, "
         "or name a daemon elsewhere with `-d HOST`.",
     )

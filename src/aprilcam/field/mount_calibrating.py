@@ -14,6 +14,7 @@ from aprilcam.field.camera import FieldCamera
 from aprilcam.field.field import Field
 from aprilcam.field.mounts import Mounts
 from aprilcam.field.watching import Duration, watch
+from aprilcam.model.command import COMMAND
 from aprilcam.model.measurements import MountFound, MountsFound
 from aprilcam.model.names import ros_name
 from aprilcam.model.tag_lists import parse_tags
@@ -101,7 +102,7 @@ class MountCalibrating:
     def _cameras(self) -> list[FieldCamera]:
         cameras = [each for each in self.field.snapshot().cameras if each.usable and each.calibrated]
         if not cameras:
-            raise NotCalibrated("no working camera is calibrated; `aprilcam doctor` says why")
+            raise NotCalibrated(f"no working camera is calibrated; `{COMMAND} doctor` says why")
         return [self.field.camera(camera.name) for camera in cameras]
 
 

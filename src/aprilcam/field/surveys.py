@@ -11,6 +11,7 @@ from aprilcam.errors import CameraNotPresent, InvalidArgument
 from aprilcam.field.configs import Configs
 from aprilcam.field.field import Field
 from aprilcam.field.watching import Duration, Frames, watched, working_cameras
+from aprilcam.model.command import COMMAND
 from aprilcam.model.documents import CameraDocument, Playfield
 from aprilcam.model.documents.base import Length, Name
 from aprilcam.model.documents.playfield import MARKER_KEYS
@@ -100,7 +101,7 @@ def default_cameras(cameras: list[Camera], playfields: Collection[str], name: st
     """Those that a survey of this name uses. It takes the cameras of other playfields only if it must."""
     usable = [camera for camera in cameras if camera.usable]
     if not usable:
-        raise CameraNotPresent("no camera is giving frames; `aprilcam doctor` says why")
+        raise CameraNotPresent(f"no camera is giving frames; `{COMMAND} doctor` says why")
     free = [camera for camera in usable if camera.playfield == name or camera.playfield not in playfields]
     return [camera.name for camera in free or usable]
 

@@ -41,6 +41,7 @@ from aprilcam.journal.records import (
 from aprilcam.journal.ring import RING_S
 from aprilcam.journal.search import Filters, Search
 from aprilcam.journal.video_health import diagnose, worst
+from aprilcam.model.command import COMMAND
 from aprilcam.model.rate_limit import RateLimit
 
 READS_A_SECOND = 20
@@ -251,7 +252,7 @@ class Answers:
                     raise InvalidArgument(f"no frame of {camera} is held for then; the last {RING_S:g} s are")
             if not frames:
                 raise CameraNotPresent(
-                    f"{camera} has sent no frame in the last {seconds:g} s; try diagnose_freeze"
+                    f"{camera} has sent no frame in the last {seconds:g} s; `{COMMAND} doctor` says why"
                 )
             inputs = [
                 each for each in recorder.inputs if not field or not each.robot or each.robot in field.robots

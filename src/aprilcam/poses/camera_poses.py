@@ -20,6 +20,7 @@ from aprilcam.calibration.shape_learning import Glimpse, Learned
 from aprilcam.errors import InvalidArgument, NotCalibrated, listing
 from aprilcam.geometry.lens import Lens
 from aprilcam.geometry.plane import ImageSize, Indices, as_points
+from aprilcam.model.command import COMMAND
 from aprilcam.model.documents import CameraPosition, Mount, Playfield, Robots
 from aprilcam.model.records import Calibrated, ReferenceTag
 from aprilcam.model.tags import Detections
@@ -295,7 +296,7 @@ def _new_height(calibration: Calibration) -> str | None:
     if place and place.stated_height_cm and abs(calibration.camera.height - place.stated_height_cm) > 2:
         return (
             f"the camera has moved from {place.stated_height_cm:.0f} to {calibration.camera.height:.0f} "
-            "cm up; if it was zoomed instead, give its height with `aprilcam camera locate`"
+            f"cm up; if it was zoomed instead, give its height with `{COMMAND} camera locate`"
         )
     return None
 

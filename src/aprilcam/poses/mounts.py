@@ -7,6 +7,7 @@ from aprilcam.calibration.calibration import Calibration
 from aprilcam.calibration.checks import tag_label
 from aprilcam.calibration.inputs import KnownPlace, Sighting
 from aprilcam.errors import InvalidArgument, listing
+from aprilcam.model.command import COMMAND
 from aprilcam.model.documents import Mount, Robots
 from aprilcam.model.records import ReferenceTag
 from aprilcam.model.tags import TagId
@@ -42,7 +43,7 @@ def warning(mount: Mount, calibration: Calibration | None, given: KnownPlace | N
         return f"{start}: the camera is not calibrated"
     return above_camera(mount, calibration) or (
         f"{start}: measure the camera's height above the field and give it as camera_position.height_cm "
-        "(or to `aprilcam camera locate`), or give this tag's size_cm"
+        f"(or to `{COMMAND} camera locate`), or give this tag's size_cm"
     )
 
 

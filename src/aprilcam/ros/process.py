@@ -87,7 +87,9 @@ def run_node(
     executor.create_task(lambda: None)  # a mere wake would not end spin_once
     for thread in threads:
         thread.join(timeout=_STEP_END_S)
+    # Worker threads may still be using the node, and will fail now that it goes.
     logging.disable()
+    threading.excepthook = lambda _: None
     node.destroy_node()  # only now does DDS say goodbye to its peers
     rclpy.shutdown()
     # Threads that are stuck in a device or a solve must not keep the process alive.

@@ -11,7 +11,7 @@ def absence(camera: Camera) -> CameraNotPresent:
 
 def lack_of_calibration(camera: Camera) -> NotCalibrated:
     problem = "has a stale calibration" if camera.calibration_stale else "is not calibrated"
-    return NotCalibrated(f"{camera.name} {problem}: {camera.calibration_detail or 'call calibrate'}")
+    return NotCalibrated(f"{camera.name} {problem}: {camera.calibration_detail or 'calibrate it'}")
 
 
 def coverage_error(snapshot: FieldSnapshot, playfield: str) -> AprilCamError | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from aprilcam.field.places.records import FollowerStatus
+from aprilcam.model.command import COMMAND
 
 _SILENT_S = 3.0
 
@@ -24,12 +25,12 @@ class Drivers:
             return None
         return (
             f"nothing on ROS is driving {robot}: unless it runs a program of its own, "
-            f"ask the operator to run `aprilcam follow {robot}`"
+            f"ask the operator to run `{COMMAND} follow {robot}`"
         )
 
     def describe(self, robot: str) -> str | None:
         status = self._status(robot)
-        return f"`aprilcam follow` says {status.detail}" if status else self.absence(robot)
+        return f"`{COMMAND} follow` says {status.detail}" if status else self.absence(robot)
 
     def _status(self, robot: str) -> FollowerStatus | None:
         heard_at, status = self._statuses.get(robot, (0.0, None))

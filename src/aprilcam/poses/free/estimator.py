@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from aprilcam.geometry.space import angles_of
+from aprilcam.model.command import COMMAND
 from aprilcam.model.robot_states import FreeStates
 from aprilcam.poses.free.loading import estimator_kernel, new_scratch
 from aprilcam.poses.free.state import (
@@ -24,7 +25,7 @@ from aprilcam.poses.free.state import (
 _OFFSET_COVARIANCE = np.diag([1.0] * 3 + [0.01**2] * 3)
 _WITHHELD = {
     AMBIGUOUS: "its tag looks the same tilted either way; use a larger one, a second or another camera",
-    MISFIT: "its tags do not fit their sizes and mounts; `aprilcam tags calibrate` measures them",
+    MISFIT: f"its tags do not fit their sizes and mounts; `{COMMAND} tags calibrate` measures them",
 }
 
 

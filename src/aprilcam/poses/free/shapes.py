@@ -10,6 +10,7 @@ from aprilcam.calibration.checks import tag_label
 from aprilcam.errors import listing
 from aprilcam.geometry.plane import Reals
 from aprilcam.geometry.space import UNIT_CORNERS, rotations_of
+from aprilcam.model.command import COMMAND
 from aprilcam.model.documents import Mount, Robots
 from aprilcam.model.tags import TagId
 
@@ -74,7 +75,7 @@ class BodyShapes:
         if unplaced:
             self.problems.append(
                 f"free body {name} gets no pose from {listing(unplaced):.120}, whose place on it is unknown: "
-                f"turn it in view during `aprilcam tags calibrate {name}`"
+                f"turn it in view during `{COMMAND} tags calibrate {name}`"
             )
 
     def lone_face(self, tag: TagId) -> Face | None:
