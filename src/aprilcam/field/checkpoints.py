@@ -58,7 +58,7 @@ def is_whole(checkpoint: str) -> bool:
 def save(root: Any) -> Any:
     """A class lists in `unsaved` any attributes that no pose depends on."""
     numbers: dict[int, int] = {}
-    derived: dict[int, tuple[int, str]] = {}  # a record's cached properties, which can be large
+    derived: dict[int, tuple[int, str]] = {}  # a record's parts, which keep their identity
     kept: list[Any] = []  # so that no id is used twice
 
     def encode(value: Any) -> Any:
@@ -93,9 +93,9 @@ def save(root: Any) -> Any:
                 [encode(value.result())] if value.done() and not value.exception() else [],
             ]
         if isinstance(value, BaseModel):
-            for key in vars(value).keys() - kind.model_fields.keys():
-                if _is_ours((cached := vars(value)[key]).__class__):
-                    derived[id(cached)] = number, key
+            for key, part in vars(value).items():
+                if isinstance(part, tuple) or _is_ours(part.__class__):
+                    derived.setdefault(id(part), (number, key))
             return ["model", number, name, value.model_dump_json(exclude_unset=True)]
         if isinstance(value, tuple):
             return ["named", number, name, list(map(encode, value))]
@@ -119,9 +119,10 @@ def load(saved: Any, root: Any = None) -> Any:
             return item
         form, number, *parts = item
         if form == "derived":
-            if not isinstance(getattr(type(made[number]), parts[0]), cached_property):
-                raise ValueError(f"{parts[0]!r:.80} is no cached property")
-            return getattr(made[number], parts[0])
+            record, key = made[number], parts[0]
+            if key not in vars(record) and not isinstance(getattr(type(record), key), cached_property):
+                raise ValueError(f"{key!r:.80} is no part of a record")
+            return getattr(record, key)
         if form == "object":
             kind = _class_named(parts[0])
             if type(present) is not kind or id(present) in filled:

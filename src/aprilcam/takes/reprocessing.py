@@ -14,6 +14,7 @@ from aprilcam.field.checkpointed_pipeline import CheckpointedPipeline
 from aprilcam.field.pipeline import Observed
 from aprilcam.field.store import ROBOTS, Store
 from aprilcam.model.documents import CameraDocument, Playfield, Robots
+from aprilcam.poses.free.loading import warm_up
 from aprilcam.takes.detections import CameraFrame
 from aprilcam.takes.settings import FieldSettings
 
@@ -80,6 +81,8 @@ class _Replay:
         return True
 
     def observe(self, frame: CameraFrame) -> Observed | None:
+        if self._store.robots.free_bodies:
+            warm_up()  # a live field goes on without free bodies while their estimator loads
         if frame.camera not in self._cameras:
             self._add_camera(frame.camera)
         return self.pipeline.observe(frame.camera, *frame.seen)
