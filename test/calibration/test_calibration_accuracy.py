@@ -136,13 +136,13 @@ def test_three_markers_in_a_row_and_one_beside_them_are_enough():
     assert Rig(TILTED, places, robots=RAISED).settle().miss_cm(Tag(10, 10, 12)) < 0.2
 
 
-def test_locating_by_height_lasts_through_a_bump_but_not_a_lift():
+def test_locating_by_height_lasts_through_a_bump_and_follows_a_lift():
     rig = Rig(robots=RAISED, height=None).settle()
     assert rig.locate(height_cm=127).located
     rig.camera = rig.camera.bumped((2, 0, 0))
     assert rig.settle().miss_cm(Tag(40, 20, 12)) < 0.1
     rig.camera = rig.camera.bumped((0, 0, 15))
-    assert not rig.settle().poses.located
+    assert rig.settle().poses.located and rig.miss_cm(Tag(40, 20, 12)) < 0.1
 
 
 def test_a_height_that_the_tilt_contradicts_is_refused_or_set_aside():

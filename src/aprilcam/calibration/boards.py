@@ -54,7 +54,9 @@ def find_board(gray: NDArray[np.uint8], tags: Detections) -> BoardView | None:
 def _mapped(points: Reals, source: Reals, target: Reals) -> Reals:
     """Through the homography that takes four points to four others."""
     homography = cv2.getPerspectiveTransform(source.astype(np.float32), target.astype(np.float32))
-    return np.asarray(cv2.perspectiveTransform(points.reshape(-1, 1, 2), homography)).reshape(points.shape)
+    return np.asarray(cv2.perspectiveTransform(points.reshape(-1, 1, 2), homography), float).reshape(
+        points.shape
+    )
 
 
 def _tag_grid(tags: Detections) -> _TagGrid | None:
