@@ -85,3 +85,14 @@ def test_a_daemon_answers_as_that_release_did(sandbox):
     sandbox.stop()
     for path in (FIXTURE / "state").rglob("*.json"):
         assert (sandbox.state_dir / path.relative_to(FIXTURE / "state")).read_bytes() == path.read_bytes()
+
+
+def test_a_users_own_key_that_has_since_gained_a_meaning_costs_nothing(tmp_path):
+    shutil.copytree(FIXTURE / "state", tmp_path, dirs_exist_ok=True)
+    stored = json.loads((tmp_path / "mounts/robots.json").read_text())
+    mounts = stored["data"]["value"]["robots"]
+    mounts[0] |= {"free": "wheel", "radius_cm": 0, "radius_mm": 40}
+    (tmp_path / "mounts/robots.json").write_text(json.dumps(stored))
+    opened = Store(tmp_path, pytest.fail).robots.as_data()["robots"]
+    assert opened[1:] == mounts[1:]
+    assert opened[0].items() >= {"own_free": "wheel", "own_radius_cm": 0, "radius_mm": 40}.items()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.field.last_sources import last_sources, remember_sources
@@ -14,6 +14,23 @@ from aprilcam.model.storage import restore, store
 
 T = TypeVar("T")
 ROBOTS = "robots"
+# Release 0.1.0 kept these as a user's own keys, with any value.
+_LATER_KEYS = {
+    "dictionaries", "free", "label", "mount_pitch_rad", "mount_roll_rad", "mount_sigma_cm", "radius_cm",
+    "scale_sigma", "sigma_cm", "stamp_offset_ms", "tag_size_cm", "z",
+}  # fmt: skip
+
+
+def _set_own_keys_aside(document: Any, error: ValidationError) -> None:
+    """Where such a value does not fit the key's present meaning, it is kept under `own_KEY`."""
+    for problem in error.errors():
+        section = document
+        for key in problem["loc"]:
+            if key in _LATER_KEYS and key in section:
+                section[f"own_{key}"] = section.pop(key)
+            if isinstance(key, str) and key not in section:
+                break
+            section = section[key]
 
 
 class Shelf(Mapping[str, T], Generic[T]):
@@ -32,7 +49,11 @@ class Shelf(Mapping[str, T], Generic[T]):
                 self._values[path.stem], self._origins[path.stem] = entry
 
     def _parse(self, data: Any) -> tuple[T, Any]:
-        return self._adapter.validate_python(data["value"]), data["origin"]
+        try:
+            return self._adapter.validate_python(data["value"]), data["origin"]
+        except ValidationError as error:
+            _set_own_keys_aside(data["value"], error)
+            return self._adapter.validate_python(data["value"]), data["origin"]
 
     def __getitem__(self, name: str) -> T:
         return self._values[name]
