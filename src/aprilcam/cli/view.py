@@ -10,6 +10,7 @@ from aprilcam.bringup.network import Target
 from aprilcam.bringup.registry import gateway_address, running_daemons_at
 from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json
 from aprilcam.errors import ClipDisabled
+from aprilcam.model.paths import config_dir
 from aprilcam.web.address import address_of, listen
 from aprilcam.web.stopping import exit_on_signals
 
@@ -24,10 +25,18 @@ def view(
     port: Annotated[
         int | None, Option(min=0, max=65535, help="Serve on this port, or the next free.")
     ] = None,
+    forget_tokens: Annotated[
+        bool, Option("--forget-tokens", help="Remove the page's stored tokens, and do nothing else.")
+    ] = False,
     json: JsonFlag = False,
 ) -> None:
     """Print the live page's address. Where the daemon serves none or is on another host, or with --host or
     --port, serve the page from here until Ctrl-C."""
+    if forget_tokens:
+        from aprilcam.bringup import web_tokens
+
+        web_tokens.forget_tokens(config_dir())
+        return print("The tokens are removed. A running page keeps them until it stops.", file=sys.stderr)
     target = Target.parse(daemon)
 
     def tell(address: str) -> None:

@@ -11,6 +11,7 @@ from aprilcam.bringup.registry import announce_gateway
 from aprilcam.bringup.startup import start_node
 from aprilcam.bringup.web_access import Access
 from aprilcam.errors import AprilCamError
+from aprilcam.model.paths import config_dir
 from aprilcam.ros.process import run_node
 from aprilcam.web.address import address_of, listen
 from aprilcam.web.stopping import exit_on_signals
@@ -20,9 +21,10 @@ logger = logging.getLogger("aprilcam.web")
 
 def main() -> None:
     exit_on_signals()
+    config = config_dir()  # the simulator gets a folder of its own, but not tokens of its own
     node, options, _ = start_node("web_node")
     try:
-        access = Access.from_environment(options.web_host)
+        access = Access.from_environment(options.web_host, config)
         listener = listen(options.web_host, options.web_port)
         address = address_of(listener)
         announce_gateway(domain_id(), options.namespace, address)
