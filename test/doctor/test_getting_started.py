@@ -1,4 +1,5 @@
-"""The getting-started page, followed to the letter with the one change that it gives for the simulator."""
+"""The getting-started page, followed on the simulator, with the commands that it gives in place of the
+live page's steps. test/web/test_web_setup.py takes those steps in a browser."""
 
 import math
 import re
@@ -21,7 +22,11 @@ def test_from_printing_to_the_first_pose(sandbox, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "where.py").write_text(*blocks("getting-started.md", "python"))
     said = {}
-    for line in "".join(blocks("getting-started.md", "sh")).splitlines():
+    start, *reading = "".join(blocks("getting-started.md", "sh")).splitlines()
+    table = re.findall(
+        r"^\| (?:Print|Survey|Name a robot) \|.*", (ROOT / "docs/getting-started.md").read_text(), re.M
+    )
+    for line in [start, *re.findall(r"`(\./run .*?)`", "".join(table)), *reading]:
         _, *words = shlex.split(line)
         if words[:2] == ["exec", "python"]:
             command = [sys.executable, *words[2:]]
@@ -35,17 +40,18 @@ def test_from_printing_to_the_first_pose(sandbox, tmp_path):
             assert program.returncode == 0
             continue
         if words[:2] == ["daemon", "start"]:
-            words += ["--source", "sim", "--web-port", "0"]
+            words += ["--source", "sim:scattered", "--web-port", "0"]
         done = sandbox.cli(*words, cwd=tmp_path)
         assert done.returncode == 0, (line, done.stdout, done.stderr)
         said[" ".join(words[:2])] = done.stdout
         if words[:2] == ["daemon", "start"]:
-            eventually(lambda: sandbox.client.list_cameras()[0].calibrated)  # on a loaded machine
+            eventually(lambda: sandbox.client.get_tags("field-cam").tags)  # on a loaded machine
+        if words[:2] == ["playfield", "survey"]:
+            eventually(lambda: sandbox.client.list_cameras()[0].calibrated)
 
-    made = {"classroom.json", "classroom-markers.pdf", "classroom-placement.pdf", "robots.pdf"}
-    assert made <= {path.name for path in tmp_path.iterdir()}
+    assert {"markers.pdf", "robots.pdf"} <= {path.name for path in tmp_path.iterdir()}
     assert "Live page: http://" in said["daemon start"]
-    assert said["doctor"].endswith("calibrated on classroom.\nNothing is wrong.\n")
+    assert "table-1" in said["playfield survey"]
     assert "rover" in said["camera tags"]
     x, y = map(float, re.search(r"rover is at \((.*), (.*)\) cm", said["where.py"]).groups())
     assert math.hypot(x, y) > 5 and abs(x) < 60 and abs(y) < 40

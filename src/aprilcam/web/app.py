@@ -15,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from aprilcam import errors
 from aprilcam.bringup.web_access import Access
+from aprilcam.model.command import COMMAND
 from aprilcam.web.clips import clip_file, clip_list
 from aprilcam.web.commands import run_command
 from aprilcam.web.feeds import error_content
@@ -22,6 +23,7 @@ from aprilcam.web.guard import CHALLENGE, Guard
 from aprilcam.web.link import Link
 from aprilcam.web.mcp_endpoint import McpEndpoint
 from aprilcam.web.races import race_csv
+from aprilcam.web.sheets import sheet
 from aprilcam.web.sockets import FeedSockets
 
 # Resolved, because a colcon build may install each file as a link to the source tree.
@@ -68,6 +70,7 @@ def _routes(link: Link) -> Starlette:
         Mount("/static", StaticFiles(directory=STATIC)),
         Route("/api/session", _session),
         Route("/api/tools/{name}", run_command, methods=["POST"]),
+        Route("/api/sheet", sheet, methods=["POST"]),
         Route("/api/clips", clip_list),
         Route("/clips/{name}", clip_file),
         Route("/api/races/{number:int}.csv", race_csv),
@@ -86,7 +89,7 @@ async def _page(request: Request) -> Response:
 
 
 async def _session(request: Request) -> Response:
-    return JSONResponse({"role": request.scope["role"]})
+    return JSONResponse({"role": request.scope["role"], "command": COMMAND})
 
 
 async def _explain(_: Request, error: Exception) -> Response:

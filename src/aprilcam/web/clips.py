@@ -16,7 +16,7 @@ _MOST_LISTED = 100
 
 async def clip_list(request: Request) -> Response:
     clips = await in_thread(list_clips, await _allowed_folder(request.app.state.link))
-    shown = ("clip", "camera", "started_at", "duration_s", "chapters")
+    shown = ("clip", "camera", "label", "started_at", "duration_s", "chapters")
     return JSONResponse([{key: clip.get(key) for key in shown} for clip in clips[:_MOST_LISTED]])
 
 

@@ -1,5 +1,8 @@
 """The client's methods that the page's buttons call."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from pydantic import ValidationError, validate_call
 from pydantic_core import from_json, to_json
 from starlette.exceptions import HTTPException
@@ -13,10 +16,17 @@ from aprilcam.web.threads import in_thread
 
 MAX_BODY_BYTES = 1024 * 1024  # a course may hold 20,000 points
 COMMANDS = frozenset(
-    {"draw_path", "draw_polygon", "remove_annotation", "calibrate", "locate_camera", "export_clip", "doctor"}
-    | {"add_annotation", "get_course", "load_course", "start_race", "stop_race", "get_race", "list_races"}
+    {"calibrate", "locate_camera", "doctor", "probe_cameras", "forget_camera"}
+    | {"survey_playfield", "adopt_markers", "measure_accuracy"}
+    | {"register_tag", "list_tag_parameters", "calibrate_mount"}
+    | {"add_annotation", "remove_annotation", "get_course", "load_course"}
+    | {"start_race", "stop_race", "get_race", "list_races"}
+    | {"export_clip", "find_events", "start_recording", "stop_recording", "list_takes", "get_take_poses"}
 )
-_READ_ONLY_METHODS = ("get_course", "list_races")  # no tools, and so with no declared effect
+# No tools, and so with no declared effect.
+_READ_ONLY_METHODS = ("get_course", "list_races", "find_events", "get_take_poses")
+
+T = TypeVar("T")
 
 
 async def run_command(request: Request) -> Response:
@@ -24,15 +34,22 @@ async def run_command(request: Request) -> Response:
     if name not in COMMANDS:
         raise HTTPException(404, "The page has no such command; /mcp has every tool.")
     method = getattr(request.app.state.link.client, name)
-    reads = name in _READ_ONLY_METHODS or getattr(method, "effect", None) is Effect.READS
-    if request.scope["role"] != "operator" and not reads:
+    if name not in _READ_ONLY_METHODS and getattr(method, "effect", None) is not Effect.READS:
+        require_operator(request)
+    return Response(to_json(await call_with_body(method, request)), media_type="application/json")
+
+
+def require_operator(request: Request) -> None:
+    if request.scope["role"] != "operator":
         raise ReadOnly("a viewer's token cannot change anything")
+
+
+async def call_with_body(function: Callable[..., T], request: Request) -> T:
     arguments = await _arguments(request)
     try:
-        result = await in_thread(lambda: validate_call(method)(**arguments))
+        return await in_thread(lambda: validate_call(function)(**arguments))
     except ValidationError as error:
         raise InvalidArgument(first_problem(error)) from None
-    return Response(to_json(result), media_type="application/json")
 
 
 async def _arguments(request: Request) -> dict[str, object]:

@@ -12,12 +12,13 @@ from aprilcam.web.link import Link
 from aprilcam.web.pose_selection import PoseSelection
 
 SUBPROTOCOL = "aprilcam"
-MAX_SOCKETS = 600  # a page holds up to eight
+MAX_SOCKETS = 600  # a page holds up to nine
 
 # Each feed is the method of Sources with that name, and takes these query parameters.
 _FEEDS = {
     "poses": ("playfield",),
     "annotations": ("playfield",),
+    "heights": ("playfield",),
     "race": ("playfield",),
     "picture": ("camera", "view"),
     "tags": ("camera",),

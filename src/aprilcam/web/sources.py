@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncGenerator, Callable, Iterator
 from typing import Any
 
@@ -12,6 +13,8 @@ from aprilcam.client import Client
 from aprilcam.errors import ConnectionFailed, FrameDisabled, InvalidArgument
 from aprilcam.field.places.robot_names import RobotNames
 from aprilcam.field.snapshot import FieldSnapshot
+from aprilcam.journal.records import FoundEvents
+from aprilcam.model.measurements import may_be_off_cm
 from aprilcam.ros.annotations import annotation_set_of, annotations_topic
 from aprilcam.ros.convert import from_message, to_seconds
 from aprilcam.ros.graph import IMAGES_IN, LATCHED, STREAM, topic
@@ -32,6 +35,7 @@ _PICTURE_TOPICS = {"raw": "image_raw", "top": "deskewed"}
 _PICTURE_GAP_S = 0.06  # more than 15 pictures a second would fill a classroom's Wi-Fi
 _STATUS_PERIOD_S = 1.0
 _EVENTS_PERIOD_S = 0.4
+_HELD_PERIOD_S = 2.0
 _TAGS_PERIOD_S = 0.1
 _RACE_PERIOD_S = 0.2
 _LATCHED_TIMEOUT_S = 5.0
@@ -64,18 +68,31 @@ class Sources:
 
     async def journal(self) -> Contents:
         content: dict[str, Any] = {}
+        found, found_at = None, 0.0
         while True:
             health = await in_thread(self._client.get_health)
-            events = content.get("events", [])
-            if health.seq != content.get("seq"):
-                since = max(0, health.seq - _EVENTS_SHOWN)
-                page = await in_thread(self._client.get_events, since=since, limit=_EVENTS_SHOWN)
-                events = [event.model_dump(mode="json") for event in page.events]
+            is_aging = found and _is_held(found) and time.monotonic() - found_at > _HELD_PERIOD_S
+            if not found or is_aging or health.seq != content["seq"]:
+                found = await in_thread(self._client.find_events, limit=_EVENTS_SHOWN)
+                found_at = time.monotonic()
+                events = [event.model_dump(mode="json") for event in reversed(found.events)]
             rates = {camera.name: round(camera.fps) for camera in health.cameras}
-            fresh = {"seq": health.seq, "events": events, "fps": rates, "problems": health.problems}
-            if fresh != content:
+            fresh = {"seq": health.seq, "events": events, "frames_held_since": found.frames_held_since}
+            if (fresh := fresh | {"fps": rates, "problems": health.problems}) != content:
                 yield (content := fresh)
             await asyncio.sleep(_EVENTS_PERIOD_S)
+
+    async def heights(self, playfield: str) -> Contents:
+        """How far off each robot of unknown height may be."""
+        while True:
+            doubts: dict[str, float] = {}
+            for camera in await in_thread(self._client.list_cameras):
+                if camera.playfield == playfield and camera.state == "ok":
+                    for tag in (await in_thread(self._client.get_tags, camera.name)).tags:
+                        if tag.robot and (off_cm := may_be_off_cm(tag)):
+                            doubts[tag.robot] = max(round(off_cm, 1), doubts.get(tag.robot, 0.1))
+            yield {"may_be_off_cm": doubts}
+            await asyncio.sleep(_STATUS_PERIOD_S)
 
     async def poses(self, playfield: str) -> Contents:
         field = await self.snapshot()
@@ -147,3 +164,9 @@ class Sources:
             yield messages
         finally:
             cancel()
+
+
+def _is_held(found: FoundEvents) -> bool:
+    """Whether the frames of the newest event can still be clipped."""
+    since = found.frames_held_since
+    return bool(found.events) and since is not None and found.events[0].timestamp >= since

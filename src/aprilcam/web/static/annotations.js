@@ -1,27 +1,25 @@
-// What agents and people have drawn, and the switches for its layers.
+// What agents and people have drawn.
 
-import { byId, dot, html, rebuild, setPressed, svg } from "./dom.js";
-import { inOrder } from "./names.js";
+import { byId, svg } from "./dom.js";
 import { circlePoints } from "./scenery.js";
 
 // Line widths are pixels on a picture about this wide; a projector's grow with it.
 const NOMINAL_WIDTH_PX = 800;
 
-export function drawAnnotations(stage, annotations) {
+export function drawAnnotations(stage, annotations, group = byId("drawings")) {
   const nodes = annotations.map(({ layer, id, shape, style }) => {
     const pen = {
       color: style.color,
-      width: (style.line_width ?? 2) * Math.max(1, stage.width / NOMINAL_WIDTH_PX),
+      width: (style.line_width ?? 2) * Math.max(1, stage.span / NOMINAL_WIDTH_PX),
     };
     const parts = SHAPES[shape.type](stage, shape, pen, id);
     return svg("g", { class: "drawing", "data-layer": layer, "data-id": id }, ...parts);
   });
-  byId("drawings").replaceChildren(...nodes);
+  group.replaceChildren(...nodes);
 }
 
 function stroke(d, { color, width }, fill = {}) {
   return [
-    svg("path", { d, class: "reach" }),
     svg("path", { d, class: "casing", "stroke-width": width + 2.5 }),
     svg("path", { d, stroke: color, "stroke-width": width, ...fill }),
   ];
@@ -47,7 +45,7 @@ function arrowHead([fromX, fromY], [x, y], size, color) {
 }
 
 const SHAPES = {
-  path(stage, { points }, pen) {
+  path(stage, { points }, pen, id) {
     const [start, before, end] = [points[0], points.at(-2), points.at(-1)].map(
       (it) => it && stage.toScreen(...it),
     );
@@ -56,6 +54,31 @@ const SHAPES = {
       ...stroke(stage.outline(points), pen),
       start && spot(start, size * 0.55, pen.color),
       before && end && arrowHead(before, end, size, pen.color),
+      start && stage.label(id, start, 1.2),
+    ];
+  },
+  // The arrow points forward: a robot that crosses that way has the first point on its left.
+  gate(stage, { points }, pen, id) {
+    const [[x0, y0], [x1, y1]] = points;
+    const [x, y, length] = [(x0 + x1) / 2, (y0 + y1) / 2, Math.hypot(x1 - x0, y1 - y0)];
+    const [middle, ahead] = [
+      stage.toScreen(x, y),
+      stage.toScreen(x + (y0 - y1) / length, y + (x1 - x0) / length),
+    ];
+    const posts = points.map((it) => stage.toScreen(...it)).filter(Boolean);
+    const size = stage.labelSize * 0.45 + pen.width;
+    const stretch = middle && ahead && (size * 1.6) / Math.hypot(ahead[0] - middle[0], ahead[1] - middle[1]);
+    const tip = stretch && middle.map((at, axis) => at + (ahead[axis] - at) * stretch);
+    return [
+      ...stroke(stage.outline(points), pen),
+      ...posts.map((post) => spot(post, size * 0.55, pen.color)),
+      tip && arrowHead(middle, tip, size, pen.color),
+      posts[0] &&
+        stage.label(
+          id,
+          posts.reduce((a, b) => (a[1] <= b[1] ? a : b)),
+          1.2,
+        ),
     ];
   },
   polygon: (stage, { points }, pen, id) => zone(stage, points, pen, id),
@@ -74,23 +97,3 @@ const SHAPES = {
     return [words];
   },
 };
-
-export const layerKey = (layer) => `layer:${layer}`;
-
-// `hidden` is the set of keys switched off: "trails", "grid" and those from layerKey.
-export function showLayerSwitches(annotations, hidden, onChange) {
-  const colors = new Map(annotations.map(({ layer, style }) => [layer, style.color]));
-  const layers = [...colors.keys()].sort(inOrder).map((layer) => [layerKey(layer), layer, colors.get(layer)]);
-  rebuild(byId("layers"), [["trails", "Trails"], ["grid", "Grid"], ...layers], (switches) =>
-    switches.map(([key, title, color]) => {
-      const button = html("button", { title: "Show or hide" }, color && dot(color), title);
-      setPressed(button, !hidden.has(key));
-      button.onclick = () => {
-        if (!hidden.delete(key)) hidden.add(key);
-        setPressed(button, !hidden.has(key));
-        onChange();
-      };
-      return button;
-    }),
-  );
-}

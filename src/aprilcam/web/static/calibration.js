@@ -1,8 +1,9 @@
-// The calibration card: which markers the camera sees, and the button that calibrates from them.
+// The calibration card: which markers the camera sees, and the buttons that calibrate from them.
 
-import { byId, rebuild, sentence, setPressed, setText, svg, whileBusy, withCommands } from "./dom.js";
+import { byId, numberIn, rebuild, showOutcome, svg } from "./dom.js";
 import { call } from "./gateway.js";
-import { millimetres, tagName, tagTitle } from "./names.js";
+import { centimetres, millimetres, tagName, tagTitle } from "./names.js";
+import { onClick, onSubmit } from "./prompts.js";
 
 // A marker that misses one frame should not blink.
 const MISSING_AFTER_MS = 800;
@@ -12,30 +13,30 @@ export class CalibrationCard {
   #seenAt = new Map();
   #camera = null;
 
-  constructor(onToggle) {
-    const toggle = (open) => {
-      byId("calibration").hidden = !open;
-      setPressed(byId("open-calibration"), open);
-      byId("calibration-result").replaceChildren();
-      if (open) byId("calibration").scrollIntoView({ block: "nearest" });
-      onToggle();
+  constructor() {
+    const solve = async (tool, parameters) => {
+      const outcome = await call(tool, { camera: this.#camera.name, ...parameters });
+      return outcome.succeeded
+        ? [
+            "good",
+            `Calibrated. The markers are typically ${millimetres(outcome.reprojection_error_cm * 10)} off.`,
+          ]
+        : ["bad", `Nothing was changed: ${outcome.reason}`];
     };
-    byId("open-calibration").onclick = () => toggle(!this.isOpen);
-    byId("close-calibration").onclick = () => toggle(false);
-    byId("calibrate").onclick = () => this.#solve(byId("calibrate"), "calibrate", {});
-    byId("height-form").onsubmit = (event) => {
-      event.preventDefault();
-      this.#solve(byId("set-height"), "locate_camera", { height_cm: byId("camera-height").valueAsNumber });
-    };
-  }
-
-  get isOpen() {
-    return !byId("calibration").hidden;
+    onClick(byId("calibrate"), () => this.#report(() => solve("calibrate")));
+    onClick(byId("adopt-markers"), () => this.#report(() => adoptMarkers(this.#camera.playfield)));
+    onSubmit(byId("height-form"), () =>
+      this.#report(() => solve("locate_camera", { height_cm: numberIn("camera-height") })),
+    );
   }
 
   // `tags` is null until the camera has said what it sees. Gives the markers that it does not see.
   update(camera, playfield, tags) {
-    this.#camera = camera?.name;
+    if (camera?.name !== this.#camera?.name) {
+      byId("height-form").reset();
+      showOutcome(byId("calibration-result"), "", "");
+    }
+    this.#camera = camera;
     const markers = playfield?.markers ?? [];
     const now = performance.now();
     if (!tags) this.#seenAt.clear();
@@ -47,30 +48,35 @@ export class CalibrationCard {
     rebuild(byId("marker-map"), [playfield, markers.map(toneOf)], () =>
       playfield ? markerMap(playfield, toneOf) : [],
     );
-    const [tone, text] = summary(playfield, tags, missing);
-    byId("marker-summary").dataset.tone = tone;
-    setText(byId("marker-summary"), text);
-    byId("calibrate").hidden = !playfield;
+    showOutcome(byId("marker-summary"), ...summary(playfield, tags, missing));
+    showOutcome(byId("calibration-note"), "warn", (playfield && camera?.calibration_detail) ?? "");
+    byId("calibration-actions").hidden = !playfield || !camera;
     byId("height-form").hidden = !camera?.calibrated;
     return missing;
   }
 
-  #solve(button, tool, parameters) {
-    const result = byId("calibration-result");
-    result.replaceChildren();
-    return whileBusy(button, async () => {
-      const outcome = await call(tool, { camera: this.#camera, ...parameters });
-      const text = outcome.succeeded
-        ? `Calibrated. The markers are typically ${millimetres(outcome.reprojection_error_cm * 10)} off.`
-        : `Nothing was changed: ${outcome.reason}`;
-      result.dataset.tone = outcome.succeeded ? "good" : "bad";
-      result.replaceChildren(...withCommands(sentence(text)));
-    });
+  async #report(action) {
+    const { name } = this.#camera;
+    showOutcome(byId("calibration-result"), "", "");
+    const outcome = await action().catch((error) => ["bad", error.message]);
+    if (name === this.#camera?.name) showOutcome(byId("calibration-result"), ...outcome);
   }
 }
 
+async function adoptMarkers(playfield) {
+  const { markers } = await call("adopt_markers", { playfield });
+  const moves = markers.map(
+    ({ tag, position: { x, y } }) =>
+      `${tagTitle(tagName(tag))} is now at ${centimetres(x)}, ${centimetres(y)} cm.`,
+  );
+  return [
+    "good",
+    moves.join(" ") || "Every marker in view lies where the playfield says. Nothing was changed.",
+  ];
+}
+
 function summary(playfield, tags, missing) {
-  if (!playfield) return ["warn", "This camera has no playfield, so there are no markers to look for."];
+  if (!playfield) return ["warn", "This camera has no playfield yet. Press Set up to make one."];
   if (!tags) return ["", "Waiting for the camera…"];
   if (!missing.length) return ["good", `The camera sees all ${playfield.markers.length} markers.`];
   const names = missing.slice(0, MOST_NAMED).map((it) => tagTitle(tagName(it)));

@@ -1,11 +1,13 @@
 // Requests and live feeds, with the token where the gateway wants one.
 
-import { byId } from "./dom.js";
+import { byId, saveFile } from "./dom.js";
 
 const TOKEN_KEY = "aprilcam-token";
 const RETRY_MS = 700;
 const SIGN_IN_TIMEOUT_MS = 10_000;
 let triedAt = -RETRY_MS;
+
+const failure = (kind, message) => Object.assign(new Error(message), { kind });
 
 function hexToken() {
   const bytes = new TextEncoder().encode(sessionStorage.getItem(TOKEN_KEY) ?? "");
@@ -16,17 +18,28 @@ export async function request(path, options = {}) {
   const token = sessionStorage.getItem(TOKEN_KEY);
   const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
   const response = await fetch(path, { ...options, headers }).catch(() => {
-    throw new Error("AprilCam is not answering.");
+    throw failure("Unreachable", "AprilCam is not answering.");
   });
   if (response.ok) return response;
   if (response.status === 401) askForToken();
   const isJson = response.headers.get("Content-Type") === "application/json";
-  throw new Error(isJson ? (await response.json()).message : await response.text());
+  const { error, message } = isJson ? await response.json() : { message: await response.text() };
+  throw failure(error, message);
 }
 
+// A link cannot send a token, so the file is fetched first.
+export async function download(path, name, options) {
+  saveFile(await (await request(path, options)).blob(), name);
+}
+
+export const posting = (parameters) => ({
+  method: "POST",
+  headers: { "Content-Type": "application/json" },
+  body: JSON.stringify(parameters),
+});
+
 export async function call(tool, parameters = {}) {
-  const options = { method: "POST", headers: { "Content-Type": "application/json" } };
-  return (await request(`api/tools/${tool}`, { ...options, body: JSON.stringify(parameters) })).json();
+  return (await request(`api/tools/${tool}`, posting(parameters))).json();
 }
 
 function askForToken() {
@@ -42,22 +55,24 @@ function keepToken(token) {
   sessionStorage.setItem(TOKEN_KEY, token.trim().replace(/[^!-~]/g, "?"));
 }
 
-// Waits until the gateway answers and accepts the token, and gives "operator" or "viewer".
+// A link may carry the token after the #, which browsers never send to a server.
+export function takeTokenFromLink() {
+  if (!location.hash.startsWith("#token=")) return false;
+  keepToken(location.hash.slice("#token=".length));
+  history.replaceState(null, "", location.pathname + location.search);
+  return true;
+}
+
+// Waits until the gateway answers and accepts the token. Gives the role, and how commands are typed.
 export async function signIn(onUnreachable) {
   for (;;) {
     // Also spaces out reconnections where requests get through and WebSockets do not.
     await new Promise((resolve) => setTimeout(resolve, triedAt + RETRY_MS - performance.now()));
     triedAt = performance.now();
-    // A link may carry the token after the #, which browsers never send to a server.
-    if (location.hash.startsWith("#token=")) {
-      keepToken(location.hash.slice("#token=".length));
-      history.replaceState(null, "", location.pathname + location.search);
-      byId("sign-in").close();
-    }
     if (!byId("sign-in").open) {
       try {
         const response = await request("api/session", { signal: AbortSignal.timeout(SIGN_IN_TIMEOUT_MS) });
-        return (await response.json()).role;
+        return await response.json();
       } catch {
         if (!byId("sign-in").open) onUnreachable();
       }

@@ -1,34 +1,61 @@
 // Joins the feeds to the parts of the page. Only what is on show is followed, and nothing in a hidden tab.
 
-import { drawAnnotations, layerKey, showLayerSwitches } from "./annotations.js";
+import { AccuracyCard } from "./accuracy.js";
+import { drawAnnotations } from "./annotations.js";
 import { CalibrationCard } from "./calibration.js";
-import { byId, html, rebuild, setPressed, setText } from "./dom.js";
+import { byId, setText } from "./dom.js";
 import { Drawing } from "./drawing.js";
-import { Feed, signIn } from "./gateway.js";
+import { Feed, signIn, takeTokenFromLink } from "./gateway.js";
+import { Gestures } from "./gestures.js";
 import { showHealth } from "./health.js";
-import { throughCamera, topDown } from "./projection.js";
+import { layerKey, Layers } from "./layers.js";
+import { Layout } from "./layout.js";
+import { centimetres } from "./names.js";
+import { Picture } from "./picture.js";
+import { onClick } from "./prompts.js";
+import { RaceCard } from "./race.js";
+import { editRobot } from "./robot_editor.js";
 import { Robots } from "./robots.js";
+import { setRoster } from "./roster.js";
 import { drawMissingMarkers, drawScenery, drawTagOutlines } from "./scenery.js";
+import { SetUpCard } from "./setup.js";
 import { Stage } from "./stage.js";
+import { Takes } from "./takes.js";
 import { Timeline } from "./timeline.js";
+import { chosenView, showViewControls } from "./view.js";
 
 const TICK_MS = 200;
 const STATUS_SILENCE_MS = 7000;
-const PICTURE_WAIT_MS = 1000;
-const PICTURE_SILENCE_MS = 3000;
-const UNREACHABLE = { error: "ConnectionFailed" };
+const UNREACHABLE = { error: "Unreachable" };
 
-// The camera and view that were chosen stay in the address, so that a projector's can be bookmarked.
-const choices = new URLSearchParams(location.search);
-const hidden = new Set();
-const live = { signedIn: false, status: null, field: null, journal: null, annotations: [], tags: null };
+const live = { signedIn: false, command: "aprilcam", annotations: [], tags: null, poseStamp: 0 };
 let view = {};
 
+const layout = new Layout(refresh, (tab) => ({ clips: timeline.clips, takes })[tab]?.load());
 const stage = new Stage(redraw);
-const robots = new Robots();
+const picture = new Picture(stage);
+const layers = new Layers(redraw);
+const robots = new Robots(() => (tick(), drawRobots()));
+const drawing = new Drawing(stage, (layer) => layers.set(layerKey(layer), true));
 const timeline = new Timeline(() => view.camera?.name);
-const calibration = new CalibrationCard(refresh);
-const drawing = new Drawing(stage);
+const takes = new Takes(
+  () => live.field?.playfields ?? {},
+  () => layout.showTab("takes"),
+);
+const setUp = new SetUpCard((camera) => layout.choose("camera", camera));
+const calibration = new CalibrationCard();
+const accuracy = new AccuracyCard();
+const race = new RaceCard();
+
+new Gestures(stage, {
+  drawing,
+  tap: (at, how) => (drawing.isActive ? drawing : robots).tap(at, how),
+  hover(at) {
+    const [x, y] = (at && stage.toTable(at)?.map(centimetres)) ?? [];
+    for (const id of ["pointer", "draft-pointer"]) setText(byId(id), x ? `x ${x}   y ${y} cm` : "");
+    drawing.hover(at);
+  },
+});
 
 // `show` gets null when the feed starts afresh. Errors are left to the status and field feeds to explain.
 function feed(name, show) {
@@ -42,18 +69,19 @@ const statusFeed = new Feed("status", { onValue: showStatus, onClose: reconnect 
 const journalFeed = new Feed("journal", { onValue: showJournal });
 const fieldFeed = new Feed("field", { onValue: showField });
 const posesFeed = feed("poses", showPoses);
+const heightsFeed = feed("heights", (heights) => robots.setDoubts(heights?.may_be_off_cm ?? {}));
 const tagsFeed = feed("tags", (frame) => showTags(frame?.tags ?? null));
 const annotationsFeed = feed("annotations", (drawn) => showAnnotations(drawn?.annotations ?? []));
+const raceFeed = feed("race", (latest) => race.setRace(latest?.race ?? null));
 const pictureFeed = feed("picture", showPicture);
 
 async function connect() {
   live.signedIn = false;
   refresh();
-  const role = await signIn(() => showStatus(UNREACHABLE));
+  const { role, command } = await signIn(() => showStatus(UNREACHABLE));
   document.body.classList.toggle("view-only", role === "viewer");
   byId("view-only").hidden = role !== "viewer";
-  live.signedIn = true;
-  live.statusAt = performance.now();
+  Object.assign(live, { signedIn: true, role, command, statusAt: performance.now() });
   refresh();
 }
 
@@ -69,39 +97,40 @@ function showStatus(status) {
 
 function showField(field) {
   live.fieldFailure = field.error ? field : null;
-  if (!field.error) live.field = field;
-  refresh();
+  if (field.error) return refresh();
+  const isNew = !live.field && !Object.keys(field.playfields).length;
+  live.field = field;
+  setRoster(field.robots);
+  robots.dropDoubles();
+  if (isNew && live.role === "operator" && !layout.card) layout.choose("card", "setup");
+  else refresh();
 }
 
 function showJournal(journal) {
   live.journal = journal;
-  if (journal.events) timeline.update(journal.events);
+  if (!journal.events) return;
+  timeline.update(journal.events, live.field?.allow_clip ? journal.frames_held_since : null);
+  takes.notice(journal.events);
 }
 
-// A picture is its capture time, as a little-endian double, and then a JPEG.
 async function showPicture(message, isCurrent) {
-  const stamp = message && new DataView(message).getFloat64(0, true);
-  if (message) await stage.showPicture(new Blob([new Uint8Array(message, 8)]), isCurrent);
-  Object.assign(live, { pictureStamp: stamp, pictureAt: performance.now() });
+  const wasLive = picture.isLive;
+  await picture.show(message, isCurrent);
+  if (message && !wasLive) tick();
   drawRobots();
 }
 
 function showPoses(poses) {
   if (!poses) return null;
   robots.see(poses);
-  if (poses.timestamp > shownMoment()) return null;
+  live.poseStamp = poses.timestamp;
+  if (poses.timestamp > picture.moment) return null;
   drawRobots();
   return new Promise(requestAnimationFrame);
 }
 
-// Poses outrun pictures. The marks wait for the picture, or they would look like a tracking error.
-function shownMoment() {
-  const pictureIsLive = live.pictureStamp && performance.now() - live.pictureAt < PICTURE_WAIT_MS;
-  return pictureIsLive ? live.pictureStamp : Infinity;
-}
-
 function drawRobots() {
-  robots.draw(stage, shownMoment(), !hidden.has("trails"));
+  robots.draw(stage, picture.moment, layers.shows("trails"));
 }
 
 function showTags(tags) {
@@ -111,99 +140,75 @@ function showTags(tags) {
 
 function showAnnotations(annotations) {
   live.annotations = annotations;
-  drawAnnotations(
-    stage,
-    stage.projection ? annotations.filter(({ layer }) => !hidden.has(layerKey(layer))) : [],
-  );
-  showLayerSwitches(annotations, hidden, redraw);
-  drawing.update(stage.projection ? view.playfieldName : null, annotations);
-}
-
-function chosenView() {
-  const { cameras, playfields, calibrations, allow_frame: picturesAllowed } = live.field;
-  const camera =
-    cameras.find((it) => it.name === choices.get("camera")) ?? cameras.find((it) => it.present) ?? cameras[0];
-  const playfieldName = camera ? camera.playfield : Object.keys(playfields)[0];
-  const playfield = playfields[playfieldName];
-  const mesh = playfield && calibrations[camera?.name]?.mesh;
-  const canDeskew = Boolean(mesh) && !camera.calibration_stale;
-  const picture =
-    !camera || !picturesAllowed ? null : canDeskew && choices.get("view") !== "raw" ? "top" : "raw";
-  const extent = playfield?.extent;
-  const projection = picture === "raw" ? mesh && throughCamera(extent, mesh) : extent && topDown(extent);
-  return { camera, playfieldName: playfield && playfieldName, playfield, canDeskew, picture, projection };
+  const shown = stage.projection ? annotations.filter(({ layer }) => layers.shows(layerKey(layer))) : [];
+  drawAnnotations(stage, shown);
+  layers.update(annotations);
+  drawing.update(stage.projection ? view.playfieldName : null, shown);
+  race.setDrawings(view.playfieldName, annotations);
 }
 
 function adopt(next) {
   if (next.playfieldName !== view.playfieldName) robots.clear();
   if (next.picture !== view.picture || next.camera?.name !== view.camera?.name) stage.clearPicture();
-  const { playfield, picture, canDeskew, projection } = (view = next);
-  stage.setProjection(picture === "raw" && !canDeskew ? null : projection);
-
-  setPressed(byId("show-top"), picture !== "raw");
-  setPressed(byId("show-raw"), picture === "raw");
-  byId("show-top").disabled = picture === "raw" && !canDeskew;
-  byId("show-raw").disabled = !picture;
-  byId("save-clip").hidden = !live.field.allow_clip;
-  setText(byId("field-name"), view.playfieldName ?? "");
-  setText(byId("field-size"), playfield ? `${playfield.width_cm} × ${playfield.height_cm} cm` : "");
-  const names = live.field.cameras.map((camera) => camera.name);
-  rebuild(byId("camera-choice"), names, () => names.map((name) => html("option", {}, name)));
-  Object.assign(byId("camera-choice"), { hidden: names.length < 2, value: view.camera?.name });
+  view = next;
+  stage.setProjection(view.picture === "raw" && !view.canDeskew ? null : view.projection);
+  showViewControls(view, live.field);
+  accuracy.setPlayfield(view.playfieldName);
   redraw();
 }
 
 function refresh() {
-  const source = [live.field, choices.toString()];
+  const source = [live.field, layout.choices.toString()];
   if (live.field && source.some((part, index) => part !== view.source?.[index]))
-    adopt({ ...chosenView(), source });
+    adopt({ ...chosenView(live.field, layout.choices, view.camera?.name), source });
   const watching = live.signedIn && !document.hidden;
   const running = watching && Boolean(live.status?.running);
   const playfield = running && view.playfieldName ? { playfield: view.playfieldName } : null;
   const camera = running && view.camera?.state === "ok" ? { camera: view.camera.name } : null;
   statusFeed.follow(watching ? {} : null);
-  fieldFeed.follow(running ? {} : null);
-  journalFeed.follow(running ? {} : null);
-  posesFeed.follow(playfield);
-  annotationsFeed.follow(playfield);
+  for (const it of [fieldFeed, journalFeed]) it.follow(running ? {} : null);
+  for (const it of [posesFeed, heightsFeed, annotationsFeed]) it.follow(playfield);
+  raceFeed.follow(layout.card === "race" ? playfield : null);
   pictureFeed.follow(camera && view.picture ? { ...camera, view: view.picture } : null);
-  tagsFeed.follow(view.picture === "raw" || calibration.isOpen ? camera : null);
+  tagsFeed.follow(view.picture === "raw" || ["calibration", "setup"].includes(layout.card) ? camera : null);
   tick();
 }
 
 function redraw() {
-  drawScenery(stage, view.playfield, { withGrid: !hidden.has("grid"), withFeatures: !view.picture });
+  drawScenery(stage, view.playfield, { withGrid: layers.shows("grid"), withFeatures: !view.picture });
   showAnnotations(live.annotations);
   showTags(live.tags);
   drawRobots();
 }
 
 function tick() {
-  const now = performance.now();
+  const { field, journal, command, tags } = live;
+  const { camera } = view;
+  const status = live.status?.error ? live.status : (live.fieldFailure ?? (field && live.status));
+  const unknownHeights = robots.all.filter((it) => it.doubtCm).length;
   const isTracking = showHealth({
-    status: live.status?.error ? live.status : (live.fieldFailure ?? (live.field && live.status)),
-    field: live.field,
-    journal: live.journal,
-    camera: view.camera,
-    pictureIsLate: now - live.pictureAt > PICTURE_SILENCE_MS,
+    status,
+    field,
+    journal,
+    camera,
+    command,
+    unknownHeights,
+    pictureIsLive: picture.isLive,
   });
   const someLost = robots.updateTable(
     isTracking ? "No robot in view. Put one with a tag on the table." : "Robots appear once tracking runs.",
   );
   if (someLost) drawRobots();
-  const missing = calibration.update(view.camera, view.playfield, live.tags);
-  drawMissingMarkers(stage, view.projection, calibration.isOpen ? missing : []);
+  const missing = calibration.update(camera, view.playfield, tags);
+  drawMissingMarkers(stage, view.projection, layout.card === "calibration" ? missing : []);
+  if (layout.card === "setup" && field) setUp.update({ field, camera, tags, robots: robots.all });
+  if (layout.card === "race") race.tick(live.poseStamp);
+  takes.tick();
 }
 
-function choose(name, value) {
-  choices.set(name, value);
-  history.replaceState(null, "", `?${choices}`);
-  refresh();
-}
-
-byId("show-top").onclick = () => choose("view", "top");
-byId("show-raw").onclick = () => choose("view", "raw");
-byId("camera-choice").onchange = (event) => choose("camera", event.target.value);
+onClick(byId("edit-robot"), () => editRobot(robots.picked.name, view.camera));
+// Loading afresh leaves no feed open under the last token.
+window.onhashchange = () => takeTokenFromLink() && location.reload();
 document.onvisibilitychange = () => {
   live.statusAt = performance.now();
   refresh();
@@ -214,4 +219,5 @@ setInterval(() => {
   if (live.signedIn && performance.now() - live.statusAt > STATUS_SILENCE_MS) reconnect();
   else tick();
 }, TICK_MS);
+takeTokenFromLink();
 connect();

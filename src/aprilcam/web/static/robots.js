@@ -1,118 +1,60 @@
-// The robots that the pose feed has shown lately: their marks and trails on the picture, and their table.
+// The robots that the pose feed has shown lately, and picking some out by a tap or a search.
 
-import { byId, dot, html, icon, setText, svg } from "./dom.js";
-import { centimetres, inOrder, tagTitle } from "./names.js";
+import { byId, setPressed, setText } from "./dom.js";
+import { distance } from "./gestures.js";
+import { inOrder, tagTitle } from "./names.js";
+import { Robot } from "./robot.js";
+import { keyOf, tagsOf, titleOf } from "./roster.js";
 
-const COLORS = [
-  "#38bdf8",
-  "#fb7185",
-  "#a3e635",
-  "#c084fc",
-  "#fb923c",
-  "#2dd4bf",
-  "#facc15",
-  "#f472b6",
-  "#818cf8",
-];
 const LOST_AFTER_MS = 700;
 const FORGOTTEN_AFTER_MS = 30_000;
-const TRAIL_MS = 6000;
-const TRAIL_STEP_MS = 100;
-const TRAIL_OPACITIES = [0.4, 0.7, 1];
-// With more robots than this, marks are small and unnamed, and trails short.
+// With more robots than this, marks are small and trails short.
 const CROWD = 24;
-const CROWDED_TRAIL_POINTS = 15;
+const SEARCH_FROM = 8;
+const RING_PX = 20;
 
-class Robot {
-  history = [];
-
-  constructor(name, color) {
-    this.name = name;
-    this.ring = svg(
-      "g",
-      {},
-      svg("circle", { r: 20, class: "casing", "stroke-width": 4.5 }),
-      svg("circle", { r: 20, stroke: color, "stroke-width": 2.5 }),
-      svg("circle", { r: 2.5, fill: color, class: "casing" }),
-      svg("path", { d: "M31 0 19.5 7.5Q22 0 19.5-7.5Z", fill: color, class: "casing" }),
-    );
-    this.title = svg("text", {}, tagTitle(name));
-    this.mark = svg("g", { class: "robot", "data-name": name }, this.ring, this.title);
-    this.trailParts = TRAIL_OPACITIES.map((it) =>
-      svg("path", { class: "trail", stroke: color, "stroke-opacity": it }),
-    );
-    this.compass = icon("arrow");
-    this.values = [0, 1, 2, 3].map(() => html("span"));
-    const [x, y, facing, speed] = this.values;
-    const cells = [[dot(color), tagTitle(name)], [x], [y], [this.compass, facing], [speed]];
-    this.row = html(
-      "tr",
-      { "data-name": name, title: name },
-      ...cells.map((cell) => html("td", {}, ...cell)),
-    );
-    this.row.style.setProperty("--tone", color);
-  }
-
-  see(pose, stamp, now) {
-    if (this.lost) this.history = []; // Where it went while unseen is not known.
-    const onTrail = Math.floor(now / TRAIL_STEP_MS) !== Math.floor(this.seenAt / TRAIL_STEP_MS);
-    Object.assign(this, { pose, seenAt: now, lost: false });
-    this.history.push({ ...pose, stamp, onTrail, at: now });
-    while (now - this.history[0].at > TRAIL_MS) this.history.shift();
-  }
-
-  draw(stage, { stamp, withTrail, crowded }) {
-    const until = this.history.slice(0, this.history.findLastIndex((pose) => pose.stamp <= stamp) + 1);
-    const shown = until.at(-1) ?? this.pose;
-    const { x, y, yaw_rad: yaw } = shown;
-    const [at, ahead] = [stage.toScreen(x, y), stage.toScreen(x + Math.cos(yaw), y + Math.sin(yaw))];
-    this.mark.setAttribute("display", at && ahead ? "inline" : "none");
-    if (at && ahead) {
-      const degrees = (Math.atan2(ahead[1] - at[1], ahead[0] - at[0]) * 180) / Math.PI;
-      const scale = Math.max(stage.width, stage.height, 440) / (crowded ? 1800 : 600);
-      const clearance = scale * 29 + stage.labelSize * 0.6;
-      this.mark.setAttribute("transform", `translate(${at[0].toFixed(1)} ${at[1].toFixed(1)})`);
-      this.ring.setAttribute("transform", `rotate(${degrees.toFixed(1)}) scale(${scale})`);
-      this.title.setAttribute("y", at[1] < clearance + stage.labelSize ? clearance : -clearance);
-      setText(this.title, crowded ? "" : tagTitle(this.name) + (this.lost ? " (lost)" : ""));
-    }
-    this.mark.classList.toggle("lost", this.lost);
-    const trail = until.filter((pose) => pose.onTrail).slice(crowded ? -CROWDED_TRAIL_POINTS : 0);
-    const points = withTrail && !this.lost ? [...trail, shown].map((it) => [it.x, it.y]) : [];
-    const length = Math.ceil(points.length / this.trailParts.length);
-    this.trailParts.forEach((part, index) => {
-      part.setAttribute("d", stage.outline(points.slice(index * length, (index + 1) * length + 1), false, 1));
-    });
-  }
-
-  fillRow() {
-    const { x, y, yaw_rad: yaw, speed } = this.pose;
-    const degrees = Math.round((yaw * 180) / Math.PI);
-    const texts = [
-      centimetres(x),
-      centimetres(y),
-      `${degrees}°`.replace("-", "−"),
-      this.lost ? "lost" : centimetres(speed),
-    ];
-    texts.forEach((text, index) => setText(this.values[index], text));
-    this.compass.style.rotate = `${-degrees}deg`;
-    this.row.classList.toggle("lost", this.lost);
-  }
-}
+const overlap = (a, b) => Math.abs(a.x - b.x) < a.half + b.half && Math.abs(a.y - b.y) < a.height;
 
 export class Robots {
   #robots = new Map();
-  #colors = new Map();
+  #picked = null;
+  #scale = 1;
+
+  constructor(onPick) {
+    this.onPick = onPick;
+    byId("robot-search").oninput = () => this.#pick(null);
+  }
+
+  get all() {
+    return [...this.#robots.values()].sort((a, b) => inOrder(keyOf(a.name), keyOf(b.name)));
+  }
+
+  get picked() {
+    return this.#robots.get(this.#picked);
+  }
 
   see({ robots: poses, timestamp }) {
     const [now, known] = [performance.now(), this.#robots.size];
-    const newcomers = poses.map((pose) => pose.name).filter((name) => !this.#robots.has(name));
-    for (const name of newcomers.sort(inOrder)) {
-      if (!this.#colors.has(name)) this.#colors.set(name, COLORS[this.#colors.size % COLORS.length]);
-      this.#robots.set(name, new Robot(name, this.#colors.get(name)));
+    for (const pose of poses) {
+      const key = keyOf(pose.name);
+      if (!this.#robots.has(key)) {
+        this.#robots.set(key, new Robot(pose.name));
+        this.#robots.get(key).rows.onclick = () => this.#pick(key);
+      }
+      this.#robots.get(key).see(pose, timestamp, now);
     }
-    for (const pose of poses) this.#robots.get(pose.name).see(pose, timestamp, now);
     if (this.#robots.size !== known) this.#arrange();
+  }
+
+  setDoubts(centimetresByName) {
+    const doubts = new Map(Object.entries(centimetresByName).map(([name, cm]) => [keyOf(name), cm]));
+    for (const [key, robot] of this.#robots) robot.doubtCm = doubts.get(key) ?? 0;
+  }
+
+  // After the roster has changed. A new name's poses may have come before it.
+  dropDoubles() {
+    for (const [key, robot] of this.#robots) if (keyOf(robot.name) !== key) this.#robots.delete(key);
+    this.#arrange();
   }
 
   clear() {
@@ -120,33 +62,101 @@ export class Robots {
     this.#arrange();
   }
 
+  tap(at, { reach }) {
+    const away = ([, robot]) => (robot.at ? distance(robot.at, at) : Infinity);
+    const [nearest] = [...this.#robots].sort((a, b) => away(a) - away(b));
+    this.#pick(nearest && away(nearest) < RING_PX * this.#scale + reach ? nearest[0] : null);
+    // Only the list scrolls: on a phone, the picture must stay in view.
+    if (this.picked)
+      byId("robot-list").scrollTop = this.picked.rows.offsetTop - this.picked.rows.offsetHeight;
+  }
+
   // Each robot as it was at `stamp`.
   draw(stage, stamp, withTrail) {
     const crowded = this.#robots.size > CROWD;
-    for (const robot of this.#robots.values()) robot.draw(stage, { stamp, withTrail, crowded });
+    this.#scale = (Math.max(stage.span, 440) * (crowded ? Math.min(stage.zoom, 3) / 3 : 1)) / 600;
+    for (const robot of this.#robots.values())
+      robot.draw(stage, { stamp, withTrail, crowded, scale: this.#scale });
+    this.#placeNames(stage, this.#scale * 29 + stage.labelSize * 0.6);
   }
 
   // Called a few times a second, which is as fast as numbers can be read. Gives whether any robot is lost.
   updateTable(textWhenEmpty) {
     const [now, known] = [performance.now(), this.#robots.size];
-    for (const robot of this.#robots.values()) {
+    for (const [key, robot] of this.#robots) {
       robot.lost = now - robot.seenAt > LOST_AFTER_MS;
-      robot.fillRow();
-      if (now - robot.seenAt > FORGOTTEN_AFTER_MS) this.#robots.delete(robot.name);
+      robot.fillRows();
+      if (now - robot.seenAt > FORGOTTEN_AFTER_MS) this.#robots.delete(key);
     }
     const total = this.#robots.size;
     if (total !== known) this.#arrange();
+    const listed = this.#markChosen();
     const lost = [...this.#robots.values()].filter((robot) => robot.lost).length;
     setText(byId("robot-count"), total ? `${total - lost} in view${lost ? `, ${lost} lost` : ""}` : "");
-    setText(byId("no-robots"), textWhenEmpty);
-    byId("no-robots").hidden = total > 0;
-    byId("robot-table").hidden = total === 0;
+    setText(byId("no-robots"), total ? "No robot has that name." : textWhenEmpty);
+    byId("no-robots").hidden = listed > 0;
+    byId("robot-table").hidden = listed === 0;
+    byId("robot-search").hidden = total < SEARCH_FROM && !byId("robot-search").value;
+    byId("edit-robot").hidden = !this.picked;
     return lost > 0;
   }
 
+  #pick(key) {
+    this.#picked = key === this.#picked ? null : key;
+    this.onPick();
+  }
+
+  // Gives how many robots the search leaves in the table. A number means that tag, and no other.
+  #markChosen() {
+    const words = byId("robot-search").value.toLowerCase().split(/\s+/).filter(Boolean);
+    let listed = 0;
+    for (const robot of this.#robots.values()) {
+      const text = [titleOf(robot.name), robot.name, ...tagsOf(robot.name).map(tagTitle)]
+        .join(" ")
+        .toLowerCase();
+      const matches = words.every((it) => (/^\d+$/.test(it) ? text.split(/\D+/) : text).includes(it));
+      robot.chosen = this.picked ? robot === this.picked : words.length > 0 && matches;
+      robot.rows.hidden = !matches;
+      listed += matches;
+      for (const node of [robot.mark, robot.rows, ...robot.trailParts])
+        node.classList.toggle("chosen", robot.chosen);
+      setPressed(robot.picker, robot === this.picked);
+    }
+    byId("overlay").classList.toggle("choosing", Boolean(this.picked) || words.length > 0);
+    return listed;
+  }
+
+  // Above the ring or else below it, where no other name is. Names on show keep their turn, so few blink.
+  #placeNames(stage, clearance) {
+    const turn = (robot) => (robot.chosen ? 0 : robot.title.textContent ? 1 : 2);
+    const placed = [];
+    for (const robot of [...this.#robots.values()].filter((it) => it.at).sort((a, b) => turn(a) - turn(b))) {
+      const [[x, y], caption, height] = [robot.at, robot.caption, stage.labelSize * 1.15];
+      const half = caption.length * stage.labelSize * 0.3;
+      const box = [-clearance, clearance]
+        .map((offset) => ({
+          x: Math.max(half, Math.min(x, stage.width - half)),
+          y: y + offset,
+          half,
+          height,
+        }))
+        .find(
+          (it) =>
+            it.y > height / 2 &&
+            it.y < stage.height - height / 2 &&
+            !placed.some((other) => overlap(it, other)),
+        );
+      setText(robot.title, box ? caption : "");
+      if (!box) continue;
+      placed.push(box);
+      robot.title.setAttribute("x", (box.x - x).toFixed(1));
+      robot.title.setAttribute("y", (box.y - y).toFixed(1));
+    }
+  }
+
   #arrange() {
-    const robots = [...this.#robots.values()].sort((a, b) => inOrder(a.name, b.name));
-    byId("robot-rows").replaceChildren(...robots.map((robot) => robot.row));
+    const robots = this.all;
+    byId("robot-table").replaceChildren(byId("robot-table").tHead, ...robots.map((robot) => robot.rows));
     byId("robot-marks").replaceChildren(...robots.map((robot) => robot.mark));
     byId("trails").replaceChildren(...robots.flatMap((robot) => robot.trailParts));
   }

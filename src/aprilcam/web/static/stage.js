@@ -3,20 +3,24 @@
 import { byId, svg } from "./dom.js";
 
 const PIECES_OF_A_BENT_LINE = 24;
+const MOST_ZOOM = 8;
 
 export class Stage {
   width = 0;
   height = 0;
+  span = 0; // The longer side before zooming; marks and words are sized by it.
   labelSize = 14;
+  zoom = 1;
   projection = null;
   hasPicture = false;
   #aspect = 1.5;
+  #shift = [0, 0];
   #canvas = byId("picture");
 
   constructor(onResize) {
     this.onResize = onResize;
     new ResizeObserver(() => this.#fit()).observe(byId("stage"));
-    byId("fill-screen").onclick = () => byId("screen").requestFullscreen();
+    byId("unzoom").onclick = () => this.zoomBy(0, [0, 0]);
   }
 
   setProjection(projection) {
@@ -50,10 +54,26 @@ export class Stage {
     return [((x + 0.5) / this.#canvas.width) * this.width, ((y + 0.5) / this.#canvas.height) * this.height];
   }
 
-  tableAt(pointerEvent) {
+  // From a place in the window, as pointers give it.
+  fromWindow([x, y]) {
     const { left, top } = byId("frame").getBoundingClientRect();
-    const [u, v] = [(pointerEvent.clientX - left) / this.width, (pointerEvent.clientY - top) / this.height];
-    return this.projection?.toTable(u, v) ?? null;
+    return [x - left, y - top];
+  }
+
+  toTable([x, y]) {
+    return this.projection?.toTable(x / this.width, y / this.height) ?? null;
+  }
+
+  // What lay at `from` in the window ends up at `to`.
+  zoomBy(factor, from, to = from) {
+    const { left, top, width, height } = byId("stage").getBoundingClientRect();
+    const middle = [left + width / 2, top + height / 2];
+    const zoom = Math.min(Math.max(this.zoom * factor, 1), MOST_ZOOM);
+    this.#shift = middle.map(
+      (centre, axis) => to[axis] - centre - ((from[axis] - centre - this.#shift[axis]) * zoom) / this.zoom,
+    );
+    this.zoom = zoom;
+    this.#fit();
   }
 
   // SVG path data through points on the table. A lens bends straight lines, so there they go in pieces.
@@ -97,11 +117,23 @@ export class Stage {
 
   #fit() {
     const { width, height } = byId("stage").getBoundingClientRect();
-    this.width = Math.min(width, height * this.#aspect);
+    const fitted = Math.min(width, height * this.#aspect);
+    this.width = fitted * this.zoom;
     this.height = this.width / this.#aspect;
-    this.labelSize = Math.max(10.5, Math.max(this.width, this.height) / 66);
-    Object.assign(byId("frame").style, { width: `${this.width}px`, height: `${this.height}px` });
+    this.span = Math.max(fitted, fitted / this.#aspect);
+    this.labelSize = Math.max(10.5, this.span / 66);
+    const spare = [this.width - width, this.height - height].map((it) => it / 2);
+    this.#shift = this.#shift.map((shift, axis) =>
+      spare[axis] > 0 ? Math.min(Math.max(shift, -spare[axis]), spare[axis]) : 0,
+    );
+    Object.assign(byId("frame").style, {
+      width: `${this.width}px`,
+      height: `${this.height}px`,
+      left: `${this.#shift[0] - spare[0]}px`,
+      top: `${this.#shift[1] - spare[1]}px`,
+    });
     byId("frame").style.setProperty("--label", `${this.labelSize}px`);
+    byId("stage").classList.toggle("zoomed", this.zoom > 1);
     this.onResize();
   }
 }

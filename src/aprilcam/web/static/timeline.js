@@ -1,139 +1,122 @@
-// The latest events and the saved clips, and the player for both.
+// The journal's events, newest first: live, filtered or searched, and page by page into the past.
 
-import { byId, dot, html, icon, rebuild, sentence, setPressed, whileBusy } from "./dom.js";
-import { call, request } from "./gateway.js";
+import { Clips, eventRow, roundButton } from "./clips.js";
+import { byId, html, reconcile, sentence } from "./dom.js";
+import { call } from "./gateway.js";
 import { clockTime, tagTitle } from "./names.js";
+import { onClick, toast } from "./prompts.js";
 
-const TONES = {
-  good: ["waypoint_reached", "path_completed", "camera_connected", "calibration_changed"],
-  info: ["zone_entered", "zone_left", "drive_started", "drive_ended", "clip_exported"],
-  warn: ["tag_lost", "path_departed", "near_miss", "calibration_stale"],
-  bad: ["stall", "camera_lost", "camera_frozen"],
+const KINDS = {
+  trouble:
+    "stall,collision,near_miss,path_departed,tag_lost,tag_conflict,camera_lost,camera_frozen,calibration_stale",
+  driving: "drive_started,drive_ended,waypoint_reached,path_completed,path_departed,zone_entered,zone_left",
+  races: "gate_crossed,lap_completed,race_started,race_finished,race_penalty,race_ended",
+  setup:
+    "camera_connected,calibration_changed,config_changed,playfield_changed,mount_changed,annotation_changed",
+  recordings: "clip_exported,take_started,take_stopped,take_interrupted",
 };
-const CLIP_SECONDS = 10;
-const LEAD_IN_S = 1.5;
+const PAGE = 80;
+// A page that is left open must not grow for ever. Each press of Older adds a page to this.
+const MOST_LIVE = 400;
+const TYPING_PAUSE_MS = 300;
+const SEARCH_AGAIN_MS = 2000;
 
-const toneOf = (type) => Object.keys(TONES).find((tone) => TONES[tone].includes(type)) ?? "";
-const clipTitle = (clip) =>
-  new Date(clip.started_at * 1000).toLocaleString([], {
-    dateStyle: "medium",
-    timeStyle: "medium",
-    hourCycle: "h23",
-  });
 const wording = ({ label, robot }) => (robot ? tagTitle(label) : sentence(tagTitle(label)));
-const fileName = (path) => path.split("/").at(-1);
-
-function row(type, time, words, onPlay) {
-  const button =
-    onPlay && html("button", { class: "play", "aria-label": "Play", title: "Play" }, icon("play"));
-  if (button) button.onclick = () => whileBusy(button, onPlay);
-  const text = html("span", { class: "words" }, ...words);
-  return html("li", { "data-tone": toneOf(type) }, time && html("time", {}, time), dot(), text, button);
-}
-
-async function play(clip, startS = 0) {
-  // A video element cannot send a token, so the file is fetched whole; clips are a few megabytes.
-  const file = await (await request(`clips/${encodeURIComponent(clip.clip)}`)).blob();
-  const video = byId("video");
-  const playFrom = (seconds) => {
-    video.currentTime = Math.max(0, seconds - LEAD_IN_S);
-    video.play().catch(() => {}); // Where a browser refuses to start, the controls do it.
-  };
-  URL.revokeObjectURL(video.src);
-  video.src = URL.createObjectURL(file);
-  Object.assign(byId("download"), { href: video.src, download: clip.clip });
-  byId("player-title").textContent = `${clip.camera} · ${clipTitle(clip)}`;
-  byId("chapters").replaceChildren(
-    ...clip.chapters.map((it) =>
-      row(it.kind, `${it.t_s.toFixed(1)} s`, [tagTitle(it.label)], () => playFrom(it.t_s)),
-    ),
-  );
-  byId("player").showModal();
-  playFrom(startS);
-}
+const dayOf = (event) => new Date(event.timestamp * 1000).toLocaleDateString([], { dateStyle: "full" });
 
 export class Timeline {
   #events = [];
-  #clips = [];
-  #noClips = "No clips yet.";
+  #live = [];
+  #most = MOST_LIVE;
+  #hasOlder = false;
+  #search = null; // { query, types }, replaced whenever either changes.
+  #searchTimer = null;
+  #heldSince = Infinity;
   #lastExport = null;
 
   constructor(currentCamera) {
-    byId("show-events").onclick = () => this.#showTab("events");
-    byId("show-clips").onclick = () => {
-      this.#showTab("clips");
-      this.#loadClips();
-    };
-    byId("player").onclose = () => byId("video").pause();
-    byId("save-clip").onclick = () =>
-      whileBusy(byId("save-clip"), async () => {
-        const { path } = await call("export_clip", { seconds: CLIP_SECONDS, camera: currentCamera() });
-        await this.#loadClips();
-        const clip = this.#clips.find((it) => it.clip === fileName(path));
-        if (!clip) throw new Error(`The clip is saved as ${path} on the computer that runs AprilCam.`);
-        await play(clip);
-      });
+    this.clips = new Clips(currentCamera, () => this.#show());
+    byId("event-search").oninput = () => this.#restart(TYPING_PAUSE_MS);
+    byId("event-kind").onchange = () => this.#restart(0);
+    onClick(byId("older-events"), () => {
+      this.#most += PAGE;
+      return this.#find(this.#events.at(-1).seq);
+    });
     this.#show();
   }
 
-  update(events) {
-    this.#events = events.toReversed();
-    const lastExport = this.#events.find((event) => event.type === "clip_exported")?.seq ?? 0;
-    if (lastExport !== this.#lastExport) this.#loadClips();
+  // `events` are the latest, oldest first. Frames are held from `heldSince` on.
+  update(events, heldSince) {
+    const isNews = events.at(-1)?.seq !== this.#live[0]?.seq;
+    [this.#live, this.#heldSince] = [events.toReversed(), heldSince ?? Infinity];
+    const lastExport = this.#live.find((event) => event.type === "clip_exported")?.seq ?? 0;
+    if (lastExport !== this.#lastExport) this.clips.load();
     this.#lastExport = lastExport;
+    if (!this.#search) this.#addNewest(this.#live, this.#live.length >= PAGE);
+    else if (isNews && !this.#searchTimer) this.#findIn(SEARCH_AGAIN_MS);
     this.#show();
   }
 
-  #showTab(shown) {
-    for (const tab of ["events", "clips"]) {
-      byId(tab).hidden = tab !== shown;
-      setPressed(byId(`show-${tab}`), tab === shown);
-    }
+  #restart(delayMs) {
+    const [query, types] = [byId("event-search").value.trim(), KINDS[byId("event-kind").value] ?? ""];
+    clearTimeout(this.#searchTimer);
+    [this.#search, this.#events, this.#most] = [query || types ? { query, types } : null, [], MOST_LIVE];
+    this.#searchTimer = null;
+    if (this.#search) return this.#findIn(delayMs);
+    this.#addNewest(this.#live, this.#live.length >= PAGE);
+    this.#show();
   }
 
-  async #loadClips() {
-    try {
-      this.#clips = await (await request("api/clips")).json();
-      this.#noClips = "No clips yet.";
-    } catch (error) {
-      [this.#clips, this.#noClips] = [[], sentence(error.message)];
+  #findIn(delayMs) {
+    this.#searchTimer = setTimeout(() => {
+      this.#searchTimer = null;
+      this.#find(0).catch((error) => toast(error.message));
+    }, delayMs);
+  }
+
+  async #find(before) {
+    const search = this.#search;
+    const found = await call("find_events", { ...search, before, limit: PAGE });
+    if (search !== this.#search) return;
+    if (!before) this.#addNewest(found.events, found.next_before !== null);
+    else if (before === this.#events.at(-1)?.seq) {
+      this.#events.push(...found.events);
+      this.#hasOlder = found.next_before !== null;
     }
     this.#show();
   }
 
-  #playerOf(event) {
-    for (const clip of this.#clips) {
-      if (event.type === "clip_exported" && fileName(event.payload.path) === clip.clip)
-        return () => play(clip);
-      const chapter = clip.chapters.find((it) => it.seq === event.seq);
-      if (chapter) return () => play(clip, chapter.t_s);
-    }
-    return null;
+  // Older rows stay only where they join on, so that the list never hides a gap.
+  #addNewest(newest, hasOlder) {
+    const last = newest.at(-1);
+    const join = this.#events.findIndex((it) => it.seq === last?.seq && it.timestamp === last.timestamp);
+    this.#events = join < 0 ? [...newest] : [...newest, ...this.#events.slice(join + 1)];
+    this.#hasOlder = (join < 0 ? hasOlder : this.#hasOlder) || this.#events.length > this.#most;
+    this.#events.length = Math.min(this.#events.length, this.#most);
   }
 
   #show() {
-    const orElse = (rows, text) => (rows.length ? rows : [html("li", { class: "empty" }, text)]);
-    // Rows are kept, so that an event arriving under the pointer does not swallow a click.
-    const list = byId("events");
-    const kept = new Map([...list.children].map((node) => [node.dataset.key, node]));
-    const rows = this.#events.map((event) => {
-      const player = this.#playerOf(event);
-      const key = `${event.seq} ${event.timestamp} ${Boolean(player)}`;
-      const node =
-        kept.get(key) ?? row(event.type, clockTime(event.timestamp), [wording(event.payload)], player);
-      node.dataset.key = key;
-      return node;
+    const items = this.#events.flatMap((event, index) => {
+      const player = this.clips.playerOf(event);
+      const item = { event, player, canClip: !player && event.timestamp >= this.#heldSince };
+      return index && dayOf(event) === dayOf(this.#events[index - 1])
+        ? [item]
+        : [{ day: dayOf(event) }, item];
     });
-    for (const node of kept.values()) if (!rows.includes(node)) node.remove();
-    orElse(rows, "Nothing has happened yet.").forEach((node, index) => {
-      if (list.children[index] !== node) list.insertBefore(node, list.children[index] ?? null);
-    });
-    rebuild(byId("clips"), [this.#clips.map((clip) => clip.clip), this.#noClips], () => {
-      const about = (clip) => html("small", {}, `${clip.camera}, ${Math.round(clip.duration_s)} s`);
-      return orElse(
-        this.#clips.map((it) => row("clip_exported", "", [clipTitle(it), about(it)], () => play(it))),
-        this.#noClips,
-      );
-    });
+    if (!items.length)
+      items.push({ empty: this.#search ? "No event matches." : "Nothing has happened yet." });
+    const keyOf = ({ event, player, canClip, day, empty }) =>
+      day ?? empty ?? [event.seq, event.timestamp, !player, canClip];
+    reconcile(byId("events"), items, keyOf, (item) => this.#row(item));
+    byId("older-events").hidden = !this.#hasOlder || !this.#events.length;
+  }
+
+  #row({ event, player, canClip, day, empty }) {
+    if (!event) return html("li", { class: day ? "day" : "empty" }, day ?? empty);
+    const button = player
+      ? roundButton("play", "Play", player)
+      : canClip && roundButton("record", "Save a clip of this", () => this.clips.save(event));
+    if (canClip) button.classList.add("changes");
+    return eventRow(event.type, clockTime(event.timestamp), [wording(event.payload)], button);
   }
 }
