@@ -14,11 +14,21 @@ from websockets.sync.client import connect
 
 from aprilcam.bringup.registry import gateway_address
 from aprilcam.bringup.web_access import Access
-from aprilcam.errors import InvalidArgument
+from aprilcam.bringup.web_tokens import tokens_file
+from aprilcam.errors import InvalidArgument, StorageFailed
 from aprilcam.web.commands import COMMANDS
 from harness import Daemon, eventually
 
-DATA_PATHS = ["/api/session", "/api/clips", "/api/tools/calibrate", "/clips/a.mp4", "/mcp"]
+READING_COMMANDS = {
+    "doctor", "probe_cameras", "measure_accuracy", "list_tag_parameters", "get_course", "get_race",
+    "list_races", "find_events", "list_takes", "get_take_poses",
+}  # fmt: skip
+DATA_PATHS = ["/api/session", "/api/sheet", "/api/clips", "/api/tools/calibrate", "/clips/a.mp4", "/mcp"]
+
+
+@pytest.fixture(autouse=True)
+def _no_stored_tokens(monkeypatch, tmp_path):
+    monkeypatch.setenv("APRILCAM_CONFIG_DIR", str(tmp_path))
 
 
 @pytest.fixture(scope="module")
@@ -83,9 +93,9 @@ def test_a_missing_or_wrong_token_is_refused(gateways, token):
 
 def test_each_token_has_its_role(gateways):
     for token, role in ((OPERATOR, "operator"), (VIEWER, "viewer")):
-        assert fetch(gateways[1], "/api/session", token=token).text == f'{{"role":"{role}"}}'
+        assert fetch(gateways[1], "/api/session", token=token).text.startswith(f'{{"role":"{role}"')
         assert socket_status(gateways[1], subprotocols=["aprilcam", f"bearer.{token.encode().hex()}"]) == 101
-    for command in COMMANDS - {"doctor"}:
+    for command in COMMANDS - READING_COMMANDS:
         refusal = fetch(gateways[1], f"/api/tools/{command}", token=VIEWER, body={})
         assert refusal.status == 403 and "read_only" in refusal.text
 
@@ -99,7 +109,7 @@ def test_each_token_has_its_role(gateways):
         ("calibrate", [], 400, "object"),
         ("calibrate", {}, 400, "camera"),
         ("calibrate", {"camera": "a", "self": 1}, 400, "self"),
-        ("calibrate", {"camera": "x" * 300_000}, 413, "at most"),
+        ("calibrate", {"camera": "x" * 1_100_000}, 413, "at most"),
         ("calibrate", {"camera": "a"}, 503, "aprilcam daemon start"),
     ],
     ids=range(8),
@@ -155,6 +165,37 @@ def test_a_token_file_saved_by_notepad_works_and_a_viewer_token_alone_leaves_no_
     monkeypatch.setenv("APRILCAM_WEB_VIEWER_TOKEN_FILE", str(tmp_path / "token"))
     access = Access.from_environment("0.0.0.0")
     assert (access.role_of(VIEWER.encode()), access.role_of(b"")) == ("viewer", None)
+
+
+def test_tokens_last_until_they_are_removed(sandbox, monkeypatch):
+    def roles():
+        access = Access.from_environment("127.0.0.1", sandbox.config_dir)
+        return [access.role_of(token.encode()) for token in (OPERATOR, VIEWER, "")]
+
+    with gateway_process(sandbox.env | TOKENS, source="[sim]") as process:
+        assert "Live page" in process.first_line
+    assert roles() == ["operator", "viewer", None]
+    stored = tokens_file(sandbox.config_dir)
+    assert OPERATOR not in stored.read_text() and stored.stat().st_mode & 0o077 == 0
+
+    monkeypatch.setenv("APRILCAM_WEB_VIEWER_TOKEN", "the-next-class-0123456789")
+    assert roles() == ["operator", None, None]
+    monkeypatch.delenv("APRILCAM_WEB_VIEWER_TOKEN")
+    stored.write_text("{")
+    for _ in range(2):
+        with pytest.raises(StorageFailed, match="--forget-tokens"):
+            roles()
+    assert sandbox.cli("view", "--forget-tokens").returncode == 0
+    assert roles() == ["operator"] * 3
+
+
+def test_a_sheet_is_for_operators_and_a_bad_one_is_told_why(gateways):
+    sheet = {"family": "aruco", "ids": "1-8", "size_cm": 5}
+    assert fetch(gateways[1], "/api/sheet", token=VIEWER, body=sheet).status == 403
+    assert fetch(gateways[1], "/api/sheet", token=OPERATOR, body=sheet).content.startswith(b"%PDF")
+    for change, cause in ({"ids": "1-99"}, "0 to 49"), ({"size_cm": 90}, "cannot be printed"):
+        answer = fetch(gateways[0], "/api/sheet", body=sheet | change)
+        assert answer.status == 400 and cause in answer.text
 
 
 def test_without_a_token_nothing_is_bound_beyond_loopback_and_the_process_stays(sandbox):

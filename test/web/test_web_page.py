@@ -1,65 +1,24 @@
 import os
-import shutil
+import re
 import signal
+from datetime import date
 
 import pytest
 from playwright.sync_api import expect
-from web_browser import PHONE, PROJECTOR, chromium
-from web_parts import TOKENS, VIEWER, view_process
+from web_browser import PHONE, ROBOT, downloaded, until_live
+from web_parts import OPERATOR, TOKENS, VIEWER, view_process
 
-from aprilcam.bringup.registry import gateway_address
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.field.views.extent import extent_of
 from aprilcam.model.documents import Playfield
 from aprilcam.ros.field_state import follow_field_state
 from harness import eventually
 
-expect.set_options(timeout=60_000)
-ROBOT = '#robot-marks [data-name="apriltag_7"]'
-PICTURE_IS_SHOWN = """() => {
-  const probe = new OffscreenCanvas(8, 8).getContext("2d");
-  probe.drawImage(document.getElementById("picture"), 0, 0, 8, 8);
-  return new Set(probe.getImageData(0, 0, 8, 8).data).size > 8;
-}"""
 
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (executable := shutil.which("chromium")):
-        pytest.skip("there is no `chromium` on the PATH")
-    with chromium(executable) as running:
-        yield running
-
-
-@pytest.fixture
-def open_page(browser, sim_daemon):
-    """Fails the test on a script error, a breach of the page's policy, or a request to anywhere else."""
-    faults = []
-
-    def opened(address=None, query="", device=PROJECTOR):
-        address = address or gateway_address(sim_daemon.domain, wait_s=30)
-        page = browser.new_context(**device).new_page()
-        page.set_default_timeout(60_000)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda it: "Content Security Policy" in it.text and faults.append(it.text))
-        page.on("request", lambda it: address in it.url or faults.append(it.url))
-        page.goto(address + query)
-        return page
-
-    yield opened
-    for context in browser.contexts:
-        context.close()
+@pytest.fixture(autouse=True)
+def _bare_table(sim_daemon):
+    yield
     sim_daemon.client.clear_layer("table-1")
-    assert not faults
-
-
-def until_live(page):
-    expect(page.locator("#summary")).to_have_text("Live")
-    expect(page.locator("#notice")).to_be_hidden()
-    expect(page.locator(ROBOT)).to_be_visible()
-    expect(page.locator(ROBOT)).not_to_have_attribute("transform", page.get_attribute(ROBOT, "transform"))
-    eventually(lambda: page.evaluate(PICTURE_IS_SHOWN))
-    return page
 
 
 def on_screen(page, across, down):
@@ -85,7 +44,7 @@ def near(points, cm=0.25):
 
 
 # First, while the daemon has few frames to encode.
-def test_a_clip_plays_also_for_a_viewer_who_signs_in(open_page, sim_daemon):
+def test_a_clip_plays_also_for_a_viewer_who_signs_in(open_page, sim_daemon, tmp_path):
     def plays(page):
         video = page.locator("#video")
         return eventually(lambda: video.evaluate("it => it.getVideoPlaybackQuality().totalVideoFrames > 5"))
@@ -95,23 +54,26 @@ def test_a_clip_plays_also_for_a_viewer_who_signs_in(open_page, sim_daemon):
     assert plays(page)
     page.close()
 
-    with view_process(sim_daemon, **TOKENS) as view:
+    with view_process(sim_daemon, APRILCAM_CONFIG_DIR=str(tmp_path), **TOKENS) as view:
         page = open_page(view.first_line, "#token=wrong")
         expect(page.locator("#sign-in")).to_contain_text("not accepted")
         assert "token" not in page.url and page.locator(ROBOT).count() == 0
-        page.get_by_label("Token", exact=True).fill(VIEWER)
+        page.get_by_label("Token", exact=True).fill(OPERATOR)
         page.keyboard.press("Enter")
-        until_live(page)
+        expect(until_live(page).get_by_role("button", name="Erase")).to_be_visible()
+        page.goto(f"{view.first_line}#token={VIEWER}")
         expect(page.locator("#view-only")).to_be_visible()
+        until_live(page)
         expect(page.locator("button.changes:visible")).to_have_count(0)
         page.get_by_role("button", name="Clips").click()
+        expect(page.locator("#clips")).to_contain_text("AprilTag")
         page.locator("#clips .play").click()
         assert plays(page)
 
 
 def test_robots_move_and_drawings_go_both_ways(open_page, sim_daemon, top_down):
     page = until_live(open_page())
-    expect(page.locator("#robot-rows")).to_contain_text("AprilTag 7")
+    expect(page.locator("#robot-table")).to_contain_text("AprilTag 7")
     expect(page.locator("#health-rows")).to_contain_text("frames a second")
 
     sim_daemon.client.draw_path("table-1", "plan", "route", [[-40, 20], [10, -30]])
@@ -137,12 +99,13 @@ def test_robots_move_and_drawings_go_both_ways(open_page, sim_daemon, top_down):
     zone = [[20, -30], [50, -30], [50, -10], [20, -10]]
     expect(page.locator("#draft-bar")).to_be_hidden()
     page.get_by_role("button", name="Draw zone").click()
-    page.get_by_label("Name").fill("goal")
+    page.get_by_label("Name of the drawing").fill("goal")
     page.mouse.move(*top_down(page, *zone[0]))
     page.mouse.down()
     for point in zone[1:]:
         page.mouse.move(*top_down(page, *point))
     page.mouse.up()
+    page.keyboard.press("Enter")
     assert drawn(sim_daemon, "goal").type == "polygon" and drawn(sim_daemon, "goal").points == near(zone)
 
     expect(page.locator('.drawing[data-id="goal"]')).to_be_visible()
@@ -185,6 +148,92 @@ def test_on_a_phone_markup_stays_text_nothing_overflows_and_a_finger_draws(open_
     assert drawn(sim_daemon, "path 1").points == near([[-30, 0], [30, 20]], 0.6)
 
 
+def test_a_race_is_set_up_timed_and_downloaded(open_page, sim_daemon, tmp_path):
+    client = sim_daemon.client
+    # Wandering robots soon cross one or other of these.
+    client.draw_gate("table-1", "course", "unused", [[50, 30], [55, 30]])
+    client.draw_gate("table-1", "course", "start", [[-60, -40], [60, 40]])
+    client.draw_gate("table-1", "course", "finish", [[-60, -38], [60, 42]])
+    client.draw_circle("table-1", "course", "pond", 55, -35, 1)
+    page = until_live(open_page(query="?card=race"))
+    page.get_by_role("button", name="1. unused").click()
+    page.get_by_label("pond").check()
+    page.get_by_label("Race's name").fill("Heat <b>1")
+    page.get_by_role("button", name="Start", exact=True).click()
+    expect(page.locator("#race-title")).to_have_text("Heat <b>1")
+    expect(page.locator("#standings .finished").first).to_be_visible(timeout=120_000)
+    page.get_by_role("button", name="End the race").click()
+    expect(page.locator("#race-state")).not_to_contain_text("Running")
+
+    race = client.get_race()
+    assert (race.gates, race.penalty_zones) == (["course/start", "course/finish"], ["course/pond"])
+    winner, leader = race.standings[0], page.locator("#standings li").first
+    expect(leader).to_have_attribute("data-name", winner.robot)
+    minutes, seconds = leader.locator("output").inner_text().split(":")
+    assert 60 * int(minutes) + float(seconds) == pytest.approx(winner.time_s, abs=0.006)
+    page.get_by_text("Splits").click()
+    expect(page.locator("#splits")).to_contain_text("finish, lap 1")
+    assert winner.robot in downloaded(page, "Download CSV").read_text()
+
+    page.get_by_text("New race").click()
+    course = downloaded(page, "Save the course")
+    client.clear_layer("table-1")
+    page.locator("#course-file").set_input_files(course)
+    page.get_by_role("button", name="Load it").click()
+    expect(page.locator("#toast")).to_have_text("Loaded 4 drawings.")
+    assert drawn(sim_daemon, "pond").radius_cm == 1
+
+
+def test_a_take_is_recorded_listed_and_scrubbed(open_page, sim_daemon):
+    page = until_live(open_page())
+
+    def record(name):
+        page.get_by_role("button", name="Record", exact=True).click()
+        page.get_by_label("Take's name").fill(name)
+        page.keyboard.press("Enter")
+
+    record("trial 1")
+    expect(page.locator("#record")).to_have_text(re.compile(r"Stop 0:(0[3-9]|[1-5])"))
+    page.locator("#record").click()
+    page.get_by_role("button", name="Play trial 1").click()
+    page.get_by_role("button", name="Pause").click()
+    page.get_by_label("Moment in the take").fill("2")
+    expect(page.locator("#take-time")).to_contain_text("0:02.0 /")
+    rows = sim_daemon.client.get_take_poses("trial 1").robots["apriltag_7"].rows
+    _, x, y, *_ = [row for row in rows if row[0] <= 2][-1]
+    mark = page.locator('#take-map [data-name="apriltag_7"] g').get_attribute("transform")
+    assert [float(it) for it in re.findall(r"-?[\d.]+", mark)[:2]] == pytest.approx([x, -y])
+
+    page.keyboard.press("Escape")
+    record("trial 1")
+    expect(page.locator("#take-problem")).to_contain_text("trial 1")
+    assert len(sim_daemon.client.list_takes()) == 1
+
+
+def test_the_timeline_is_searched_filtered_paged_and_clipped(open_page, sim_daemon):
+    client = sim_daemon.client
+    client.draw_marker("table-1", "notes", "needle", 0, 0)
+    for number in range(90):
+        client.draw_marker("table-1", f"hay{number}", "straw", 0, 0)
+    page = until_live(open_page())
+    events = page.locator("#events")
+    expect(events).to_contain_text("hay89")
+    expect(events.locator(".day").first).to_contain_text(str(date.today().year))
+    expect(events).not_to_contain_text("needle")
+    page.get_by_role("button", name="Older").click()
+    expect(events).to_contain_text("needle")
+
+    page.get_by_label("Kind of event").select_option("Driving")
+    expect(events).not_to_contain_text("hay")
+    page.get_by_label("Kind of event").select_option("Everything")
+    page.get_by_label("Search the timeline").fill("thimble")
+    expect(events).to_have_text("No event matches.")
+    client.draw_marker("table-1", "notes", "thimble", 0, 0)
+    events.get_by_role("button", name="Save a clip of this").click()
+    expect(page.locator("#player")).to_be_visible()
+    expect(page.locator("#chapters")).to_contain_text("thimble")
+
+
 def test_calibrating_shows_the_marker_that_is_missing(open_page, sim_daemon):
     original = sim_daemon.client.get_playfield("table-1")
     page = until_live(open_page())
@@ -193,9 +242,9 @@ def test_calibrating_shows_the_marker_that_is_missing(open_page, sim_daemon):
     page.get_by_role("button", name="Calibrate now").click()
     expect(page.locator("#calibration-result")).to_contain_text("Calibrated.")
 
-    page.get_by_placeholder("Height in cm").fill("127")
+    page.get_by_label("The lens's height").fill("127")
     page.get_by_role("button", name="Set height").click()
-    eventually(lambda: page.get_by_role("button", name="Set height").is_enabled())
+    expect(page.locator("[aria-busy]")).to_have_count(0)
     expect(page.locator("#calibration-result")).to_contain_text("Calibrated.")
 
     absent = {"id": 33, "x": 30, "y": 20}
@@ -223,7 +272,7 @@ def test_a_dead_camera_and_a_lost_daemon_are_plain_and_heal_without_a_reload(ope
         os.kill(camera, signal.SIGSTOP)
         try:
             expect(pages[0].locator(".blocked #notice-title")).to_contain_text("Camera")
-            expect(pages[0].locator('#robot-rows [data-name="apriltag_7"]')).to_contain_text("lost")
+            expect(pages[0].locator('#robot-table [data-name="apriltag_7"]')).to_contain_text("lost")
         finally:
             os.kill(camera, signal.SIGCONT)
         until_live(pages[0])
