@@ -27,12 +27,6 @@ _QUIET_FIREFOX = {
     "network.trr.mode": 5,
     "services.settings.server": "data:,#remote-settings-dummy/v1",
 }
-# On a loaded machine a tap can last long enough to pass for a long press.
-_FIREFOX_TOUCH = {
-    "dom.w3c_touch_events.enabled": 1,
-    "apz.max_tap_time": 60_000,
-    "ui.click_hold_context_menus.delay": 60_000,
-}
 _WATCH_FOR_FAULTS = """
 window.faults = [];
 for (const type of ["error", "unhandledrejection", "securitypolicyviolation"])
@@ -51,7 +45,7 @@ def driven(name):
     options.binary_location, options.enable_bidi = _program(name), True
     if name == "firefox-esr":
         options.add_argument("-headless")
-        for preference, value in (_QUIET_FIREFOX | _FIREFOX_TOUCH).items():
+        for preference, value in (_QUIET_FIREFOX | {"dom.w3c_touch_events.enabled": 1}).items():
             options.set_preference(preference, value)
         driver = webdriver.Firefox(options, webdriver.FirefoxService(_program("geckodriver")))
     else:
@@ -125,7 +119,9 @@ class Tab:
         ready = "it.checkVisibility() && !it.disabled"
         placed = "(it.scrollIntoView({ block: 'nearest' }), it.getBoundingClientRect().toJSON())"
         [box] = eventually(lambda: [*filter(None, self.each(selector, f"{ready} && {placed}"))], every=0.2)
+        self.run("window.clicked = false; addEventListener('click', () => (clicked = true), { once: true })")
         self.touch([(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)])
+        eventually(lambda: self.run("return clicked"), every=0.2)  # the click follows the touch, later
 
     def _act(self, kind, pointers):
         sources = [
