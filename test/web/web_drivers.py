@@ -119,9 +119,11 @@ class Tab:
         ready = "it.checkVisibility() && !it.disabled"
         placed = "(it.scrollIntoView({ block: 'nearest' }), it.getBoundingClientRect().toJSON())"
         [box] = eventually(lambda: [*filter(None, self.each(selector, f"{ready} && {placed}"))], every=0.2)
-        self.run("window.clicked = false; addEventListener('click', () => (clicked = true), { once: true })")
+        self.run(
+            "window.clicked = false; addEventListener('click', () => (window.clicked = true), { once: true })"
+        )
         self.touch([(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)])
-        eventually(lambda: self.run("return clicked"), every=0.2)  # the click follows the touch, later
+        eventually(lambda: self.run("return window.clicked"), every=0.2)  # the click follows the touch, later
 
     def _act(self, kind, pointers):
         sources = [
