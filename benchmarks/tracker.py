@@ -1,6 +1,6 @@
 """The tracker beside other detectors on the same frames. Prints Markdown.
 
-./run exec python -m benchmarks.tracker [scenes|scaling|samples|mayhem ...] [--seed N] [--frames N]
+./run exec python -m benchmarks.tracker [PART ...] [--seed N] [--frames N] [--video FILE ...]
 """
 
 import argparse
@@ -9,23 +9,29 @@ import math
 import secrets
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from aprilcam.vision import warm_up
-from support import peers
+from aprilcam.model.dictionaries import parse_dictionary
+from aprilcam.sim.sheets import FLAWS, Sheet, draw_sheet
+from aprilcam.vision import Tracker, warm_up
+from support import clutter, peers
 from support.mayhem import Outcome, episode
 from support.peers import Detector
-from support.scenes import FPS, SAMPLES, SCENES, classroom, film, swarm
+from support.scenes import FPS, GREY, SAMPLES, SCENES, classroom, film, swarm
 from support.scoring import Score, measure
 
 OURS = "AprilCam"
 PEER_FRAMES = 30  # they start afresh on every frame, so an even sample of the frames describes them
 EPISODE_FRAMES = 100
+SHEET_TOLERANCE_PX = 6.0  # enough for a peer that reads one field of an interlaced tag
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class Run:
     seed: int
     frames: int
     episodes: int
+    sheets: int
+    videos: list[Path]
 
 
 def table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -113,19 +121,87 @@ def samples(_: Run) -> None:
         )
     table(["photo (right + others)", "tags", *detectors()], rows)
 
+
+def _read_video(path: Path, limit: int) -> list[NDArray[np.uint8]]:
+    video, frames = cv2.VideoCapture(str(path)), []
+    while len(frames) < limit and (frame := video.read()[1]) is not None:
+        frames.append(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY))
+    return frames
+
+
+def _on_a_video(detector: Detector, frames: list[NDArray[np.uint8]]) -> tuple[float, float]:
+    """Tags and milliseconds a frame."""
+    start = time.process_time()
+    results = [detector.detect(gray, index / FPS) for index, gray in enumerate(frames)]
+    seconds = time.process_time() - start
+    return float(np.mean([len(detector.sightings(result)) for result in results])), 1000 * seconds / len(
+        frames
+    )
+
+
+def videos(run: Run) -> None:
     rows = []
-    for name in (OURS, "OpenCV aruco"):
-        video, detector, tags = (
-            cv2.VideoCapture(str(SAMPLES / "videos" / "small-markers.mp4")),
-            detectors()[name](),
-            [],
+    for path in run.videos or sorted((SAMPLES / "videos").glob("*")):
+        frames, auto = _read_video(path, run.frames), Tracker("auto")
+        ours, theirs = (_on_a_video(make(), frames) for make in (peers.aprilcam, peers.opencv))
+        kinds = Counter(
+            name for index, gray in enumerate(frames) for name in auto.update(gray, index / FPS).dictionaries
         )
-        while (frame := video.read()[1]) is not None:
-            gray, stamp = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            tags.append([tag for tag, _ in detector.sightings(detector.detect(gray, stamp))])
-        right = [[tag for tag in row if tag.family == "aruco" and tag.number < 20] for row in tags]
-        rows.append([name, sum(len(set(row)) for row in right), sum(map(len, tags)) - sum(map(len, right))])
-    table(["small-markers.mp4", "of 680", "outside ArUco 0-19"], rows)
+        found = ", ".join(f"{count / len(frames):.1f} of {name}" for name, count in kinds.items())
+        figures = (f"{value:.1f}" for value in (*ours, *theirs, theirs[1] / ours[1]))
+        rows.append([path.name, *figures, found or "none"])
+    table(
+        ["real video", "tags a frame", "ms", "OpenCV's tags", "ms", "x ours", "tags a frame under auto"], rows
+    )
+
+
+def _on_sheets(make: Callable[[], Detector], dictionary: str, sheets: list[Sheet]) -> str:
+    family, right, wrong = parse_dictionary(dictionary).family, 0, 0
+    if family not in make().families:
+        return "-"
+    for sheet in sheets:
+        detector, truth = make(), dict(sheet.corners)
+        for tag, corners in detector.sightings(detector.detect(sheet.gray, 0.0)):
+            known = truth.pop(tag.number, None) if tag.family == family else None
+            in_place = known is not None and math.dist(known.mean(0), corners.mean(0)) < SHEET_TOLERANCE_PX
+            right, wrong = right + in_place, wrong + (not in_place)
+    return f"{right / sum(len(sheet.corners) for sheet in sheets):.0%}" + (
+        f", {wrong} wrong" if wrong else ""
+    )
+
+
+def flaws(run: Run) -> None:
+    def rows() -> Iterator[list[object]]:
+        for index, (flaw, dictionary) in enumerate(product(FLAWS, ("4x4_50", "36h11"))):
+            sheets = [draw_sheet(flaw, dictionary, run.seed + 1000 * index + n) for n in range(run.sheets)]
+            yield [flaw, dictionary, *(_on_sheets(make, dictionary, sheets) for make in detectors().values())]
+
+    table([f"flaw ({12 * run.sheets} tags)", "dictionary", *detectors()], rows())
+
+
+def stripes(run: Run) -> None:
+    rows = []
+    for gamma in (1.0, 2.2):
+        frames = list(film(classroom(run.seed, replace(GREY, stripes=5, gamma=gamma)), run.frames))
+        ours, theirs = measure(peers.aprilcam(), frames), measure(peers.opencv(), frames[::10])
+        recalls = (f"{recall:.1%}" for recall in (ours.moving_recall, ours.recall, theirs.moving_recall))
+        rows.append([gamma, *recalls, f"{ours.error_px:.2f}", ours.false])
+    table(
+        ["sunlit stripes, 5 to 1: gamma", "robots", "all tags", "OpenCV's robots", "error px", "false"], rows
+    )
+
+
+def symbols(run: Run) -> None:
+    """Every picture is new, so each look-alike meets the test for a new tag."""
+    rng, rows = np.random.default_rng(run.seed), []
+    for dictionaries, kinds in ((None, clutter.KINDS), ("auto", clutter.SYMBOLS)):
+        false = 0
+        for _ in range(run.frames):
+            table_top = clutter.littered(np.full((480, 640), 150, np.uint8), rng, 60, (16, 110), kinds)
+            gray = cv2.GaussianBlur(table_top, (0, 0), rng.uniform(0.4, 1.1)) + rng.normal(0, 2, (480, 640))
+            false += len(Tracker(dictionaries).update(gray.clip(0, 255).astype(np.uint8), 0.0))
+        rows.append([dictionaries or "the usual two", 60 * run.frames, false])
+    table(["dictionaries", "look-alikes", "false ids"], rows)
 
 
 def mayhem(run: Run) -> None:
@@ -147,12 +223,16 @@ def mayhem(run: Run) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (scenes, scaling, samples, mayhem)}
+    parts = {
+        part.__name__: part for part in (scenes, scaling, samples, videos, flaws, stripes, symbols, mayhem)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(1_000_000), help="fresh by default")
     parser.add_argument("--frames", type=int, default=300, help="a scene")
     parser.add_argument("--episodes", type=int, default=100, help=f"of {EPISODE_FRAMES} frames, for mayhem")
+    parser.add_argument("--sheets", type=int, default=10, help="of twelve tags, for each flaw")
+    parser.add_argument("--video", type=Path, nargs="*", default=[], help="instead of the samples' videos")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
@@ -161,7 +241,9 @@ def main() -> None:
     warm_up()
     print(f"Seed {arguments.seed}, {arguments.frames} frames a scene.\n")
     for name in arguments.parts or parts:
-        parts[name](Run(arguments.seed, arguments.frames, arguments.episodes))
+        parts[name](
+            Run(arguments.seed, arguments.frames, arguments.episodes, arguments.sheets, arguments.video)
+        )
 
 
 if __name__ == "__main__":

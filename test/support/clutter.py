@@ -73,23 +73,23 @@ def text(rng: np.random.Generator) -> Picture:
     return picture
 
 
-KINDS: tuple[Callable[[np.random.Generator], Picture], ...] = (
-    foreign_marker,
-    unlisted_marker,
-    qr_code,
-    key,
-    keyboard,
-    symbol,
-    text,
-)
+Kind = Callable[[np.random.Generator], Picture]
+SYMBOLS: tuple[Kind, ...] = (qr_code, key, keyboard, symbol, text)  # no dictionary holds these
+KINDS = (foreign_marker, unlisted_marker, *SYMBOLS)
 
 
-def littered(table: Picture, rng: np.random.Generator, count: int, sides_px: tuple[float, float]) -> Picture:
+def littered(
+    table: Picture,
+    rng: np.random.Generator,
+    count: int,
+    sides_px: tuple[float, float],
+    kinds: tuple[Kind, ...] = KINDS,
+) -> Picture:
     """A copy of a grey picture with look-alikes dropped on it."""
     picture = table.copy()
     for _ in range(count):
         side = round(np.exp(rng.uniform(*np.log(sides_px))))
-        thing = KINDS[rng.integers(len(KINDS))](rng)
+        thing = kinds[rng.integers(len(kinds))](rng)
         thing = cv2.resize(thing, (side, side), interpolation=cv2.INTER_AREA) * rng.uniform(0.6, 0.8) + 25
         placing = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), 1)
         placing[:, 2] += rng.random(2) * (np.array(picture.shape[::-1]) - side)

@@ -108,3 +108,13 @@ def test_a_list_of_names_reads_those_and_no_others():
     gray = np.hstack([picture(name, 1)[0] for name in ("aruco_original", "4x4_50", "36h11")])
     found = Tracker(["DICT_ARUCO_ORIGINAL", "4x4_50"]).update(gray, 0.0)
     assert sorted(found.dictionaries) == ["4x4_50", "aruco_original"]
+
+
+@pytest.mark.parametrize("name", ["36h11", "4x4_50", "36h11:border2", "7x7_50:inverted", "standard41h12"])
+def test_artwork_is_read_at_every_size(name):
+    cells, missed = np.pad(tag_cells("aruco", 3, name), 2, constant_values=1), []
+    for cell_px in (*range(3, 32), 40, 47, 60):
+        gray = 255 * cells.repeat(cell_px, 0).repeat(cell_px, 1)
+        if Tracker([name]).update(gray, 0.0).numbers.tolist() != [3]:
+            missed.append(cell_px)
+    assert missed == []

@@ -3,11 +3,12 @@
 import math
 
 from aprilcam.vision.compiling import kernel
-from aprilcam.vision.drawing import blur_axes, draw
+from aprilcam.vision.drawing import blur_axes, blur_cells, draw
 from aprilcam.vision.equations import compare, invert, solve
 from aprilcam.vision.homography import compose, half_widths, is_plausible
 from aprilcam.vision.lens import expected_bend
-from aprilcam.vision.sampling import choose_grid, sample, set_grid, shrink
+from aprilcam.vision.lighting import GLINT, PATCHY, level_patches, remove_glint
+from aprilcam.vision.sampling import MARGIN_CELLS, choose_grid, sample, set_track_grid, shrink
 from aprilcam.vision.state import (
     BEND_U,
     BLACK,
@@ -42,6 +43,8 @@ SHARPEST = 0.15  # square pixels: the blur that a pixel's width and interpolatio
 PIXELS_PER_ERROR = 4.0  # pixels to one independent error: compression and interpolation correlate them
 COARSE_GRID = 40
 SETTLED_PX = 0.1
+MOST_INK = 0.3  # cells
+SHARP_CELLS = 0.22  # the most blur at which spread ink can be told from tone
 
 # Modes of a fit. COARSE and FINE choose a grid; MASKED and INNER keep the last one and apply `work.mask`.
 # INNER also fixes the tone, because inner edges alone cannot separate it from the tag's size.
@@ -131,6 +134,28 @@ def _step_appearance(track: Record, work: Record, share: float) -> float:
 
 
 @kernel
+def _step_ink(track: Record) -> bool:
+    """Turns a tone that no camera gives into the spread of ink that moves the edges as far, and says so."""
+    tone, blur = track.polarity * track.tone, blur_cells(track)
+    if not track.ink and (tone > -0.35 or blur > SHARP_CELLS):
+        return False
+    ink = _clamp(track.polarity * track.ink + 0.55 * blur * (0.2 - tone), 0.0, MOST_INK)
+    if track.ink and ink and abs(tone - 0.2) < 0.2:
+        return False
+    track.tone += (track.polarity * ink - track.ink) / (0.55 * blur)
+    track.ink = track.polarity * ink
+    return True
+
+
+@kernel
+def _margin_cells(track: Record, half: float) -> float:
+    if track.margin < 0.0 or track.lighting != PATCHY:
+        return float(track.margin if track.margin < 0.0 else MARGIN_CELLS)
+    edge_px = 1.3 * math.sqrt(max(track.blur[UU], track.blur[VV])) + (1 << track.level)
+    return _clamp(0.5 * edge_px * track.side / half + max(track.ink, 0.0), 0.2, MARGIN_CELLS)
+
+
+@kernel
 def _step_shape(track: Record, work: Record, half_u: float, half_v: float) -> float:
     """Returns about how many pixels the edges moved."""
     s = work.step
@@ -149,7 +174,7 @@ def _step_shape(track: Record, work: Record, half_u: float, half_v: float) -> fl
 def _has_diverged(track: Record, steps: int, side_px: float) -> bool:
     """A wrong pattern shows as a misfit that stays high, or as a blur that grows past a cell."""
     blurred_away = (
-        blur_axes(track)[0] > (0.8 * side_px / track.side) ** 2 or track.polarity * track.tone < -1.2
+        blur_axes(track)[0] > (0.8 * side_px / track.side) ** 2 or track.polarity * track.tone < -1.3
     )
     return bool(steps >= 3 and (track.misfit > 0.45 + 1.0 / steps or blurred_away))
 
@@ -163,22 +188,26 @@ def align(picture: Raster, track: Record, work: Record, patch: Bytes, steps: int
     if mode != FINE or track.age < 2 or _is_out_of_date(track, half_u, half_v):
         track.variance = 0.0
         if mode < MASKED:
+            track.margin = _margin_cells(track, min(half_u, half_v))
             choose_grid(track, MAX_GRID if mode == FINE else COARSE_GRID)
     _limit_blur(track, min(half_u, half_v))
-    span = 2.0 + 4.0 * track.margin / track.side
-    set_grid(work, track.columns, track.rows, span / track.columns, span / track.rows)
+    set_track_grid(track, work)
     pixel, outlier, drawn = float(1 << track.level), 0.7, (0.0, 0.0, 0.0)
     source, left, top = shrink(picture, track, patch) if track.level else (picture, 0, 0)
-    mean = spread = 0.0
+    mean, spread, inked = 0.0, 0.0, False
     for count in range(steps):
         mean, spread = sample(source, left, top, track.level, track, work)
         if count == 0:
             # The lights may have changed since the last frame.
             track.gain *= spread / track.spread
             track.black = mean - (track.mean - track.black) * spread / track.spread
-        if count == 0 or _blur_differs(track, drawn[UU], drawn[VV], drawn[UV], 0.2):
+        if count == 0 or inked or _blur_differs(track, drawn[UU], drawn[VV], drawn[UV], 0.2):
             draw(track, work, half_u, half_v)
             drawn = track.blur[UU], track.blur[VV], track.blur[UV]
+        if track.lighting == PATCHY:
+            level_patches(track, work, half_u, half_v)
+        elif track.lighting == GLINT:
+            remove_glint(track, work, count == 0 and mode < MASKED)
         full = _is_out_of_date(track, half_u, half_v)
         compare(track, work, outlier, full, mode >= MASKED)
         variance = sample_variance(track, half_u, half_v)
@@ -209,12 +238,13 @@ def align(picture: Raster, track: Record, work: Record, patch: Bytes, steps: int
         changed = 1.0 if far_off else _step_appearance(track, work, 1.0 if count < 4 else 0.5)
         settled = moved < _clamp(2.0 * track.sigma, SETTLED_PX * pixel, 0.2 * pixel)
         settled = settled and changed < _clamp(track.residual, 0.03, 0.1)
+        inked = mode < MASKED and count + 1 < steps and _step_ink(track)
         outlier = max(0.2, 3.0 * track.residual)
         if not far_off and not 0.3 < variance / track.variance < 4.0 and (settled or count >= 2):
             if variance < track.variance:
                 settled = False
             track.variance = 0.0
-        if settled:
+        if settled and not inked:
             break
     track.mean, track.spread = mean, spread
     return bool(track.sigma > 0.0 and track.gain > 2.0)

@@ -3,10 +3,13 @@
 `region` is (height, pitch) and `lows`, `highs` and `thresholds` are (bands, pitch), all flat.
 """
 
+import numpy as np
+
 from aprilcam.vision.compiling import kernel
 from aprilcam.vision.simd import (
     BYTE_LANES,
     bits_below,
+    count_bits,
     greater,
     halfway,
     is_below,
@@ -15,18 +18,24 @@ from aprilcam.vision.simd import (
     lowest_bit,
     store,
 )
-from aprilcam.vision.state import Bytes, Integers
+from aprilcam.vision.state import Bytes, Integers, Records
 
 BAND = 4  # rows that share their extremes
 APRON = 8  # columns of a padded row before the region's first
 
-# Columns of `runs`, which is (N, 6): a row for each run of dark pixels. A blob's id is its first run.
-START, END, LINE, PARENT, NEXT, LAST = range(6)
+# A run of dark pixels in a row. A blob's id is its first run, whose `last` ends the chain of `next`. Unsigned
+# indices spare numba's check for negative ones.
+RUN = np.dtype([(name, "u4") for name in ("start", "end", "line", "parent", "next", "last")])
+# 64 pixels of a row: a bit where each run starts or ends, and how many such bits came before.
+WORD = np.dtype([("edges", "i8"), ("before", "i8")])
+UNROLLED = 4
 
 # Kinds of threshold. The middle suits most tags. Near white keeps a blurred or overexposed border whole,
-# and near black parts a tag from a dark robot across a thin margin. Once motion has smeared border and robot
-# together, what is left to find is the margin: a blob of light.
-MIDDLE, NEAR_WHITE, NEAR_BLACK, LIGHT = range(4)
+# and near black parts a tag from a dark robot across a thin margin. Deep shade stays a small step above
+# black, for paper in a shadow beside paper in the sun. Once motion has smeared border and robot together,
+# what is left to find is the margin: a blob of light.
+MIDDLE, NEAR_WHITE, NEAR_BLACK, DEEP_SHADE, LIGHT = range(5)
+SHADE_STEP = 16  # grey levels above the ink, plus a sixteenth of the contrast
 
 
 @kernel
@@ -66,63 +75,96 @@ def find_extremes(region: Bytes, width: int, height: int, lows: Bytes, highs: By
 
 
 @kernel
-def set_thresholds(lows: Bytes, highs: Bytes, size: int, contrast: int, kind: int, thresholds: Bytes) -> None:
-    """Where the contrast is under `contrast`, or small for the brightness, 0: no pixel there is dark."""
+def set_thresholds(bands: Bytes, size: int, contrast: int, kind: int, negative: bool) -> None:
+    """From the lows and highs in `bands`, sets the thresholds after them.
+
+    Where the contrast is under `contrast`, or small for the brightness, 0: no pixel there is dark.
+    """
+    lows, highs, thresholds = bands[0], bands[1], bands[2]
     for at in range(0, size, BYTE_LANES):
         low, high = load(lows, at), load(highs, at)
         threshold = halfway(low, high)
-        if kind == NEAR_WHITE:
+        if kind == DEEP_SHADE:
+            sixteenth = halfway(halfway(halfway(halfway(high - low, 0), 0), 0), 0)
+            step = lesser(high - threshold, sixteenth + SHADE_STEP)
+            threshold = high - step if negative else low + step
+        elif kind == NEAR_WHITE:
             threshold = halfway(threshold, high)
         elif kind >= NEAR_BLACK:
             threshold = halfway(threshold, low)
-        quarter = halfway(halfway(high, 0), 0)
-        needed = greater(quarter if kind >= NEAR_BLACK else halfway(quarter, 0), contrast)
+        share = halfway(255 - low if negative else high, 0)
+        if kind != DEEP_SHADE:
+            share = halfway(share, 0)
+        needed = greater(share if kind >= NEAR_BLACK else halfway(share, 0), contrast)
         store(thresholds, at, lesser(threshold, is_below(needed, high - low)))
 
 
 @kernel
-def _root(runs: Integers, run: int) -> int:
-    while runs[run, PARENT] != run:
-        runs[run, PARENT] = runs[runs[run, PARENT], PARENT]
-        run = runs[run, PARENT]
+def _root(runs: Records, run: int) -> int:
+    while runs[run].parent != run:
+        runs[run].parent = runs[runs[run].parent].parent
+        run = runs[run].parent
     return run
 
 
 @kernel
-def find_blobs(region: Bytes, width: int, height: int, thresholds: Bytes, light: bool, runs: Integers) -> int:
-    """Returns how many runs there are. Each blob's are chained by `NEXT`, top row first."""
+def _edges_before(words: Records, x: int) -> int:
+    word = words[x >> 6]
+    return int(word.before + count_bits(word.edges & ((1 << (x & 63)) - 1)))
+
+
+@kernel
+def find_blobs(
+    region: Bytes,
+    width: int,
+    height: int,
+    thresholds: Bytes,
+    light: bool,
+    runs: Records,
+    words: Records,
+    places: Integers,
+) -> int:
+    """Returns how many runs there are. `words` is (2, pitch / 64) and `places` (pitch,) scratch.
+
+    Where runs fall is unpredictable, so the common cases are written without branches.
+    """
     pitch, count, above = pitch_of(width), 0, 0
+    for word in words[1]:
+        word.edges = word.before = 0
     for y in range(height):
         if count + width > len(runs):
             break
-        first, dark = count, 0
+        row, previous, found, dark = words[y & 1], words[~y & 1], 0, 0
         for x in range(0, width + 1, BYTE_LANES):
             threshold = load(thresholds, y // BAND * pitch + x)
             bits = bits_below(load(region, y * pitch + APRON + x), threshold)
-            if light:
-                bits ^= bits_below(threshold - threshold, threshold)
+            # A branch here would make LLVM take the bits apart one by one on AVX2.
+            bits ^= bits_below(threshold - threshold, lesser(threshold, int(light)))
             if width - x < BYTE_LANES:
                 bits &= (1 << (width - x)) - 1
-            edges = bits ^ (bits << 1 | dark)
-            while edges:
-                runs[count, dark] = x + lowest_bit(edges)
-                count += dark
-                dark ^= 1
-                edges &= edges - 1
-        for run in range(first, count):
-            start, end, root = runs[run, START], runs[run, END], run
-            runs[run, LINE], runs[run, PARENT], runs[run, NEXT], runs[run, LAST] = y, run, -1, run
-            while above < first and runs[above, END] <= start:
-                above += 1
-            touching = above
-            while touching < first and runs[touching, START] < end:
-                other = _root(runs, touching)
-                runs[max(root, other), PARENT] = root = min(root, other)
-                touching += 1
-        above = first
-    for run in range(count):
-        root = runs[run, PARENT] = runs[runs[run, PARENT], PARENT]
-        if root != run:
-            runs[runs[root, LAST], NEXT] = run
-            runs[root, LAST] = run
+            edges, dark = bits ^ (bits << 1 | dark), bits >> 63 & 1
+            row[x >> 6].edges, row[x >> 6].before = edges, found
+            at, found = found, found + count_bits(edges)
+            while True:
+                for step in range(UNROLLED):
+                    places[np.uint32(at + step)] = x + lowest_bit(edges)
+                    edges &= edges - 1
+                at += UNROLLED
+                if not edges:
+                    break
+        for index in range(found >> 1):
+            start, end, here = np.uint32(places[2 * index]), np.uint32(places[2 * index + 1]), count + index
+            run = runs[np.uint32(here)]
+            run.start, run.end, run.line, run.parent, run.last = start, end, y, here, here
+            first = above + (_edges_before(previous, start + 1) >> 1)
+            beyond = above + (_edges_before(previous, end) + 1 >> 1)
+            run.parent = runs[np.uint32(first if beyond > first else here)].parent
+            for touching in range(first + 1, beyond):
+                ours, theirs = _root(runs, here), _root(runs, touching)
+                runs[max(ours, theirs)].parent = min(ours, theirs)
+        above, count = count, count + (found >> 1)
+    for index in range(count):
+        root = runs[runs[runs[index].parent].parent]
+        runs[index].parent = root.parent
+        runs[root.last].next = root.last = index
     return count

@@ -52,11 +52,16 @@ def _keys(cells: Cells) -> tuple[Integers, Integers]:
     return firsts[groups], (keys == keys[0, firsts[groups]]).argmax(axis=0)
 
 
+def _caution(border2: bool, negative: bool) -> float:
+    """A key's letter has a wide black border, and printed symbols are mostly dark on light."""
+    return 1.05 * (2.2 if border2 else 1.0) * (1.25 if negative else 1.0)
+
+
 class Catalogue:
     """Of dictionaries that are all dark on light, or all light on dark. Earlier ones win a shared pattern."""
 
-    def __init__(self, kinds: Sequence[Dictionary]) -> None:
-        self.kinds = kinds
+    def __init__(self, kinds: Sequence[Dictionary], auto: bool) -> None:
+        self.kinds, self.negative = kinds, is_negative(kinds[0])
         layouts = defaultdict[tuple[int, bool], list[int]](list)
         for index, kind in enumerate(kinds):
             layouts[kind.cells_across, kind.border2].append(index)
@@ -75,7 +80,8 @@ class Catalogue:
             meanings.append(rows)
             likeliest.append(rows[distinct])
             start += len(distinct)
-        self.books, self.codes = build_codebook(books, is_negative(kinds[0]))
+        self.books, self.codes = build_codebook(books, self.negative)
+        self.books["caution"] = [_caution(border2, self.negative) if auto else 1.0 for _, border2 in layouts]
         self.likeliest: Records = np.concatenate(likeliest)
         everything = np.concatenate(meanings)
         self._meanings = everything[np.argsort(everything["pattern"], kind="stable")]
@@ -86,8 +92,8 @@ class Catalogue:
 
 
 @lru_cache(maxsize=16)
-def catalogue_of(kinds: tuple[Dictionary, ...]) -> Catalogue:
-    return Catalogue(kinds)
+def catalogue_of(kinds: tuple[Dictionary, ...], auto: bool) -> Catalogue:
+    return Catalogue(kinds, auto)
 
 
 class Election:

@@ -9,6 +9,8 @@ from aprilcam.vision.compiling import kernel
 from aprilcam.vision.simd import LANES, greater, highest, is_below, load, load_one, ramp, zeros
 from aprilcam.vision.state import MAX_BITS, MAX_SIDE, Bytes, Floats, Record, Records
 
+USUAL_IDS = 50
+
 BOOK = np.dtype(
     [
         ("side", "i8"),  # cells across the pattern
@@ -17,8 +19,8 @@ BOOK = np.dtype(
         ("first", "i8"),  # how many patterns the earlier books hold
         ("start", "i8"),  # in `codes`
         ("bits", "i8"),
-        ("spare_bits", "f8"),  # a random pattern matches some code with probability 2 ** -spare_bits
         ("polarity", "f8"),  # -1 if it is read in the picture's negative
+        ("caution", "f8"),  # over 1 if nobody asked for it: by how much a simple pattern must fit better
         ("rows", "i1", MAX_BITS),  # of each bit's cell
         ("columns", "i1", MAX_BITS),
         ("dark", "i1", MAX_SIDE * MAX_SIDE),  # (side, side): 1 for a cell that is black in every pattern
@@ -41,12 +43,18 @@ def build_codebook(layouts: Sequence[tuple[Bytes, int]], negative: bool) -> tupl
         bits /= np.linalg.norm(bits, axis=1, keepdims=True)
         book["first"], book["start"] = books["count"].sum(), sum(map(len, tables))
         book["side"], book["across"], book["count"], book["bits"] = len(free), across, len(cells), len(rows)
-        book["spare_bits"], book["polarity"] = len(rows) - math.log2(4 * len(cells)), -1 if negative else 1
+        book["polarity"] = -1 if negative else 1
         book["rows"][: len(rows)], book["columns"][: len(rows)] = rows, columns
         book["dark"][: free.size] = (cells.max(axis=0) == 0).ravel()
         padded = np.pad(bits, ((0, -len(bits) % LANES), (0, 0)))
         tables.append(padded.reshape(-1, LANES, len(rows)).transpose(0, 2, 1).ravel())
     return books, np.concatenate(tables)
+
+
+@kernel
+def spare_bits(book: Record, number: int) -> float:
+    """People use the first ids of the smallest dictionaries, so later patterns are weaker evidence."""
+    return float(book.bits - math.log2(4 * max(number + 1, min(book.count, USUAL_IDS))))
 
 
 @kernel
@@ -58,7 +66,7 @@ def set_pattern(track: Record, book: Record, codes: Floats, number: int) -> None
         track.dark[index] = book.dark[index]
     for bit in range(book.bits):
         track.dark[book.rows[bit] * side + book.columns[bit]] = codes[start + bit * LANES] < 0.0
-    track.edges = 0
+    track.edges, track.spare_bits = 0, spare_bits(book, number)
     for index in range(side * (side - 1)):
         dark = track.dark[index]
         track.edges += int(dark != track.dark[index + 1]) + int(dark != track.dark[index + side])

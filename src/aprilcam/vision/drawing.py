@@ -7,17 +7,19 @@ derivatives come out of the same sums, so they are exact.
 import math
 
 from aprilcam.vision.compiling import kernel
+from aprilcam.vision.homography import half_widths
 from aprilcam.vision.simd import LANES, Vector, greater, lesser, load, load_one, ramp, store, zeros
-from aprilcam.vision.state import LAYERS, MAX_GRID, MAX_SIDE, UU, UV, VV, Record, V
+from aprilcam.vision.state import LAYERS, MAX_GRID, MAX_LINES, UU, UV, VV, Record, V
 
 # `drawing` holds these seven vectors for each vector of the grid: darkness, its derivatives by place and by
 # blur, and the share of light that comes from within the margin.
 DARK, BY_U, BY_V, BY_UU, BY_VV, BY_UV, WITHIN = range(0, LAYERS * LANES, LANES)
 
-# `profiles` holds, for each axis and cell, the cell's blurred profile and its two derivatives.
+# `profiles` holds, for each axis and line, the line's blurred profile and its two derivatives. A line is a
+# row or column of cells. Where ink has spread, the strip along each inner boundary is a line too.
 CELL = 3 * MAX_GRID
-V_AXIS = (MAX_SIDE + 1) * CELL
-MARGIN = MAX_SIDE * CELL
+V_AXIS = (MAX_LINES + 1) * CELL
+MARGIN = MAX_LINES * CELL
 
 REACH = math.sqrt(11.0)  # the bell (1 - x²)⁴ stands in for a Gaussian, and ends this many sigmas out
 MAX_COPIES = 10
@@ -38,15 +40,41 @@ def _edge(offset: Vector, sharpness: float) -> tuple[Vector, Vector, Vector]:
 
 
 @kernel
-def draw_profiles(work: Record, side: int, axis: int, shift: float, sigma: float, margin: float) -> None:
+def _lay_out(track: Record, work: Record) -> None:
+    side, dark = track.side, track.dark
+    if not track.ink:
+        for index in range(side * side):
+            work.pattern[index] = dark[index]
+        return
+    for row in range(2 * side - 1):
+        for column in range(2 * side - 1):
+            upper, lower, left, right = row // 2 * side, (row + 1) // 2 * side, column // 2, (column + 1) // 2
+            cells = dark[upper + left] + dark[upper + right] + dark[lower + left] + dark[lower + right]
+            work.pattern[row * (2 * side - 1) + column] = cells > (0.5 if track.ink > 0.0 else 3.5)
+
+
+@kernel
+def _line_end(side: int, ink: float, line: int) -> float:
+    """In cells from the pattern's edge."""
+    if not ink:
+        return line + 1.0
+    return side + ink if line == 2 * side - 2 else line // 2 + 1.0 + (abs(ink) if line % 2 else -abs(ink))
+
+
+@kernel
+def draw_profiles(
+    work: Record, side: int, ink: float, axis: int, shift: float, sigma: float, margin: float
+) -> None:
     first, step = work.grid_start[axis] + shift, work.grid_step[axis]
     sharpness, cell = 1.0 / (REACH * sigma), 2.0 / side
     for start in range(0, work.rows if axis else work.columns, LANES):
         place = (ramp() + start) * step + first
         at = axis * V_AXIS + start
-        value, slope, curve = _edge(place + 1.0, sharpness)
-        for index in range(side):
-            next_value, next_slope, next_curve = _edge(place + (1.0 - (index + 1) * cell), sharpness)
+        value, slope, curve = _edge(place + (1.0 + ink * cell), sharpness)
+        for index in range(2 * side - 1 if ink else side):
+            next_value, next_slope, next_curve = _edge(
+                place + (1.0 - _line_end(side, ink, index) * cell), sharpness
+            )
             store(work.profiles, at + index * CELL, value - next_value)
             store(work.profiles, at + index * CELL + MAX_GRID, slope - next_slope)
             store(work.profiles, at + index * CELL + 2 * MAX_GRID, curve - next_curve)
@@ -57,12 +85,12 @@ def draw_profiles(work: Record, side: int, axis: int, shift: float, sigma: float
 
 @kernel
 def _draw_stripes(track: Record, work: Record, column: int, share: float) -> None:
-    """Each row of cells, blurred along u only."""
-    side, profiles = track.side, work.profiles
-    for line in range(side):
+    """Each line, blurred along u only."""
+    lines, profiles = 2 * track.side - 1 if track.ink else track.side, work.profiles
+    for line in range(lines):
         value = slope = curve = zeros()
-        for index in range(side):
-            dark, at = load_one(track.dark, line * side + index), index * CELL + column
+        for index in range(lines):
+            dark, at = load_one(work.pattern, line * lines + index), index * CELL + column
             value += load(profiles, at) * dark
             slope += load(profiles, at + MAX_GRID) * dark
             curve += load(profiles, at + 2 * MAX_GRID) * dark
@@ -81,7 +109,8 @@ def _draw_copy(track: Record, work: Record, copy: int, copies: int, place: float
         (work.grid_start[V] + place * along_v / half_v + 1.0) * side / 2,
         work.grid_step[V] * side / 2,
     )
-    reach = 0.9 * REACH * sigma_v / half_v * side / 2
+    reach = 0.9 * REACH * sigma_v / half_v * side / 2 + abs(track.ink)
+    split = int(track.ink != 0.0)
     per_streak = 1.0 / (along_u * along_u + along_v * along_v)
     for column in range(0, columns, LANES):
         _draw_stripes(track, work, column, 1.0 / copies)
@@ -89,7 +118,8 @@ def _draw_copy(track: Record, work: Record, copy: int, copies: int, place: float
         for row in range(rows):
             dark = by_u = by_v = by_uu = by_vv = by_uv = zeros()
             middle = first_cell + row * cell_step
-            for line in range(max(0, int(middle - reach)), min(side, int(middle + reach + 1.0))):
+            first, last = max(0, int(middle - reach)), min(side, int(middle + reach + 1.0))
+            for line in range(first << split, (last << split) - split):
                 at = V_AXIS + line * CELL + row
                 weight, weight_slope = load_one(profiles, at), load_one(profiles, at + MAX_GRID)
                 value, slope = load(stripes, 3 * line * LANES), load(stripes, (3 * line + 1) * LANES)
@@ -125,6 +155,12 @@ def blur_axes(track: Record) -> tuple[float, float]:
 
 
 @kernel
+def blur_cells(track: Record) -> float:
+    focus, streak = blur_axes(track)
+    return float((focus * (focus + streak)) ** 0.25 * track.side / sum(half_widths(track.pose)))
+
+
+@kernel
 def draw(track: Record, work: Record, half_u: float, half_v: float) -> None:
     uu, vv, uv = track.blur[UU], track.blur[VV], track.blur[UV]
     focus, streak = blur_axes(track)
@@ -138,8 +174,13 @@ def draw(track: Record, work: Record, half_u: float, half_v: float) -> None:
         along_u, along_v = math.sqrt(max(uu - focus, 0.0)), math.copysign(math.sqrt(max(vv - focus, 0.0)), uv)
         work.drawn_blur[UV] = uv
         uu = vv = focus
+    _lay_out(track, work)
     for copy in range(copies):
         place = (copy - 0.5 * (copies - 1)) * math.sqrt(12.0 / max(copies * copies - 1, 1))
-        draw_profiles(work, track.side, 0, place * along_u / half_u, math.sqrt(uu) / half_u, margin_u)
-        draw_profiles(work, track.side, 1, place * along_v / half_v, math.sqrt(vv) / half_v, margin_v)
+        draw_profiles(
+            work, track.side, track.ink, 0, place * along_u / half_u, math.sqrt(uu) / half_u, margin_u
+        )
+        draw_profiles(
+            work, track.side, track.ink, 1, place * along_v / half_v, math.sqrt(vv) / half_v, margin_v
+        )
         _draw_copy(track, work, copy, copies, place, (along_u, along_v, half_u, half_v, math.sqrt(vv)))

@@ -4,9 +4,11 @@ import math
 
 from aprilcam.vision.alignment import FINE, align
 from aprilcam.vision.compiling import entry_kernel, kernel
-from aprilcam.vision.homography import axes, half_widths, move, project, to_tag
+from aprilcam.vision.drawing import blur_cells
+from aprilcam.vision.homography import axes, half_widths, move, project, slide, to_tag
 from aprilcam.vision.identification import is_taken
 from aprilcam.vision.lens import observe_bend, update_curvature
+from aprilcam.vision.lighting import EVEN, PATCHY, PATCHY_BLUR_CELLS, light_is_even_again, relight
 from aprilcam.vision.occlusion import keeps_its_shape
 from aprilcam.vision.recovery import TURN_STEP, TURNS, recover
 from aprilcam.vision.state import TURN, Bytes, Doubles, Integers, Raster, Record, Records, U, V, X, Y
@@ -19,7 +21,9 @@ FIT_STEPS, REFIT_STEPS = 12, 2
 # A track skips verification while its misfit is within this ratio, plus this slack, of the verified one.
 SAME_MISFIT_RATIO, SAME_MISFIT_SLACK = 1.1, 0.01
 FARTHEST_JUMP = 14.0  # half tags: a tag found again further off than this gets no velocity
-OLDEST_AGE = 1000  # frames; keeps the count from overflowing
+JOLT_PROBES = 4  # early searches in a frame, when one tag after another is not where it should be
+JUMP_FAILURES = 8
+PREDICT, SEARCH, RELIGHT = range(3)  # efforts
 
 
 @kernel
@@ -48,7 +52,7 @@ def _measure_twist(before: Record, after: Record, seconds: float) -> None:
 
 
 @kernel
-def _fits(picture: Raster, tracks: Records, index: int, work: Record, book: Record, patch: Bytes) -> bool:
+def _fits(picture: Raster, tracks: Records, index: int, work: Record, patch: Bytes) -> bool:
     track = tracks[index]
     # Verification needs residuals from after the last step, which the refit gives.
     for steps in (FIT_STEPS, REFIT_STEPS):
@@ -57,18 +61,57 @@ def _fits(picture: Raster, tracks: Records, index: int, work: Record, book: Reco
         # A changed cell would have raised the misfit, so this is still the same code.
         if track.missed == 1 and track.misfit < SAME_MISFIT_RATIO * track.checked_misfit + SAME_MISFIT_SLACK:
             return True
-    return confirm(picture, tracks, index, work, book, patch)
+    return confirm(picture, tracks, index, work, patch)
+
+
+@kernel
+def _carry(
+    picture: Raster,
+    tracks: Records,
+    index: int,
+    count: int,
+    jolt: tuple[float, float],
+    effort: int,
+    work: Record,
+    patch: Bytes,
+) -> bool:
+    """Fits the track into `tracks[count]`. With most effort it also tries the other lighting."""
+    track, trial, start = tracks[index], tracks[count], tracks[count + 2]
+    lighting = EVEN if light_is_even_again(track) else track.lighting
+    other, recovered = EVEN if lighting == PATCHY else PATCHY, False
+    searching = effort >= SEARCH
+    for attempt in range(3 if effort == RELIGHT and blur_cells(track) < PATCHY_BLUR_CELLS else 1):
+        if attempt == 1 and not recovered:
+            continue
+        tracks[count] = start if attempt == 1 else track
+        if attempt != 1 and track.missed <= COASTING_FRAMES:
+            predict(trial, track.unseen_s)
+            slide(trial.pose, jolt[0], jolt[1])
+        if searching and attempt == 0:
+            recovered = recover(picture, trial, work, TURNS, TURN_STEP)
+            if not recovered:
+                continue
+            tracks[count + 2] = trial
+        relight(trial, other if attempt else lighting)
+        if not _fits(picture, tracks, count, work, patch):
+            continue
+        if (searching or track.missed > 1 or track.has_duplicate) and is_taken(trial.pose, tracks, count):
+            return False
+        if keeps_its_shape(trial):
+            return True
+    return False
+
+
+@kernel
+def _surprise(track: Record, found: Record) -> tuple[float, float]:
+    """How far from its prediction a tag was found, in pixels. Leaves the track at the prediction."""
+    predict(track, track.unseen_s)
+    return found.pose[X] - track.pose[X], found.pose[Y] - track.pose[Y]
 
 
 @entry_kernel
 def follow(
-    picture: Raster,
-    seconds: float,
-    tracks: Records,
-    count: int,
-    books: Records,
-    workspace: Records,
-    patch: Bytes,
+    picture: Raster, seconds: float, tracks: Records, count: int, workspace: Records, patch: Bytes
 ) -> None:
     """Afterwards `missed` is 0 on exactly the tracks seen in this frame. Uses the spare tracks."""
     work, trial = workspace[0], tracks[count]
@@ -76,28 +119,36 @@ def follow(
     for index in range(count):
         tracks[index].missed += 1
         tracks[index].unseen_s += seconds
+    # A hand-held camera jolts every tag alike, so what surprised one tag corrects the next prediction.
+    jolt, last, failures, probes, found = (0.0, 0.0), (0.0, 0.0), 0, 0, 0
     # First fit each tag at its prediction, then search for the rest, so none takes another's place.
     for searching in range(2):
         for index in range(count):
             track = tracks[index]
-            coasting = track.missed <= COASTING_FRAMES
-            if track.missed == 0 or (searching and not coasting):
+            if track.missed == 0 or (searching and track.missed > COASTING_FRAMES):
                 continue
-            tracks[count] = track
-            if coasting:
-                predict(trial, track.unseen_s)
-            if searching and not recover(picture, trial, work, TURNS, TURN_STEP):
-                continue
-            if not _fits(picture, tracks, count, work, books[track.book], patch):
-                continue
-            if (searching or track.missed > 1 or track.has_duplicate) and is_taken(trial.pose, tracks, count):
-                continue
-            if not keeps_its_shape(trial):
+            recent = track.missed == 1 and not searching
+            probing = recent and failures >= 2 and probes < JOLT_PROBES and not track.has_duplicate
+            probes += probing
+            effort = (
+                (RELIGHT if found or count < 4 else SEARCH) if searching else SEARCH if probing else PREDICT
+            )
+            shift = jolt if recent else (0.0, 0.0)
+            if not _carry(picture, tracks, index, count, shift, effort, work, patch):
+                failures += recent
+                if failures >= JUMP_FAILURES and not found:
+                    return  # the camera has jumped, and a search of the picture is quicker
                 continue
             observe_bend(trial, work, picture)
             _measure_twist(track, trial, track.unseen_s)
-            trial.age, trial.missed, trial.unseen_s = min(trial.age + 1, OLDEST_AGE), 0, 0.0
+            if recent:
+                x, y = _surprise(track, trial)
+                size = abs(x) + abs(y)
+                shared = probing or abs(x - last[0]) + abs(y - last[1]) < 0.5 * size
+                jolt, last, failures = (x, y) if shared and size > 1.0 else (0.0, 0.0), (x, y), 0
+            trial.age, trial.missed, trial.unseen_s = trial.age + 1, 0, 0.0
             tracks[index] = trial
+            found += 1
 
 
 @entry_kernel

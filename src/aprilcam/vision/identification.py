@@ -3,20 +3,25 @@
 import math
 
 from aprilcam.vision.alignment import COARSE, FINE, align
-from aprilcam.vision.candidates import read_points
 from aprilcam.vision.codebook import best_code, set_pattern
 from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.homography import axes, compose, half_widths, move, to_tag
 from aprilcam.vision.lens import observe_bend
+from aprilcam.vision.lighting import EVEN, GLINT
 from aprilcam.vision.occlusion import note_clean_fit
+from aprilcam.vision.reading import guess, may_be_a_tag, survey
+from aprilcam.vision.rejections import reject, was_rejected
 from aprilcam.vision.sampling import MARGIN_CELLS
-from aprilcam.vision.simd import LANES, ramp, store, zeros
 from aprilcam.vision.state import UU, UV, VV, Bytes, Doubles, Floats, Raster, Record, Records, U, V, X, Y
-from aprilcam.vision.verification import STRONG_CODE_BITS, confirm, is_in_view, verify
+from aprilcam.vision.verification import KNOWN_TAG_ALLOWANCE, confirm, is_convincing, is_in_view, verify
 
-GUESSES = 3
-TRIES_A_PLACE = 3  # several thresholds give the same outline; stop after this many of them fail
-SPARE_TRACKS = 2
+GUESSES = 2
+SMALLEST_UNEVEN_CELL_PX = 2.5
+UNEVEN_PENALTY = 0.1  # added to a misfit that uneven light has lowered, when books compete
+SMEARED_DOUBT = 1.4  # a margin's outline places the cells only roughly
+MISSING_DOUBT = 1.8  # for the code of a tag that was seen a moment ago
+REFINED_MISMATCH = 1.25  # the limit once a new tag is finely fitted, and perhaps found to be partly covered
+SPARE_TRACKS = 3
 
 # The shares by which motion may have stretched a margin's outline, along u and v.
 SMEARS = ((0.0, 0.0), (0.1, 0.0), (0.0, 0.1), (0.08, 0.08))
@@ -36,50 +41,36 @@ def is_taken(pose: Doubles, tracks: Records, count: int) -> bool:
 
 
 @kernel
-def _failures_at(pose: Doubles, candidates: Records, count: int) -> int:
-    half, failures = sum(half_widths(pose)) / 2, 0
-    for index in range(count):
-        other = candidates[index]
-        if other.failed and abs(other.pose[X] - pose[X]) + abs(other.pose[Y] - pose[Y]) < 0.2 * half:
-            failures += abs(sum(half_widths(other.pose)) / 2 - half) < 0.2 * half
-    return failures
+def _is_missing(tracks: Records, count: int, book: int, number: int) -> bool:
+    for track in tracks[:count]:  # noqa: SIM110  (numba has no generators here)
+        if track.missed and track.number == number and track.book == book:
+            return True
+    return False
 
 
 @kernel
-def _guess(
-    picture: Raster, candidate: Record, track: Record, book: Record, codes: Floats, work: Record
-) -> tuple[int, int, float]:
-    """Sets the track's pose and blur. Returns the likeliest number, its quarter turns and its correlation."""
-    side, best, scale_u, scale_v, smear = book.side, (0, 0, -1.0), 1.0, 1.0, (0.0, 0.0)
-    columns = (ramp() + 0.5) * (2.0 / side) - 1.0
-    for attempt in range(len(SMEARS) if candidate.with_margin else 1):
-        share = side / (book.across + (2.3 if candidate.with_margin else 0.0))
-        across, down = share * (1.0 - SMEARS[attempt][0]), share * (1.0 - SMEARS[attempt][1])
-        for row in range(side):
-            v = zeros() + ((row + 0.5) * 2.0 / side - 1.0) * down
-            store(work.cells, row * LANES, read_points(picture, candidate.pose, columns * across, v))
-        guess = best_code(work, book, codes)
-        if guess[2] > best[2]:
-            best, scale_u, scale_v, smear = guess, across, down, SMEARS[attempt]
+def _place(track: Record, candidate: Record, book: Record, smear: tuple[float, float]) -> None:
+    """Sets the pose and blur that the candidate's outline implies for this book."""
+    share = book.side / (book.across + (2.3 if candidate.with_margin else 0.0))
     for index in range(8):
         track.pose[index] = candidate.pose[index]
-    compose(track.pose, (scale_u, 0.0, 0.0, 0.0, scale_v, 0.0, 0.0, 0.0))
+    compose(track.pose, (share * (1.0 - smear[U]), 0.0, 0.0, 0.0, share * (1.0 - smear[V]), 0.0, 0.0, 0.0))
     half = sum(half_widths(track.pose)) / 2
     for axis in range(2):
-        track.blur[axis] = 0.6 + (0.34 * half / side) ** 2 + (1.5 * smear[axis] * half) ** 2
-    return best
+        track.blur[axis] = 0.6 + (0.34 * half / book.side) ** 2 + (1.5 * smear[axis] * half) ** 2
 
 
 @kernel
-def _start_track(track: Record, book_index: int, book: Record) -> None:
+def _start_track(track: Record, book_index: int, book: Record, lighting: int) -> None:
     cell = sum(half_widths(track.pose)) / book.side
     # Nothing is known of what lies round a pattern that has cells outside its square.
     track.margin, track.polarity = MARGIN_CELLS if book.side == book.across else -0.4, book.polarity
-    track.blur[UV] = track.bend[U] = track.bend[V] = track.unseen_s = 0.0
+    track.ink = track.glint = track.blur[UV] = track.bend[U] = track.bend[V] = track.unseen_s = 0.0
     for index in range(4):
         track.shading[index] = track.twist[min(index, 2)] = 0.0
     # The first fit scales these to the picture's own mean and spread.
     track.black, track.gain, track.mean, track.spread = 0.0, 1.0, 0.5, 0.4 - 0.15 / max(cell, 1.0)
+    track.lighting, track.mismatch, track.caution = lighting, math.inf, book.caution
     track.tone, track.surround = 0.3 * book.polarity, 0.3
     track.book, track.age, track.missed, track.has_duplicate = book_index, 0, 0, 0
 
@@ -92,9 +83,7 @@ def _turn(track: Record, turns: int) -> None:
 
 
 @kernel
-def accept_new_tag(
-    picture: Raster, tracks: Records, count: int, work: Record, books: Records, patch: Bytes
-) -> bool:
+def accept_new_tag(picture: Raster, tracks: Records, count: int, work: Record, patch: Bytes) -> bool:
     """Refines the newly verified tag at `tracks[count]`, and says whether to keep it."""
     track = tracks[count]
     if not align(picture, track, work, patch, 8, FINE):
@@ -103,57 +92,110 @@ def accept_new_tag(
         return False
     track.age = 1
     note_clean_fit(track)
-    if not confirm(picture, tracks, count, work, books[track.book], patch):
+    if not (
+        confirm(picture, tracks, count, work, patch) and is_convincing(track, tracks, count, REFINED_MISMATCH)
+    ):
         return False
     observe_bend(track, work, picture)
     return True
 
 
+@kernel
+def _survey_best(
+    picture: Raster, trial: Record, candidate: Record, book: Record, codes: Floats, work: Record
+) -> int:
+    """Surveys the candidate, and returns the index of the smear under which it reads best."""
+    chosen, best = 0, -1.0
+    for index in range(len(SMEARS) if candidate.with_margin else 1):
+        _place(trial, candidate, book, SMEARS[index])
+        survey(picture, trial.pose, book, work)
+        if not candidate.with_margin or work.reading.roughness > 1.0:
+            continue
+        correlation = guess(picture, trial.pose, work, book, codes, EVEN)[2]
+        if correlation > best:
+            chosen, best = index, correlation
+    if best > 0.0:
+        _place(trial, candidate, book, SMEARS[chosen])
+        survey(picture, trial.pose, book, work)
+    return chosen
+
+
+@kernel
+def _fit(
+    picture: Raster,
+    tracks: Records,
+    count: int,
+    book: Record,
+    codes: Floats,
+    number: int,
+    turns: int,
+    work: Record,
+    patch: Bytes,
+) -> bool:
+    """Fits `tracks[count + 1]` to the guessed code, or to one that the residuals suggest. True of a tag."""
+    trial = tracks[count + 1]
+    for _ in range(GUESSES):
+        _turn(trial, turns)
+        set_pattern(trial, book, codes, number)
+        if not align(picture, trial, work, patch, 10, COARSE):
+            break
+        if verify(trial, work) and is_convincing(trial, tracks, count, 1.0):
+            return True
+        number, turns, _ = best_code(work, book, codes)
+        if number == trial.number and turns == 0:
+            break
+    return False
+
+
 @entry_kernel
 def identify(
     picture: Raster,
+    frame: int,
     candidates: Records,
     tracks: Records,
     count: int,
     books: Records,
     codes: Floats,
+    rejections: Records,
     workspace: Records,
     patch: Bytes,
 ) -> int:
     """Appends a track for each new tag, and returns the new count. Stops when it has no spare tracks left."""
     work = workspace[0]
-    for index in range(len(candidates)):
-        candidate = candidates[index]
+    for candidate in candidates:
         if count + SPARE_TRACKS > len(tracks):
             break
         if candidate.failed or is_taken(candidate.pose, tracks, count):
             continue
-        if _failures_at(candidate.pose, candidates, index) >= TRIES_A_PLACE:
-            continue
         trial, least_misfit = tracks[count + 1], math.inf
         for book_index in range(len(books)):
             book = books[book_index]
-            if min(half_widths(candidate.pose)) < 0.45 * book.across:
+            cell = 2.0 * min(half_widths(candidate.pose)) / book.across
+            if cell < 0.9:
                 continue
-            number, turns, correlation = _guess(picture, candidate, trial, book, codes, work)
-            # Among thousands of codes, some always correlate by chance.
-            chance = 0.56 if book.spare_bits > STRONG_CODE_BITS else 0.68
-            if correlation < (0.8 if least_misfit < math.inf or candidate.routine else chance):
-                continue
-            _start_track(trial, book_index, book)
-            for _ in range(GUESSES):
-                _turn(trial, turns)
-                set_pattern(trial, book, codes, number)
-                if not align(picture, trial, work, patch, 10, COARSE):
+            smear = SMEARS[_survey_best(picture, trial, candidate, book, codes, work)]
+            for lighting in range(
+                1 if candidate.with_margin or cell < SMALLEST_UNEVEN_CELL_PX else GLINT + 1
+            ):
+                if not may_be_a_tag(work, book, lighting):
+                    continue
+                _place(trial, candidate, book, smear)
+                number, turns, _, doubt = guess(picture, trial.pose, work, book, codes, lighting)
+                key = 3 * (book.first + number) + lighting
+                limit = SMEARED_DOUBT if candidate.with_margin else 1.0
+                if limit < doubt < MISSING_DOUBT and _is_missing(tracks, count, book_index, number):
+                    limit = MISSING_DOUBT
+                if doubt > limit or was_rejected(rejections, frame, candidate.pose, key, doubt, work):
+                    continue
+                _start_track(trial, book_index, book, lighting)
+                if _fit(picture, tracks, count, book, codes, number, turns, work, patch):
+                    misfit = trial.misfit + (0.0 if lighting == EVEN else UNEVEN_PENALTY)
+                    if misfit < least_misfit:
+                        tracks[count], least_misfit = trial, misfit
                     break
-                if verify(trial, work, book, tracks, count):
-                    if trial.misfit < least_misfit:
-                        tracks[count], least_misfit = trial, trial.misfit
-                    break
-                number, turns, _ = best_code(work, book, codes)
-                if number == trial.number and turns == 0:
-                    break
-        if least_misfit < math.inf and accept_new_tag(picture, tracks, count, work, books, patch):
+                if trial.mismatch > KNOWN_TAG_ALLOWANCE:
+                    reject(rejections, frame, candidate.pose, key, doubt, work)
+        if least_misfit < math.inf and accept_new_tag(picture, tracks, count, work, patch):
             count += 1
         else:
             candidate.failed = 1

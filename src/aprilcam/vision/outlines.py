@@ -5,9 +5,10 @@
 
 import math
 
-from aprilcam.vision.blobs import END, LINE, NEXT, START
+import numpy as np
+
 from aprilcam.vision.compiling import kernel
-from aprilcam.vision.state import Doubles, Integers
+from aprilcam.vision.state import Doubles, Integers, Records
 
 SMALLEST_AREA = 45.0
 
@@ -20,20 +21,34 @@ def _cross(hull: Doubles, first: int, second: int, x: float, y: float) -> float:
 
 
 @kernel
-def convex_hull(runs: Integers, blob: int, spans: Integers, hull: Doubles, width: int, height: int) -> int:
+def convex_hull(runs: Records, blob: int, spans: Integers, hull: Doubles, width: int, height: int) -> int:
     """Clockwise, through the points where rows of pixels turn from light to dark. Returns how many.
 
     Returns 0 for a blob that touches the region's edge, since it is cut off or has no margin.
     """
-    top, rows, run = runs[blob, LINE], 0, blob
-    while run >= 0:
-        if runs[run, START] == 0 or runs[run, END] == width or not 0 < runs[run, LINE] < height - 1:
-            return 0
-        if runs[run, LINE] - top == rows:
-            spans[rows, 0] = runs[run, START]
-            rows += 1
-        spans[rows - 1, 1] = runs[run, END]
-        run = runs[run, NEXT]
+    top, last, index = np.int64(runs[blob].line), runs[blob].last, blob
+    rows, line = runs[last].line - top + 1, -1
+    if top == 0 or top + rows == height:
+        return 0
+    while True:
+        run = runs[index]
+        row = run.line - top
+        spans[row, 0], spans[row, 1] = spans[row, 0] if row == line else run.start, run.end
+        if index == last:
+            break
+        index, line = run.next, row
+    left, right, area, wander = spans[0, 0], spans[0, 1], 0, 0
+    for row in range(1, rows):
+        left, right, area = (
+            min(left, spans[row, 0]),
+            max(right, spans[row, 1]),
+            area + spans[row, 1] - spans[row, 0],
+        )
+        wander += abs(spans[row, 0] - spans[row - 1, 0]) + abs(spans[row, 1] - spans[row - 1, 1])
+    # Most blobs are slivers along edges, or ragged. A convex outline wanders twice its width at most.
+    longest = max(rows, right - left)
+    if left == 0 or right == width or area < max(25, longest * longest // 16) or wander > 5 * (right - left):
+        return 0
     count = 0
     for step in range(2 * rows):
         row = step if step < rows else 2 * rows - 1 - step

@@ -5,6 +5,7 @@ a tag is searched whole when only its last corner was uncovered. Every seed is s
 late: a tile is skipped for that long after a search.
 """
 
+from aprilcam.vision.blobs import DEEP_SHADE, LIGHT, MIDDLE, NEAR_BLACK, NEAR_WHITE
 from aprilcam.vision.changes import (
     TILE,
     difference,
@@ -24,6 +25,23 @@ from aprilcam.vision.tiles import Box, grow, mark_tag, padded_box
 REPEATS = 3
 SWEEP_EVERY = 20  # frames
 SWEEP_BANDS = 11
+BUSY_SHARE = 0.15  # of the picture: when more has changed, the thresholds take turns
+CUT_SHARE = 0.3  # of the tiles
+
+# The thresholds to try at full size, at half size, and at every smaller size.
+Kinds = tuple[int, int, int]
+_MIDDLE, _WHITE, _BLACK, _SHADE, _LIGHT = (
+    1 << kind for kind in (MIDDLE, NEAR_WHITE, NEAR_BLACK, DEEP_SHADE, LIGHT)
+)
+_ALL = _MIDDLE | _WHITE | _BLACK | _SHADE | _LIGHT
+ROUTINE = _MIDDLE, 0, 0
+THOROUGH = _ALL - _LIGHT, _ALL, _ALL
+# Any one of them finds a clean tag.
+TURNS = (
+    (_MIDDLE, _SHADE | _LIGHT, _MIDDLE | _LIGHT),
+    (_BLACK, _WHITE, _WHITE | _SHADE),
+    (_WHITE | _SHADE, _MIDDLE, _MIDDLE | _BLACK),
+)
 
 
 @kernel
@@ -32,9 +50,15 @@ def _least_contrast(noise: float) -> float:
 
 
 @kernel
-def _set_region(region: Record, box: Box, contrast: float, thorough: bool) -> int:
+def _set_kinds(region: Record, kinds: Kinds) -> None:
+    region.kinds[0], region.kinds[1], region.kinds[2] = kinds
+
+
+@kernel
+def _set_region(region: Record, box: Box, contrast: float, kinds: Kinds) -> int:
     region.left, region.top, region.right, region.bottom = box
-    region.contrast, region.first_level, region.thorough = int(contrast), 0, thorough
+    region.contrast = int(contrast)
+    _set_kinds(region, kinds)
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
@@ -49,16 +73,19 @@ def _find_seeds(
     noise: float,
     faintest: float,
     urgent: bool,
-) -> int:
+) -> tuple[int, int]:
+    """Returns how many seeds there are, and how many tiles show something quite different."""
     pixels, width, height = picture
     rows, columns = tiles.shape
-    quiet, found = 1.0 + 1.7 * noise, 0
+    quiet, found, replaced = 1.0 + 1.7 * noise, 0, 0
     for row in range(rows):
         for column in range(columns):
             index, start = row * columns + column, tile_start(width, height, column, row)
-            if difference(pixels, start, width, memory, index, 1.0) < quiet:
+            change = difference(pixels, start, width, memory, index, 1.0)
+            if change < quiet:
                 continue
             tile = tiles[row, column]
+            replaced += change > 25.0 and tile.repeats == 0
             if (tile.marked_at == frame and tile.covered) or (tile.skipped_until > frame and not urgent):
                 continue
             low, high = extremes(pixels, start, width)
@@ -81,7 +108,7 @@ def _find_seeds(
                 continue  # keep the old pixels, so that a slow change accumulates
             tile.repeats = 0
             remember(pixels, start, width, memory, index)
-    return found
+    return found, replaced
 
 
 @kernel
@@ -90,10 +117,9 @@ def _sweep(region: Record, turn: int, width: int, height: int, contrast: float) 
     band, step = turn % (SWEEP_BANDS + 1), height // SWEEP_BANDS + 1
     if band < SWEEP_BANDS:
         top, bottom = max(0, band * step - 2 * TILE), min(height, (band + 1) * step + 2 * TILE)
-        _set_region(region, (0, top, width, bottom), contrast, True)
+        _set_region(region, (0, top, width, bottom), contrast, THOROUGH)
     else:
-        _set_region(region, (0, 0, width, height), contrast, True)
-        region.first_level = 2
+        _set_region(region, (0, 0, width, height), contrast, (0, 0, THOROUGH[2]))
 
 
 @entry_kernel
@@ -111,7 +137,7 @@ def plan_search(
     pixels, width, height = picture
     seeds, queue, everything = queues[0], queues[1], (0, 0, width, height)
     if min(width, height) < 4 * TILE:
-        _set_region(regions[0], everything, 4.0, True)
+        _set_region(regions[0], everything, 4.0, THOROUGH)
         return 1
     noise = estimate_noise(picture, queue[:64])
     contrast = _least_contrast(noise)
@@ -127,11 +153,11 @@ def plan_search(
             if planned < tiles.size:
                 left, top, right, bottom = bounds(track.pose, 1.5)
                 area += _set_region(
-                    regions[planned], padded_box(left, top, right, bottom, width, height), contrast, True
+                    regions[planned], padded_box(left, top, right, bottom, width, height), contrast, THOROUGH
                 )
                 planned += 1
     urgent = lost > 0 or seen == 0 or frame == 2  # this may be a cut to another picture
-    found = _find_seeds(picture, frame, tracks, tiles, memory, seeds, noise, faintest, urgent)
+    found, replaced = _find_seeds(picture, frame, tracks, tiles, memory, seeds, noise, faintest, urgent)
     thorough, reach = lost > 0, max(4, int(3.0 * largest / TILE))
     for seed in seeds[:found]:
         row, column = divmod(seed, tiles.shape[1])
@@ -142,12 +168,24 @@ def plan_search(
             # A moving robot changes the tiles round it in every frame, so those get one threshold only.
             routine = by_known_tag and not lost
             area += _set_region(
-                regions[planned], box, max(contrast, 0.3 * faintest) if routine else contrast, not routine
+                regions[planned],
+                box,
+                max(contrast, 0.3 * faintest) if routine else contrast,
+                ROUTINE if routine else THOROUGH,
             )
             planned, thorough = planned + 1, thorough or not routine
-    if frame == 1 or lost > seen or area > 0.6 * width * height:
-        _set_region(regions[0], everything, contrast, thorough or frame == 1)
+    if frame == 1 or lost > seen or (seen == 0 and replaced > CUT_SHARE * tiles.size):
+        _set_region(regions[0], everything, contrast, THOROUGH)
         return 1
+    # A tile is searched every frame or every third, and must meet every turn either way.
+    turn = TURNS[(frame + frame // 3) % len(TURNS)]
+    if area > 0.6 * width * height:
+        planned = min(lost, tiles.size) + 1
+        _set_region(regions[planned - 1], everything, contrast, turn if thorough else ROUTINE)
+    elif area > BUSY_SHARE * width * height:
+        for region in regions[lost:planned]:
+            if region.kinds[2]:
+                _set_kinds(region, turn)
     if frame % SWEEP_EVERY == 0:
         _sweep(regions[planned], frame // SWEEP_EVERY, width, height, contrast)
         planned += 1

@@ -10,7 +10,7 @@ from aprilcam.vision.homography import axes, half_widths, move, slide, to_tag
 from aprilcam.vision.identification import SPARE_TRACKS, accept_new_tag, is_taken
 from aprilcam.vision.recovery import TURN_STEP, TURNS, recover
 from aprilcam.vision.state import UU, UV, VV, Bytes, Raster, Record, Records, X, Y
-from aprilcam.vision.verification import verify
+from aprilcam.vision.verification import is_convincing, verify
 
 TRIES_A_FRAME = 16
 TRIES_A_TAG = 4
@@ -69,7 +69,6 @@ def reacquire(
     candidates: Records,
     tracks: Records,
     count: int,
-    books: Records,
     workspace: Records,
     patch: Bytes,
 ) -> int:
@@ -101,8 +100,9 @@ def reacquire(
             if (
                 recover(picture, trial, work, turns, turn_step)
                 and align(picture, trial, work, patch, 10, COARSE)
-                and verify(trial, work, books[trial.book], tracks, 0)
-                and accept_new_tag(picture, tracks, count, work, books, patch)
+                and verify(trial, work)
+                and is_convincing(trial, tracks, 0, 1.0)
+                and accept_new_tag(picture, tracks, count, work, patch)
             ):
                 count += 1
                 break

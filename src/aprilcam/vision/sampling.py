@@ -71,6 +71,12 @@ def set_grid(work: Record, columns: int, rows: int, step_u: float, step_v: float
 
 
 @kernel
+def set_track_grid(track: Record, work: Record) -> None:
+    span = 2.0 + 4.0 * track.margin / track.side
+    set_grid(work, track.columns, track.rows, span / track.columns, span / track.rows)
+
+
+@kernel
 def shrink(picture: Raster, track: Record, patch: Bytes) -> tuple[Raster, int, int]:
     """Fills `patch` with the tag's surroundings at its level. Returns them, and their left and top."""
     pixels, width, height = picture

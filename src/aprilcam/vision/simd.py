@@ -1,7 +1,7 @@
 """A 64-byte vector for kernels: 16 floats or 64 bytes, which LLVM maps to whatever SIMD the machine has.
 
 A tag is two or three vectors wide, too short for loops to be vectorised automatically. Vectors do arithmetic
-with each other and with numbers (bytes only subtract, stopping at 0). Arrays are indexed as if flat, and
+with each other and with numbers (bytes only add, and subtract down to 0). Arrays are indexed as if flat, and
 NUMBA_BOUNDSCHECK=1 covers every access made here.
 """
 
@@ -87,6 +87,10 @@ def _subtract(builder: Any, left: Any, right: Any) -> Any:
     return builder.fsub(left, right, flags=["contract"])
 
 
+def _add(builder: Any, left: Any, right: Any) -> Any:
+    return builder.add(left, right) if left.type == _BYTES else builder.fadd(left, right, flags=["contract"])
+
+
 def _average(builder: Any, left: Any, right: Any) -> Any:
     wide = ir.VectorType(ir.IntType(16), BYTE_LANES)
     one = wide([1] * BYTE_LANES)
@@ -115,7 +119,7 @@ def _is_below(builder: Any, left: Any, right: Any) -> Any:
     return convert(_less(builder, left, right), left.type)
 
 
-_define([operator.add, operator.iadd], lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
+_define([operator.add, operator.iadd], _add)
 _define([operator.mul, operator.imul], lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
 _define([operator.sub, operator.isub], _subtract)
 _define([operator.truediv], lambda builder, a, b: builder.fdiv(a, b))
@@ -241,6 +245,11 @@ def lowest_bit(_: Any, bits: Any) -> Any:
         return builder.cttz(values[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), emit
+
+
+@_instruction
+def count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
 def _gather(context: Any, builder: Any, kind: Any, array: Any, indexes: Any) -> Any:

@@ -7,10 +7,11 @@ Arguments of these names have the same shape in every kernel:
     pixels      (height * width,) grey levels, row by row; a `picture` is these with their width and height
     patch       (at least height * width,) scratch for a part of the picture
     pose        (8,) as in TRACK
-    tracks      (capacity,) TRACK; the first `count` are in use, and the next two are scratch
+    tracks      (capacity,) TRACK; the first `count` are in use, and the next three are scratch
     workspace   (1,) WORK, whose one record is `work`
     books       (layouts,) codebook.BOOK, with their flat `codes`
     candidates  (N,) candidates.CANDIDATE
+    rejections  (REJECTIONS,) REJECTION, a ring
     regions     (N,) candidates.REGION
     tiles       (tile rows, tile columns) tiles.TILE_STATE
     memory      (tiles.size * changes.SAMPLES,) the pixels that each tile last showed
@@ -33,6 +34,7 @@ Integers = NDArray[np.int32]
 Raster = tuple[Bytes, int, int]  # pixels, width and height
 
 MAX_SIDE = 11  # cells across a 7x7 dictionary with a two-cell border
+MAX_LINES = 2 * MAX_SIDE - 1  # those cells, and strips between them into which ink may spread
 MAX_BITS = 49
 MAX_GRID = 96  # samples across a tag
 PLANE = MAX_GRID * MAX_GRID
@@ -57,6 +59,15 @@ TRACK = np.dtype(
         ("surround", "f8"),  # how much darker than the margin the world beyond it is
         ("margin", "f8"),  # cells beyond the pattern that are sampled
         ("polarity", "f8"),  # -1 in a negative, where gamma and saturation favour the dark
+        ("ink", "f8"),  # how far the dark has spread past each edge, in cells
+        ("evenness", "f8"),  # in patchy light: the dimmest white's contrast over the brightest's
+        ("inner_evenness", "f8"),  # likewise the dimmest white cell's over the dimmest part of the margin's
+        ("glint", "f8"),  # its height, as a share of the gain
+        ("glint_at", "f8", 2),
+        ("glint_width", "f8"),  # its standard deviation
+        ("glint_residual", "f8"),  # RMS under it
+        ("spare_bits", "f8"),  # a random pattern is as likely a code with probability 2 ** -spare_bits
+        ("caution", "f8"),  # as its book's
         ("black", "f8"),  # grey level
         ("gain", "f8"),  # white less black
         ("shading", "f8", 4),  # slopes of black along u and v, then of the gain
@@ -68,6 +79,7 @@ TRACK = np.dtype(
         ("clean_misfit", "f8"),  # the lowest recent misfit
         ("clean_pose", "f8", 8),  # the last pose with a misfit near `clean_misfit`
         ("local_residual", "f8"),  # RMS of the residuals averaged over patches somewhat smaller than a cell
+        ("mismatch", "f8"),  # when last verified: under 1 is enough for a new tag
         ("sigma", "f8"),  # standard deviation of the centre in pixels, as the fit estimates it
         ("sigma_scale", "f8"),  # corrects `sigma` for the measured correlation of the residuals
         ("twist", "f8", 3),  # velocity along u and v, and turn rate
@@ -76,8 +88,10 @@ TRACK = np.dtype(
         ("solved_tone", "f8"),
         ("solved_half", "f8", 2),
         ("variance", "f8"),  # of one independent sample; 0 when `covariance` is out of date
+        ("age", "i8"),  # frames in which it was found
         ("covariance", "f4", UNKNOWNS * ROW),  # (UNKNOWNS, ROW)
         ("dark", "f4", MAX_SIDE * MAX_SIDE),  # (side, side): 1 for a black cell
+        ("lighting", "i4"),  # see lighting.py
         ("edges", "i4"),  # how many lie between black and white cells
         ("has_duplicate", "i4"),  # another track has had the same id
         ("book", "i4"),  # index of its book
@@ -86,10 +100,30 @@ TRACK = np.dtype(
         ("columns", "i4"),  # of the sampling grid
         ("rows", "i4"),
         ("level", "i4"),  # how many times the picture is halved before sampling
-        ("age", "i4"),  # frames in which it was found
         ("missed", "i4"),  # frames since it was last found
     ],
     align=True,
+)
+
+REJECTIONS = 256
+REJECTION = np.dtype(
+    [
+        ("frame", "i8"),
+        ("guess", "i8"),
+        *((name, "f8") for name in ("x", "y", "half", "doubt", "darkest_margin")),
+    ]
+)
+
+# What a candidate's cells have in common; see reading.py.
+READING = np.dtype(
+    [
+        ("black", "f8"),  # the border's grey level
+        ("contrast", "f8"),  # the lightest cell less black
+        ("paper", "f8"),  # the margin less black
+        ("border", "f8"),  # the border cells' standard deviation, as a share of the contrast
+        ("darkest_margin", "f8"),  # likewise a share
+        ("roughness", "f8"),  # the deviation within cells over that between them
+    ]
 )
 
 # Scratch space for the one tag being worked on. Vector fields come first, to stay aligned. Arrays are flat;
@@ -101,13 +135,19 @@ WORK = np.dtype(
         ("mask", "f4", PLANE),  # (rows, columns): 1 where a masked fit may look
         ("residuals", "f4", PLANE),  # (rows, columns)
         ("drawing", "f4", LAYERS * PLANE),  # (rows, columns / LANES, LAYERS, LANES)
-        ("profiles", "f4", 2 * (MAX_SIDE + 1) * 3 * MAX_GRID),  # (axis, cell or margin, derivative, sample)
-        ("stripes", "f4", MAX_SIDE * 3 * MAX_GRID),  # partial sums for each row of cells
+        ("profiles", "f4", 2 * (MAX_LINES + 1) * 3 * MAX_GRID),  # (axis, line or margin, derivative, sample)
+        ("stripes", "f4", MAX_SIDE * MAX_GRID),  # partial sums for each row of cells
         ("products", "f4", (UNKNOWNS + 1) * UNKNOWNS * LANES),  # (UNKNOWNS + 1, UNKNOWNS, LANES)
+        ("light", "f4", 5 * PLANE),  # (5, rows, columns) scratch for uneven light
+        ("line", "f4", MAX_GRID + 2 * LANES),  # one padded row of it
+        ("levels", "f4", MAX_SIDE * LANES),  # (rows of cells, LANES) grey levels of a candidate
         ("gradient", "f4", ROW),
         ("step", "f4", ROW),
         ("cells", "f4", (MAX_SIDE + 2) * LANES),  # (rows of cells, LANES) lightness
         ("bits", "f4", 4 * MAX_BITS),  # (quarter turns, MAX_BITS) the cells that hold the code
+        ("pattern", "f4", MAX_LINES * MAX_LINES),  # (lines, lines) darkness, as drawn
+        ("reading", READING),
+        ("rejected", "i8"),  # how many fits ever were
         ("grid_start", "f8", 2),  # u and v of the first sample
         ("grid_step", "f8", 2),
         ("drawn_blur", "f8", 3),  # the blur of `drawing`

@@ -1,10 +1,7 @@
 """Turns a camera's frames into named tags."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
-from itertools import compress
 
-import cv2
 import numpy as np
 
 from aprilcam.errors import InvalidArgument, listing
@@ -14,8 +11,12 @@ from aprilcam.model.tags import DEFAULT_DICTIONARIES, FAMILIES, Detections, Fami
 from aprilcam.vision.catalogue import Election, catalogue_of, every_dictionary, is_negative
 from aprilcam.vision.following import report
 from aprilcam.vision.frame_timer import FrameTimer
+from aprilcam.vision.interlacing import field_picture
+from aprilcam.vision.merging import between_fields, joined, only, outermost, supplemented
 from aprilcam.vision.scene import Scene
 from aprilcam.vision.state import Bytes
+
+INTERLACED_FRAMES = 30  # for how long after a comb was seen the fields are read as well
 
 Dictionaries = Mapping[Family, str] | Sequence[str] | str
 AllowedIds = Mapping[Family, Collection[int]]
@@ -25,22 +26,33 @@ class _Reader:
     """Follows the tags that are dark on light, or those that are light on dark."""
 
     def __init__(self, owners: Mapping[Dictionary, Family], allowed_ids: AllowedIds, auto: bool) -> None:
-        self._catalogue = catalogue_of(tuple(owners))
-        self._negative = is_negative(self._catalogue.kinds[0])
+        self._catalogue = catalogue_of(tuple(owners), auto)
         self._families, self._names = list(owners.values()), list(map(str, owners))
         self._election = Election(self._catalogue) if auto else None
         self._meanings = self._catalogue.likeliest.copy()
-        self._scene: Scene | None = None
+        self._scenes: list[Scene] = []  # of the frame, then of its two fields
+        self._interlaced_frames = 0
         # Other ids are still followed, which is cheaper than finding them again and again.
         for family, numbers in allowed_ids.items():
             of_family = np.array([owner == family for owner in self._families])[self._meanings["kind"]]
             self._meanings["allowed"][of_family] = np.isin(self._meanings["number"][of_family], list(numbers))
 
     def update(self, gray: Bytes, seconds: float) -> Detections:
-        if self._scene is None or self._scene.shape != gray.shape:
-            self._scene = Scene(self._catalogue, *gray.shape)
-        scene = self._scene
-        scene.advance(~gray if self._negative else gray, seconds)
+        if not self._scenes or self._scenes[0].shape != gray.shape:
+            self._scenes = [Scene(self._catalogue, *gray.shape)]
+        found = self._read(self._scenes[0], gray, seconds)
+        self._interlaced_frames = INTERLACED_FRAMES if self._scenes[0].combed else self._interlaced_frames - 1
+        if self._interlaced_frames <= 0:
+            del self._scenes[1:]
+            return found
+        fields = [field_picture(gray, parity) for parity in range(2)]
+        if len(self._scenes) == 1:
+            self._scenes += [Scene(self._catalogue, *field.shape) for field in fields]
+        even, odd = (self._read(*pair, seconds) for pair in zip(self._scenes[1:], fields, strict=True))
+        return supplemented(found, between_fields(even, odd))
+
+    def _read(self, scene: Scene, gray: Bytes, seconds: float) -> Detections:
+        scene.advance(gray, seconds)
         ids = np.empty((3, scene.count), np.int32)
         corners, sigmas = np.empty((scene.count, 4, 2)), np.empty(scene.count)
         arguments = scene.tracks, scene.count, scene.books, self._meanings, ids, corners, sigmas
@@ -61,39 +73,6 @@ def _owners(dictionaries: Dictionaries) -> dict[Dictionary, Family]:
         return {parse_dictionary(name): family for family, name in (*usual.items(), *dictionaries.items())}
     names = [dictionaries] if isinstance(dictionaries, str) else dictionaries
     return {kind: kind.family for kind in map(parse_dictionary, names)}
-
-
-def _joined(parts: Sequence[Detections]) -> Detections:
-    return Detections(
-        [family for part in parts for family in part.families],
-        np.concatenate([part.numbers for part in parts]),
-        np.concatenate([part.corners for part in parts]),
-        np.concatenate([part.sigmas for part in parts]),
-        [name for part in parts for name in part.dictionaries],
-    )
-
-
-def _only(found: Detections, keep: Sequence[bool]) -> Detections:
-    rows = np.flatnonzero(keep)
-    return replace(
-        found,
-        families=list(compress(found.families, keep)),
-        numbers=found.numbers[rows],
-        corners=found.corners[rows],
-        sigmas=found.sigmas[rows],
-        dictionaries=list(compress(found.dictionaries, keep)),
-    )
-
-
-def _outermost(found: Detections) -> list[bool]:
-    """Part of a tag can look like a smaller tag of the opposite colours."""
-    outlines, centres = found.corners.astype(np.float32), found.centres
-    areas = np.array([cv2.contourArea(outline) for outline in outlines])
-    near = np.linalg.norm(centres[:, None] - centres, axis=2) < np.sqrt(areas)
-    keep = [True] * len(found)
-    for inner, outer in zip(*np.nonzero(near & (areas[:, None] < areas)), strict=True):
-        keep[inner] &= cv2.pointPolygonTest(outlines[outer], centres[inner].tolist(), False) < 0
-    return keep
 
 
 class Tracker:
@@ -123,9 +102,9 @@ class Tracker:
         seconds = self._timer.seconds_since_last(stamp_seconds)
         if len(self._readers) == 1:
             return self._readers[0].update(gray, seconds)
-        found = _joined([reader.update(gray, seconds) for reader in self._readers])
+        found = joined([reader.update(gray, seconds) for reader in self._readers])
         allowed = [number in self._allowed_ids.get(family, [number]) for family, number in found.ids]
-        return _only(found, [all(pair) for pair in zip(allowed, _outermost(found), strict=True)])
+        return only(found, [all(pair) for pair in zip(allowed, outermost(found), strict=True)])
 
 
 def warm_up() -> None:

@@ -2,18 +2,23 @@
 
 import math
 
-from aprilcam.vision.alignment import sample_variance
+from aprilcam.vision.alignment import FINE, align, sample_variance
 from aprilcam.vision.compiling import kernel
-from aprilcam.vision.drawing import CELL, V_AXIS, blur_axes, draw_profiles
+from aprilcam.vision.drawing import CELL, V_AXIS, blur_cells, draw_profiles
 from aprilcam.vision.homography import bounds, half_widths
+from aprilcam.vision.lighting import EVEN, GLINT, PATCHY, PATCHY_BLUR_CELLS, UNEVEN, relight
 from aprilcam.vision.occlusion import CLEAR, COVERED, UNSURE, check_occlusion
+from aprilcam.vision.sampling import set_track_grid
 from aprilcam.vision.simd import LANES, load, load_one, store, total, zeros
 from aprilcam.vision.state import MAX_GRID, UU, VV, Bytes, Raster, Record, Records
 
 STRONG_CODE_BITS = 16.0  # a dictionary with more spare bits is seldom matched by chance
 KNOWN_TAG_ALLOWANCE = 1.9  # times the mismatch limit, for a tag that is tracked or corroborated
 PLAIN_EDGES = 12  # a pattern with fewer edges resembles everyday shapes
+SIMPLE_EDGES = 16  # and with this many, letters
+INTRICATE_EDGES = 28  # and from this many, nothing
 SHAPELESS_BLUR_CELLS = 0.35
+SHADOWED_MISFIT, POOR_MISFIT = 0.25, 0.35
 PATCHES = 9  # across a tag, for its local residual
 
 
@@ -27,7 +32,9 @@ def read_cells(track: Record, work: Record, side: int) -> tuple[float, float, in
     columns, rows, profiles = work.columns, work.rows, work.profiles
     half_u, half_v = half_widths(track.pose)
     for axis in range(2):
-        draw_profiles(work, side, axis, 0.0, math.sqrt(track.blur[axis]) / (half_v if axis else half_u), 0.0)
+        draw_profiles(
+            work, side, 0.0, axis, 0.0, math.sqrt(track.blur[axis]) / (half_v if axis else half_u), 0.0
+        )
     middle, energy, energy_v = side // 2 * CELL, zeros(), 0.0
     for column in range(0, columns, LANES):
         energy += load(profiles, middle + column) * load(profiles, middle + column)
@@ -58,24 +65,23 @@ def read_cells(track: Record, work: Record, side: int) -> tuple[float, float, in
 @kernel
 def is_in_view(track: Record, picture: Raster) -> bool:
     _, width, height = picture
-    left, top, right, bottom = bounds(track.pose, 1.0)
+    # In patchy light an edge is measured against the margin beside it, so that must be in view too.
+    reach = 1.0 + (1.5 * max(track.margin, 0.0) / track.side if track.lighting == PATCHY else 0.0)
+    left, top, right, bottom = bounds(track.pose, reach)
     return bool(left > -0.5 and top > -0.5 and right < width - 0.5 and bottom < height - 0.5)
 
 
 @kernel
-def _blur_cells(track: Record) -> float:
-    focus, streak = blur_axes(track)
-    return float((focus * (focus + streak)) ** 0.25 * track.side / sum(half_widths(track.pose)))
-
-
-@kernel
 def _mismatch(track: Record) -> float:
-    """The local residual, weighted up where a wrong pattern could also leave a small one.
+    """The local residual over a new tag's limit, which is lower where a wrong pattern could fit well.
 
     That is so under heavy blur, with few edges, and with a negative tone, which real cameras do not give.
+    Uneven light and spread ink, too, explain away part of any difference.
     """
-    hiding = math.sqrt(max(_blur_cells(track), 0.15)) * math.exp(-min(track.polarity * track.tone + 0.2, 0.0))
-    return float((track.local_residual + 0.01) * hiding * (20 / min(track.edges, 20)))
+    hiding = math.sqrt(max(blur_cells(track), 0.12)) * math.exp(-min(track.polarity * track.tone + 0.2, 0.0))
+    hiding *= (1.0 if track.lighting == EVEN else 1.4) * (1.0 + 2.0 * abs(track.ink))
+    limit = min(0.03 + 0.005 * track.spare_bits, 0.055 + 0.0018 * track.spare_bits, 0.085)
+    return float((track.local_residual + 0.01) * hiding * (20 / min(track.edges, 20)) / limit)
 
 
 @kernel
@@ -91,7 +97,7 @@ def _is_corroborated(track: Record, others: Records, count: int) -> bool:
             # A plain pattern has look-alikes, which must not inherit its place when it is covered.
             if other.missed and (as_clean or track.edges >= PLAIN_EDGES):
                 return True
-        elif as_clean:
+        elif as_clean and other.edges >= PLAIN_EDGES and other.lighting == track.lighting:
             as_sharp = track.blur[UU] + track.blur[VV] < 1.5 * (other.blur[UU] + other.blur[VV])
             if as_sharp and other.missed == 0 and other.checked_misfit > 0.0:
                 return True
@@ -99,40 +105,78 @@ def _is_corroborated(track: Record, others: Records, count: int) -> bool:
 
 
 @kernel
-def verify(track: Record, work: Record, book: Record, others: Records, count: int) -> bool:
-    """Leaves the tag's cells in `work.cells`."""
+def _is_legible(track: Record, rms_error: float, worst: float, flipped: int) -> bool:
+    strong = track.spare_bits > STRONG_CODE_BITS
+    if track.lighting == GLINT and track.glint_residual > (0.16 if strong else 0.09):
+        return False  # the spot has a cell's corners
+    if track.lighting == PATCHY and blur_cells(track) > PATCHY_BLUR_CELLS:
+        return False
+    if track.lighting != EVEN or abs(track.ink) > 0.05:
+        slack = (1.3 if strong else 1.0) * (1.25 if track.age > 1 else 1.0)
+        return bool(track.misfit < 0.28 * slack and rms_error < 0.08 * slack and worst < 0.26 * slack**2)
+    if strong:
+        return bool(track.misfit < 0.55 and rms_error < 0.18 and flipped <= 1)
+    return bool(track.misfit < 0.5 and rms_error < 0.14 and worst < 0.38)
+
+
+@kernel
+def verify(track: Record, work: Record) -> bool:
+    """Whether the residuals are small enough for a known tag. Leaves the tag's cells in `work.cells`."""
     track.local_residual, _, _, variance = read_cells(track, work, PATCHES)
     half_u, half_v = half_widths(track.pose)
     track.sigma_scale = math.sqrt(variance / sample_variance(track, half_u, half_v))
     rms_error, worst, flipped, _ = read_cells(track, work, track.side)
     track.checked_misfit = track.misfit
-    if book.spare_bits > STRONG_CODE_BITS:
-        legible, limit = track.misfit < 0.55 and rms_error < 0.18 and flipped <= 1, 0.085
-    else:
-        legible, limit = track.misfit < 0.5 and rms_error < 0.14 and worst < 0.38, 0.07
-    mismatch = _mismatch(track) / limit
-    if not legible or mismatch > KNOWN_TAG_ALLOWANCE:
+    track.mismatch = _mismatch(track) if _is_legible(track, rms_error, worst, flipped) else math.inf
+    return bool(track.mismatch < KNOWN_TAG_ALLOWANCE)
+
+
+@kernel
+def is_convincing(track: Record, others: Records, count: int, limit: float) -> bool:
+    """Whether a verified pattern is enough for a new tag, by itself or with the tags seen before it."""
+    blur, cautious = blur_cells(track), track.caution > 1.0
+    # Light that dims the cells but nowhere the margin is more likely a letter's thin strokes.
+    if track.lighting == PATCHY and track.edges <= SIMPLE_EDGES and track.inner_evenness < 0.75:
         return False
-    if mismatch < 1.0 or track.age > 0:
+    mismatch = track.mismatch * (track.caution if track.edges < INTRICATE_EDGES else 1.0)
+    too_blurred = blur > (0.42 if cautious else 0.6) and track.edges < INTRICATE_EDGES
+    # Bars and blocks are everywhere, and among all dictionaries some code is each of them.
+    too_plain = cautious and track.edges <= PLAIN_EDGES and track.side > 6
+    if mismatch < limit and not (too_blurred or too_plain):
         return True
     # A blurred plain pattern cannot be told from a keyboard's letter, so corroboration is not enough.
-    if track.edges < PLAIN_EDGES and _blur_cells(track) > SHAPELESS_BLUR_CELLS:
+    if mismatch > KNOWN_TAG_ALLOWANCE or (track.edges < PLAIN_EDGES and blur > SHAPELESS_BLUR_CELLS):
         return False
     return _is_corroborated(track, others, count)
 
 
 @kernel
-def confirm(picture: Raster, tracks: Records, index: int, work: Record, book: Record, patch: Bytes) -> bool:
+def confirm(picture: Raster, tracks: Records, index: int, work: Record, patch: Bytes) -> bool:
     """Verifies a finely fitted track, and corrects it if it is partly covered. Overwrites the next track."""
     track, other = tracks[index], tracks[index + 1]
     as_clean_as_before = track.age < 2 or track.misfit < 1.5 * track.checked_misfit
-    if not verify(track, work, book, tracks, 0):
+    verified = verify(track, work)
+    # A shadow's edge on the tag pulls an even fit aside well before it fails.
+    if track.lighting == EVEN and track.misfit > SHADOWED_MISFIT and blur_cells(track) < PATCHY_BLUR_CELLS:
+        tracks[index + 1] = track
+        relight(other, PATCHY)
+        # One step measures the evenness.
+        poor = not verified or track.misfit > POOR_MISFIT
+        fitted = poor or (align(picture, other, work, patch, 1, FINE) and other.evenness < UNEVEN)
+        fitted = fitted and align(picture, other, work, patch, 8, FINE) and verify(other, work)
+        better = other.evenness < UNEVEN or other.misfit < 0.5 * track.misfit
+        if fitted and better and is_in_view(other, picture):
+            tracks[index], verified = other, True
+        elif verified:
+            set_track_grid(track, work)
+    if not verified:
         return False
     tracks[index + 1] = track
     verdict = check_occlusion(picture, track, other, work, patch)
     if verdict != COVERED:
         return verdict == CLEAR or (verdict == UNSURE and as_clean_as_before)
-    verified = verify(other, work, book, tracks, 0)
+    # A new tag in patchy light that also seems covered has more likely been fitted to a shadow's edge.
+    verified = verify(other, work) and (other.lighting != PATCHY or other.age > 1)
     other.checked_misfit = 0.0  # so that it is checked again in the next frame
     tracks[index] = other
     return verified

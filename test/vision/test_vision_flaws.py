@@ -1,0 +1,116 @@
+"""Tags in poor light, badly printed, or in interlaced video."""
+
+import json
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from tag_pictures import corner_error, stage
+
+from aprilcam.model.artwork import dictionary_cells
+from aprilcam.sim.scripts import circling
+from aprilcam.sim.sheets import FLAWS, draw_sheet
+from aprilcam.sim.things import SimTag, tagged_robot
+from aprilcam.vision import Tracker
+from support import clutter, peers
+from support.scenes import film
+from support.scoring import measure
+
+
+def read(path, dictionaries=None):
+    return Tracker(dictionaries).update(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), 0.0)
+
+
+def errors_on(sheet, dictionary, tracker):
+    found = tracker.update(sheet.gray, 0.0)
+    assert set(found.dictionaries) <= {dictionary}
+    rows = zip(found.numbers, found.corners, strict=True)
+    return [corner_error(corners, sheet.corners[number]) for number, corners in rows]
+
+
+@pytest.mark.parametrize("dictionary", ["4x4_50", "36h11"])
+@pytest.mark.parametrize("flaw", FLAWS)
+def test_flawed_tags_are_read_and_placed(flaw, dictionary):
+    sheets = [draw_sheet(flaw, dictionary, seed) for seed in (7001, 7002)]
+    errors = [error for sheet in sheets for error in errors_on(sheet, dictionary, Tracker())]
+    assert len(errors) >= (21 if flaw == "glint" else 23)
+    assert np.median(errors) < 0.35
+    assert max(errors) < 2
+
+
+@pytest.mark.parametrize("dictionary", ["36h11:inverted", "standard41h12", "36h11:border2"])
+def test_a_shadow_does_not_hide_other_kinds(dictionary):
+    sheet = draw_sheet("shadow-edge", dictionary, 7003, sides_px=(64, 90))
+    assert len(errors_on(sheet, dictionary, Tracker([dictionary]))) >= 10
+
+
+@pytest.mark.parametrize("flaw", ["none", "glint", "stripes", "shadow-edge", "ink-spread"])
+def test_a_flaw_does_not_turn_an_unlisted_code_into_an_id(flaw):
+    sheet = draw_sheet(flaw, "4x4_1000", 7004)
+    assert set(Tracker().update(sheet.gray, 0.0).numbers) <= set(sheet.corners)
+
+
+def test_a_code_one_cell_from_an_id_is_not_taken_for_a_glint():
+    cells = np.array(dictionary_cells("4x4_50")[:24])
+    for tag in cells:
+        row, column = np.argwhere(tag[1:-1, 1:-1] == 0)[0] + 1
+        tag[row, column] = 1
+    sheet = np.hstack([np.pad(tag, 2, constant_values=1) for tag in cells]).repeat(6, 0).repeat(6, 1)
+    assert Tracker().update(cv2.GaussianBlur(25 + 190 * sheet, (0, 0), 0.8), 0.0).ids == []
+
+
+@pytest.mark.parametrize("gamma", [1.0, 2.2])
+def test_robots_are_followed_through_sunlit_stripes(gamma):
+    robots = [
+        tagged_robot(9 + index, family, script=circling((x, 0), 8.5, 60))
+        for index, (family, x) in enumerate([("apriltag", -18), ("aruco", 18)])
+    ]
+    score = measure(peers.aprilcam(), film(stage(robots, stripes=5, gamma=gamma), 40))
+    assert score.recall > 0.95
+    assert score.false == 0
+    assert score.error_px < 0.3
+
+
+def test_a_moving_tag_in_interlaced_video_is_placed_between_its_fields():
+    renderer = stage([tagged_robot(4, size_cm=6, script=circling((0, 0), 14, 60))], [], [SimTag("aruco", 2)])
+    renderer.imaging, tracker = replace(renderer.imaging, exposure_s=0.002), Tracker()
+    for frame in range(8):
+        fields = []
+        for time_s in (frame / 30, frame / 30 + 1 / 60):
+            renderer.world.advance_to(time_s)
+            fields.append(renderer.gray().copy())
+        woven = np.where(np.arange(len(fields[0]))[:, None] % 2, fields[1], fields[0])
+        found, apart = tracker.update(woven, frame / 30), [Tracker().update(gray, 0.0) for gray in fields]
+        assert sorted(found.ids) == [("apriltag", 4), ("aruco", 2)]
+        moving = [each.centres[each.ids.index(("apriltag", 4))] for each in (found, *apart)]
+        assert np.hypot(*(moving[0] - (moving[1] + moving[2]) / 2)) < 0.4
+
+
+def test_symbols_give_no_id_under_auto():
+    for seed in range(4):
+        table = clutter.littered(
+            np.full((480, 640), 150, np.uint8), np.random.default_rng(seed), 60, (16, 110), clutter.SYMBOLS
+        )
+        assert Tracker("auto").update(cv2.GaussianBlur(table, (0, 0), 0.7), 0.0).ids == []
+
+
+def test_the_drawn_samples(samples):
+    for name, numbers in json.loads((samples / "drawn" / "expected.json").read_text()).items():
+        if name.endswith(".jpg"):
+            found = read(samples / "drawn" / name, "auto")
+            assert set(found.numbers) <= set(numbers), name
+            assert len(found) >= 11, name
+
+
+@pytest.mark.parametrize(
+    ("name", "dictionary", "numbers"),
+    [
+        ("large-5x5-403.jpg", "5x5_1000", [403]),
+        ("kalibr-grid.jpg", "36h11:border2", range(36)),
+        ("grid-on-screen.jpg", "36h11", range(1, 41)),
+    ],
+)
+def test_real_photos_under_auto(samples, name, dictionary, numbers):
+    found = read(samples / "photos" / name, "auto")
+    assert (sorted(found.numbers), set(found.dictionaries)) == (list(numbers), {dictionary})
