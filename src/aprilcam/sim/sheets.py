@@ -103,7 +103,9 @@ def draw_sheet(flaw: str, dictionary: str, seed: int, sides_px: tuple[float, flo
         centre = complex(*rng.uniform(-4, 4, 2) + PANEL_PX / 2)
         cell = complex(rng.uniform(*sides_px) / len(cells) * np.exp(2j * np.pi * rng.random()))
         grid = (places + 1j * places[:, None] - centre) / cell
-        levels = FLAWS[flaw](_Panel(rng, grid.real, grid.imag, cells, abs(cell)))
+        levels = FLAWS[flaw](
+            _Panel(rng, grid.real.astype(np.float32), grid.imag.astype(np.float32), cells, abs(cell))
+        )
         panel = cv2.resize(levels, (PANEL_PX, PANEL_PX), interpolation=cv2.INTER_AREA)
         # The lens blurs each field of an interlaced picture by itself, so it cannot mix their rows.
         panels.append(cv2.GaussianBlur(panel, (5, 1 if flaw == "interlaced" else 5), rng.uniform(0.5, 0.9)))

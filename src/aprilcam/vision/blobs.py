@@ -108,7 +108,7 @@ def _root(runs: Records, run: int) -> int:
 
 
 @kernel
-def _edges_before(words: Records, x: int) -> int:
+def _edges_before(words: Records, x: int | np.uint32) -> int:
     word = words[x >> 6]
     return int(word.before + count_bits(word.edges & ((1 << (x & 63)) - 1)))
 

@@ -26,7 +26,8 @@ VOTE_MEMORY = 200  # patterns
 
 def every_dictionary() -> list[Dictionary]:
     """The likeliest first: unmirrored before mirrored of the same size, small before large."""
-    kinds = [Dictionary(*fields) for fields in product(CODE_NAMES, *[(False, True)] * 3)]
+    forms = list(product((False, True), repeat=3))
+    kinds = [Dictionary(codes, *form) for codes in CODE_NAMES for form in forms]
     kinds = [kind for kind in kinds if not (kind.codes == STANDARD and kind.border2)]
     return sorted(
         kinds, key=lambda kind: (kind.size + 100 * (kind.codes == "16h5")) * (1 + 7 * kind.mirrored)
@@ -49,7 +50,7 @@ def _keys(cells: Cells) -> tuple[Integers, Integers]:
     weights = 1 << np.arange(free.sum(), dtype=np.int64)
     keys = np.array([np.rot90(cells, turn, axes=(1, 2))[:, free] @ weights for turn in range(4)])
     _, firsts, groups = np.unique(keys.min(axis=0), return_index=True, return_inverse=True)
-    return firsts[groups], (keys == keys[0, firsts[groups]]).argmax(axis=0)
+    return firsts[groups].astype(np.int32), (keys == keys[0, firsts[groups]]).argmax(axis=0)
 
 
 def _caution(border2: bool, negative: bool) -> float:

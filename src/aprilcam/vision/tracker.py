@@ -89,6 +89,7 @@ class Tracker:
                 raise InvalidArgument(f"no tag family {family!r}; there are: {listing(FAMILIES)}")
         owners, auto = _owners(dictionaries or {}), dictionaries == AUTO
         # Under "auto" a pattern's id is known only after the election.
+        self._allowed_ids: AllowedIds
         early, self._allowed_ids = ({}, allowed_ids or {}) if auto else (allowed_ids or {}, {})
         groups = [{k: f for k, f in owners.items() if is_negative(k) == side} for side in (False, True)]
         self._readers = [_Reader(group, early, auto) for group in groups if group]

@@ -13,6 +13,7 @@ from aprilcam.vision.simd import LANES, load, load_one, store, total, zeros
 from aprilcam.vision.state import MAX_GRID, UU, VV, Bytes, Raster, Record, Records
 
 STRONG_CODE_BITS = 16.0  # a dictionary with more spare bits is seldom matched by chance
+CLOSE_MISMATCH = 0.7
 KNOWN_TAG_ALLOWANCE = 1.9  # times the mismatch limit, for a tag that is tracked or corroborated
 PLAIN_EDGES = 12  # a pattern with fewer edges resembles everyday shapes
 SIMPLE_EDGES = 16  # and with this many, letters
@@ -175,8 +176,11 @@ def confirm(picture: Raster, tracks: Records, index: int, work: Record, patch: B
     verdict = check_occlusion(picture, track, other, work, patch)
     if verdict != COVERED:
         return verdict == CLEAR or (verdict == UNSURE and as_clean_as_before)
-    # A new tag in patchy light that also seems covered has more likely been fitted to a shadow's edge.
-    verified = verify(other, work) and (other.lighting != PATCHY or other.age > 1)
+    # A new tag in patchy light that also seems covered has more likely been fitted to a shadow's edge,
+    # unless it matches closely.
+    verified = verify(other, work) and (
+        other.lighting != PATCHY or other.age > 1 or other.mismatch < CLOSE_MISMATCH
+    )
     other.checked_misfit = 0.0  # so that it is checked again in the next frame
     tracks[index] = other
     return verified
