@@ -2,7 +2,7 @@
 
 import math
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.drawing import blur_axes, blur_cells, draw
 from aprilcam.vision.equations import compare, invert, solve
 from aprilcam.vision.homography import compose, half_widths, is_plausible

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.simd import (
     BYTE_LANES,
     bits_below,

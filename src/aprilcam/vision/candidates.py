@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from aprilcam.model.compiling import entry_kernel, kernel
 from aprilcam.vision.blobs import (
     APRON,
     BAND,
@@ -13,7 +14,6 @@ from aprilcam.vision.blobs import (
     pitch_of,
     set_thresholds,
 )
-from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.homography import axes, half_widths, is_plausible, set_from_corners
 from aprilcam.vision.outlines import convex_hull, fit_quad
 from aprilcam.vision.sampling import halve, interpolate

@@ -1,6 +1,6 @@
 """Notices which tiles of the picture have changed, from one row in four."""
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.simd import (
     LANES,
     copy_pixels,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.simd import LANES, greater, highest, is_below, load, load_one, ramp, zeros
 from aprilcam.vision.state import MAX_BITS, MAX_SIDE, Bytes, Floats, Record, Records
 

@@ -6,7 +6,7 @@ derivatives come out of the same sums, so they are exact.
 
 import math
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.homography import half_widths
 from aprilcam.vision.simd import LANES, Vector, greater, lesser, load, load_one, ramp, store, zeros
 from aprilcam.vision.state import LAYERS, MAX_GRID, MAX_LINES, UU, UV, VV, Record, V

@@ -2,7 +2,7 @@
 
 import math
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.drawing import BY_U, BY_UU, BY_UV, BY_V, BY_VV, DARK, WITHIN
 from aprilcam.vision.simd import (
     LANES,

@@ -2,8 +2,8 @@
 
 import math
 
+from aprilcam.model.compiling import entry_kernel, kernel
 from aprilcam.vision.alignment import FINE, align
-from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.drawing import blur_cells
 from aprilcam.vision.homography import axes, half_widths, move, project, slide, to_tag
 from aprilcam.vision.identification import is_taken

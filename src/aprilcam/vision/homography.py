@@ -2,7 +2,7 @@
 
 import math
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.state import W_U, W_V, Doubles, Raster, X, Y
 
 Step = tuple[float, float, float, float, float, float, float, float]

@@ -2,9 +2,9 @@
 
 import math
 
+from aprilcam.model.compiling import entry_kernel, kernel
 from aprilcam.vision.alignment import COARSE, FINE, align
 from aprilcam.vision.codebook import best_code, set_pattern
-from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.homography import axes, compose, half_widths, move, to_tag
 from aprilcam.vision.lens import observe_bend
 from aprilcam.vision.lighting import EVEN, GLINT

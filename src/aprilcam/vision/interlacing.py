@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from aprilcam.vision.compiling import entry_kernel
+from aprilcam.model.compiling import entry_kernel
 from aprilcam.vision.simd import BYTE_LANES, bits_below, count_bits, greater, lesser, load
 from aprilcam.vision.state import Bytes, Raster, Records
 

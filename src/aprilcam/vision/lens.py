@@ -5,7 +5,7 @@ inner edges say they are. One small tag barely shows that, but radial distortion
 area times its offset from the middle of the picture times a curvature that varies slowly with that offset.
 """
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.homography import half_widths, to_tag
 from aprilcam.vision.state import BEND_U, ROW, Raster, Record, X, Y
 

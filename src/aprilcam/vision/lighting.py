@@ -7,7 +7,7 @@ wrong cell still leaves a residual.
 
 import math
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.drawing import DARK
 from aprilcam.vision.simd import (
     LANES,

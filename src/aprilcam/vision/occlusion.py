@@ -6,8 +6,8 @@ the outline before the inner edges, so these are fitted alone and the two fits c
 
 import math
 
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.alignment import INNER, MASKED, align
-from aprilcam.vision.compiling import kernel
 from aprilcam.vision.homography import corner, half_widths
 from aprilcam.vision.state import UU, VV, Bytes, Doubles, Raster, Record, U, V, X, Y
 

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.state import Doubles, Integers, Records
 
 SMALLEST_AREA = 45.0

@@ -5,6 +5,7 @@ a tag is searched whole when only its last corner was uncovered. Every seed is s
 late: a tile is skipped for that long after a search.
 """
 
+from aprilcam.model.compiling import entry_kernel, kernel
 from aprilcam.vision.blobs import DEEP_SHADE, LIGHT, MIDDLE, NEAR_BLACK, NEAR_WHITE
 from aprilcam.vision.changes import (
     TILE,
@@ -16,7 +17,6 @@ from aprilcam.vision.changes import (
     remember,
     tile_start,
 )
-from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.homography import bounds, half_widths
 from aprilcam.vision.state import Bytes, Integers, Raster, Record, Records
 from aprilcam.vision.tiles import Box, grow, mark_tag, padded_box

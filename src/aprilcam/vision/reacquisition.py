@@ -2,8 +2,8 @@
 
 import math
 
+from aprilcam.model.compiling import entry_kernel, kernel
 from aprilcam.vision.alignment import COARSE, align
-from aprilcam.vision.compiling import entry_kernel, kernel
 from aprilcam.vision.drawing import blur_axes
 from aprilcam.vision.following import COASTING_FRAMES, predict
 from aprilcam.vision.homography import axes, half_widths, move, slide, to_tag

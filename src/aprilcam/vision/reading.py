@@ -2,9 +2,9 @@
 
 import math
 
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.candidates import read_points, read_ring
 from aprilcam.vision.codebook import best_code, spare_bits
-from aprilcam.vision.compiling import kernel
 from aprilcam.vision.lighting import EVEN, GLINT, PATCHY
 from aprilcam.vision.simd import (
     LANES,

@@ -2,7 +2,7 @@
 
 import math
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.drawing import draw
 from aprilcam.vision.homography import half_widths, is_plausible, move
 from aprilcam.vision.sampling import sample, set_grid

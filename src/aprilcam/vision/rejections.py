@@ -1,6 +1,6 @@
 """Remembers the fits that plainly failed, so that a square which is no tag is not fitted again and again."""
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.homography import half_widths
 from aprilcam.vision.state import REJECTIONS, Doubles, Record, Records, X, Y
 

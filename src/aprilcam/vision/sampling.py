@@ -2,7 +2,7 @@
 
 import math
 
-from aprilcam.vision.compiling import kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.homography import axes, bounds, half_widths
 from aprilcam.vision.simd import (
     LANES,

@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from aprilcam.vision.compiling import emit_address, emit_cast, emit_tuple
+from aprilcam.model.compiling import emit_address, emit_cast, emit_tuple
 
 LANES = 16
 BYTE_LANES = 64

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.changes import TILE, extremes, tile_start
-from aprilcam.vision.compiling import kernel
 from aprilcam.vision.homography import half_widths, to_tag
 from aprilcam.vision.state import TURN, Integers, Raster, Record, Records, U, X, Y
 

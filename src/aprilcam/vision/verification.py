@@ -2,8 +2,8 @@
 
 import math
 
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.alignment import FINE, align, sample_variance
-from aprilcam.vision.compiling import kernel
 from aprilcam.vision.drawing import CELL, V_AXIS, blur_cells, draw_profiles
 from aprilcam.vision.homography import bounds, half_widths
 from aprilcam.vision.lighting import EVEN, GLINT, PATCHY, PATCHY_BLUR_CELLS, UNEVEN, relight

@@ -3,7 +3,7 @@
 import math
 
 from aprilcam.geometry.plane import Reals
-from aprilcam.poses.free.kernels.compiling import kernel
+from aprilcam.model.compiling import kernel
 
 Vector = tuple[float, float, float]
 Matrix = tuple[Vector, Vector, Vector]  # rows

@@ -2,6 +2,7 @@
 
 import math
 
+from aprilcam.model.compiling import kernel
 from aprilcam.poses.free.kernels.algebra import (
     Matrix,
     Vector,
@@ -15,7 +16,6 @@ from aprilcam.poses.free.kernels.algebra import (
     turned_matrix,
     vector,
 )
-from aprilcam.poses.free.kernels.compiling import kernel
 from aprilcam.poses.free.kernels.sighting import camera_error, linearise
 from aprilcam.poses.free.state import (
     ACCELERATION,

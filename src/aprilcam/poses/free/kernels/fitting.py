@@ -1,6 +1,7 @@
 """A pose from one round's sightings alone, with the motion during the readout taken as known."""
 
 from aprilcam.geometry.plane import Reals
+from aprilcam.model.compiling import kernel
 from aprilcam.poses.free.kernels.algebra import (
     Matrix,
     Vector,
@@ -13,7 +14,6 @@ from aprilcam.poses.free.kernels.algebra import (
     turned_matrix,
     vector,
 )
-from aprilcam.poses.free.kernels.compiling import kernel
 from aprilcam.poses.free.kernels.sighting import linearise
 from aprilcam.poses.free.state import COLUMNS, MOST_TERMS, RESIDUAL, Record, Records
 

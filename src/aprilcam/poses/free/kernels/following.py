@@ -2,6 +2,7 @@
 
 import math
 
+from aprilcam.model.compiling import kernel
 from aprilcam.poses.free.kernels import filtering, noise
 from aprilcam.poses.free.kernels.algebra import (
     Vector,
@@ -13,7 +14,7 @@ from aprilcam.poses.free.kernels.algebra import (
     turn_between,
     vector,
 )
-from aprilcam.poses.free.kernels.compiling import entry_kernel, kernel
+from aprilcam.poses.free.kernels.compiling import estimator_kernel
 from aprilcam.poses.free.kernels.fitting import fit_pose
 from aprilcam.poses.free.kernels.reporting import hedge, report
 from aprilcam.poses.free.kernels.sighting import area, edges, line_of_sight, mirrored, rough_pose
@@ -34,7 +35,7 @@ _MOST_LOG_ODDS = 40.0
 _ODDS_KEPT = 0.92
 
 
-@entry_kernel
+@estimator_kernel
 def follow(
     bodies: Records,
     sightings: Records,

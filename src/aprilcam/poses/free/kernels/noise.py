@@ -2,8 +2,8 @@
 
 import math
 
+from aprilcam.model.compiling import kernel
 from aprilcam.poses.free.kernels.algebra import dot, matrix, moved, vector
-from aprilcam.poses.free.kernels.compiling import kernel
 from aprilcam.poses.free.kernels.sighting import area, linearise, mean_delay, stretch_per_speed
 from aprilcam.poses.free.state import ACCELERATION, READOUT, RESIDUAL, Record, Records
 

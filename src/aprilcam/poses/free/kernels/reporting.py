@@ -1,5 +1,6 @@
 """A body's filter as its published pose, with the errors that no filter averages away."""
 
+from aprilcam.model.compiling import kernel
 from aprilcam.poses.free.kernels.algebra import (
     Vector,
     dot,
@@ -12,7 +13,6 @@ from aprilcam.poses.free.kernels.algebra import (
     turned_matrix,
     vector,
 )
-from aprilcam.poses.free.kernels.compiling import kernel
 from aprilcam.poses.free.kernels.sighting import area, camera_error, stretch_per_speed
 from aprilcam.poses.free.state import MOTION_TERMS, READOUT, TURN, VELOCITY, Record
 

@@ -3,6 +3,7 @@
 import math
 
 from aprilcam.geometry.plane import Reals
+from aprilcam.model.compiling import kernel
 from aprilcam.poses.free.kernels.algebra import (
     Matrix,
     Vector,
@@ -20,7 +21,6 @@ from aprilcam.poses.free.kernels.algebra import (
     unit,
     vector,
 )
-from aprilcam.poses.free.kernels.compiling import kernel
 from aprilcam.poses.free.state import CLOCK, COLUMNS, READOUT, RESIDUAL, Record, Records
 
 _NEAREST_CM = 0.1

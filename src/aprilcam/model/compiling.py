@@ -1,10 +1,11 @@
-"""How pixel kernels are compiled and cached.
+"""How kernels are compiled and cached.
 
 Every use of numba's undocumented options and internals is here, so that an upgrade has one file to check.
 """
 
+import inspect
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -24,23 +25,22 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
 }
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_BUILD = f"{zlib.crc32(_SOURCES):08x}{'checked' if vars(numba.config)['BOUNDSCHECK'] else ''}"
-
 
 def kernel(function: Function) -> Function:
     """Callable from other kernels only, and cached as part of them."""
     return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
-def entry_kernel(function: Function) -> Function:
+def entry_kernel(function: Function, also: Sequence[Path] = (), nogil: bool = True) -> Function:
     """Callable from Python.
 
-    Numba keys its cache on the function's own file and name. The name gets a checksum of the package, so that
-    editing a callee or switching on bounds checks also recompiles.
+    Numba keys its cache on the function's own file and name. The name gets a checksum of its folder and of
+    `also`, so that editing a callee or switching on bounds checks also recompiles.
     """
-    function.__qualname__ += f"_{_BUILD}"
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    sources = [*sorted(Path(inspect.getfile(function)).parent.glob("*.py")), Path(__file__), *also]
+    checked = "checked" if vars(numba.config)["BOUNDSCHECK"] else ""
+    function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}{checked}"
+    return cast(Function, numba.njit(cache=True, **_OPTIONS | {"nogil": nogil})(function))
 
 
 def emit_cast(context: Any, builder: Any, value: Any, source_type: Any, target_type: Any) -> Any:

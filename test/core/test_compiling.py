@@ -7,8 +7,8 @@ import numba
 import numpy as np
 import pytest
 
-from aprilcam.vision import compiling, simd
-from aprilcam.vision.compiling import entry_kernel, kernel
+from aprilcam.model import compiling, simd
+from aprilcam.model.compiling import entry_kernel, kernel
 
 
 def test_numba_internals_are_used_in_one_module():
