@@ -41,7 +41,7 @@ endif()
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
   file(GLOB areas LIST_DIRECTORIES true RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/test" test/[a-z]*)
-  list(FILTER areas EXCLUDE REGEX "\\.")
+  list(FILTER areas EXCLUDE REGEX "\\.|^support$")
   foreach(area IN LISTS areas)
     # The tests start many processes, which are slow without cached bytecode.
     ament_add_pytest_test(${area} test/${area}

@@ -7,8 +7,9 @@ import numba
 import numpy as np
 import pytest
 
-from aprilcam.model import compiling, simd
+from aprilcam.model import compiling
 from aprilcam.model.compiling import entry_kernel, kernel
+from aprilcam.vision import simd
 
 
 def test_numba_internals_are_used_in_one_module():
