@@ -47,6 +47,8 @@ if(BUILD_TESTING)
     ament_add_pytest_test(${area} test/${area}
       TIMEOUT 900 ENV PYTHONDONTWRITEBYTECODE= WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   endforeach()
+  # The longest start first, so that none is left running alone at the end.
+  set_tests_properties(web bringup PROPERTIES COST 1000)
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -64,8 +64,9 @@ def drawings(sim_daemon):
 
 def draw(tab, at, tool, points, name=None, done=True):
     tab.tap(f"button[data-tool={tool}]")
-    for point in points:
+    for count, point in enumerate(points, 1):
         tab.touch([at(*point)])
+        eventually(lambda count=count: len(tab.each("#draft circle", "1")) == count, every=0.1)
     if name:
         tab.type("#draft-name", name)
     if done:
