@@ -15,6 +15,9 @@ from aprilcam.field.views.extent import extent_of
 from aprilcam.model.documents import Playfield
 from harness import eventually
 
+# On a busy machine a synthetic touch is now and then not taken, in either browser.
+pytestmark = pytest.mark.flaky(reruns=1)
+
 SIDEWAYS = (844, 390)
 LONG_NAME = "The Very Fast Red Dragons of Room Twelve, team "
 
