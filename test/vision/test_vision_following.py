@@ -152,6 +152,12 @@ def test_random_clutter_hands_and_removals():
     assert max(outcome.delays) <= 3
 
 
+def test_a_real_tag_nearby_does_not_vouch_for_a_key_that_resembles_aruco_17():
+    outcome = Outcome()
+    outcome.watch(film(episode(752701, 100 / 30), 100))
+    assert outcome.ghosts == 0
+
+
 def test_a_bumped_camera_loses_nothing():
     renderer = stage(tags=MARKERS)
     frames = watch(renderer, 6)

@@ -15,6 +15,7 @@ from aprilcam.vision.state import MAX_GRID, UU, VV, Bytes, Raster, Record, Recor
 STRONG_CODE_BITS = 16.0  # a dictionary with more spare bits is seldom matched by chance
 CLOSE_MISMATCH = 0.7
 KNOWN_TAG_ALLOWANCE = 1.9  # times the mismatch limit, for a tag that is tracked or corroborated
+PLAIN_TAG_ALLOWANCE = 1.4  # the same for a new plain pattern, which has look-alikes
 PLAIN_EDGES = 12  # a pattern with fewer edges resembles everyday shapes
 SIMPLE_EDGES = 16  # and with this many, letters
 INTRICATE_EDGES = 28  # and from this many, nothing
@@ -100,7 +101,8 @@ def _is_corroborated(track: Record, others: Records, count: int) -> bool:
                 return True
         elif as_clean and other.edges >= PLAIN_EDGES and other.lighting == track.lighting:
             as_sharp = track.blur[UU] + track.blur[VV] < 1.5 * (other.blur[UU] + other.blur[VV])
-            if as_sharp and other.missed == 0 and other.checked_misfit > 0.0:
+            plausible = track.edges >= PLAIN_EDGES or track.mismatch < PLAIN_TAG_ALLOWANCE
+            if plausible and as_sharp and other.missed == 0 and other.checked_misfit > 0.0:
                 return True
     return False
 
