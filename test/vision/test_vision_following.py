@@ -152,10 +152,11 @@ def test_random_clutter_hands_and_removals():
     assert max(outcome.delays) <= 3
 
 
-def test_a_real_tag_nearby_does_not_vouch_for_a_key_that_resembles_aruco_17():
+@pytest.mark.parametrize("seed", [752701, 729089])
+def test_no_real_tag_vouches_for_a_key_that_resembles_aruco_17(seed):
     outcome = Outcome()
-    outcome.watch(film(episode(752701, 100 / 30), 100))
-    assert outcome.ghosts == 0
+    outcome.watch(film(episode(seed, 100 / 30), 100))
+    assert (outcome.ghosts, outcome.misplaced) == (0, 0)
 
 
 def test_a_bumped_camera_loses_nothing():

@@ -101,8 +101,7 @@ def _is_corroborated(track: Record, others: Records, count: int) -> bool:
                 return True
         elif as_clean and other.edges >= PLAIN_EDGES and other.lighting == track.lighting:
             as_sharp = track.blur[UU] + track.blur[VV] < 1.5 * (other.blur[UU] + other.blur[VV])
-            plausible = track.edges >= PLAIN_EDGES or track.mismatch < PLAIN_TAG_ALLOWANCE
-            if plausible and as_sharp and other.missed == 0 and other.checked_misfit > 0.0:
+            if as_sharp and other.missed == 0 and other.checked_misfit > 0.0:
                 return True
     return False
 
@@ -147,8 +146,9 @@ def is_convincing(track: Record, others: Records, count: int, limit: float) -> b
     too_plain = cautious and track.edges <= PLAIN_EDGES and track.side > 6
     if mismatch < limit and not (too_blurred or too_plain):
         return True
-    # A blurred plain pattern cannot be told from a keyboard's letter, so corroboration is not enough.
-    if mismatch > KNOWN_TAG_ALLOWANCE or (track.edges < PLAIN_EDGES and blur > SHAPELESS_BLUR_CELLS):
+    # A blurred or ill-fitting plain pattern may be a keyboard's letter, so corroboration is not enough.
+    shapeless = track.edges < PLAIN_EDGES and (blur > SHAPELESS_BLUR_CELLS or mismatch > PLAIN_TAG_ALLOWANCE)
+    if mismatch > KNOWN_TAG_ALLOWANCE or shapeless:
         return False
     return _is_corroborated(track, others, count)
 
