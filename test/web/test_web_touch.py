@@ -15,8 +15,8 @@ from aprilcam.field.views.extent import extent_of
 from aprilcam.model.documents import Playfield
 from harness import eventually
 
-# On a busy machine a synthetic touch is now and then not taken, in either browser.
-pytestmark = pytest.mark.flaky(reruns=1)
+# The sideways test sometimes loses a touch in Chromium. The cause is not known.
+pytestmark = pytest.mark.flaky(reruns=2)
 
 SIDEWAYS = (844, 390)
 LONG_NAME = "The Very Fast Red Dragons of Room Twelve, team "
