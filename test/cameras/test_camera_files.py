@@ -10,6 +10,7 @@ import pytest
 import simplejpeg
 from camera_media import number_of, numbered, write_video
 from PIL import Image
+from pillow_heif import register_heif_opener
 
 from aprilcam.cameras import jpeg
 from aprilcam.cameras.frames import Picture
@@ -22,6 +23,8 @@ from aprilcam.model.sources import redact, source_kind
 
 CLEAN = numbered(2)
 TEXTURE = np.random.default_rng(0).integers(0, 255, (64, 96), np.uint8)
+
+register_heif_opener()  # for saving
 
 
 def assert_like_clean(gray):
@@ -38,7 +41,7 @@ def save_frames(folder, names):
 @pytest.mark.parametrize(
     "name_and_mode",
     ["a.JPG L", "é b.jpeg RGB", "a.jpg CMYK", "a.PNG RGBA", "a.png LA", "a.png P", "a.bmp RGB", "a.TIF L",
-     "a.webp RGB", "a.pgm L", "a.gif P", "50%d:x.png L"],
+     "a.webp RGB", "a.HEIC RGB", "a.heif L", "a.pgm L", "a.gif P", "50%d:x.png L"],
 )  # fmt: skip
 def test_pictures_of_every_kind_read_alike(tmp_path, name_and_mode):
     name, _, mode = name_and_mode.rpartition(" ")
@@ -56,7 +59,7 @@ def test_content_counts_and_not_the_name(tmp_path, name):
     assert frame.jpeg is None
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "heic"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_rotation_is_applied(tmp_path, suffix, orientation):
     stored = {1: CLEAN, 2: CLEAN[:, ::-1], 3: CLEAN[::-1, ::-1], 4: CLEAN[::-1], 5: CLEAN.T,
@@ -64,7 +67,7 @@ def test_exif_rotation_is_applied(tmp_path, suffix, orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
     path = tmp_path / f"a.{suffix}"
-    Image.fromarray(stored).save(path, exif=exif)
+    Image.fromarray(stored).save(path, exif=exif.tobytes())
     picture = load_picture(path)
     assert_like_clean(picture.gray)
     assert_like_clean(jpeg.decode(picture.as_jpeg(), "GRAY")[:, :, 0])
@@ -85,6 +88,15 @@ def test_transparency_is_white_paper(tmp_path):
     assert_like_clean(read_picture(tmp_path / "a.png"))
 
 
+def test_heic_is_read_by_a_program_that_has_not_asked_for_it(tmp_path):
+    Image.fromarray(TEXTURE).save(whole := tmp_path / "IMG_0001.HEIC", tile_size=64)
+    script = "import sys; from aprilcam.cameras.pictures import *; print(read_picture(sys.argv[1]).shape)"
+    assert subprocess.check_output([sys.executable, "-c", script, whole], text=True) == f"{TEXTURE.shape}\n"
+    os.truncate(whole, whole.stat().st_size // 2)
+    with pytest.raises(UnreadableSource, match=r"\A.*IMG_0001.HEIC: .*cut off.*\Z"):
+        read_picture(whole)
+
+
 def test_a_padded_jpeg_is_whole_and_a_cut_one_is_refused():
     data = jpeg.encode(TEXTURE)
     assert np.array_equal(jpeg.decode(data[:-2] + bytes(40) + data[-2:], "GRAY"), jpeg.decode(data, "GRAY"))
@@ -102,11 +114,13 @@ def test_webcam_jpegs_without_huffman_tables_are_read(sampling):
 
 
 def test_a_folder_is_in_natural_order_without_its_stray_files(tmp_path):
-    save_frames(tmp_path, ["frame1.png", "Frame2.JPG", "frame10.png", "frame011.jpeg"])
+    save_frames(tmp_path, ["frame1.png", "Frame2.JPG", "frame10.HEIC", "frame011.jpeg"])
     for stray in ("._frame1.png", "Thumbs.db", "notes.txt", ".DS_Store"):
         (tmp_path / stray).write_text("stray")
     (tmp_path / "old.png").mkdir()
-    recording = Recording(tmp_path, fps=10)
+    warnings = []
+    recording = Recording(tmp_path, 10, warnings.append)
+    assert warnings == [f"{tmp_path}: skipped what is not a picture: Thumbs.db, notes.txt, old.png"]
     for frames in (recording, recording.ahead()):
         assert [(number_of(frame), frame.stamp) for frame in frames] == [(n, n / 10) for n in range(4)]
     assert recording.length_hint == 4
@@ -194,7 +208,7 @@ def test_real_videos(samples):
     ("name", "content", "cause"),
     [("gone.jpg", None, "No such file"), ("a.jpg", b"", "empty"), ("a.png", b"<html>", "not a picture"),
      ("a.txt", b"some words\n" * 200, "no video"), ("a.mp4", bytes(5000), "never finished"),
-     ("a.HEIC", b"x", "export it as JPEG"), ("a.jpg", jpeg.encode(TEXTURE)[:-900], "cut off")],
+     ("a.HEIC", b"x", "not a picture"), ("a.jpg", jpeg.encode(TEXTURE)[:-900], "cut off")],
     ids=lambda value: value if isinstance(value, str) else "",
 )  # fmt: skip
 def test_what_cannot_be_read_gets_one_line_naming_it(tmp_path, name, content, cause):

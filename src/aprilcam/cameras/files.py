@@ -3,16 +3,21 @@
 import os
 import re
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from aprilcam.errors import UnreadableSource
+from aprilcam.model.text import on_one_line
 
 MAX_PIXELS = 80_000_000
 MAX_PICTURE_BYTES = 500_000_000
 MAX_PICTURES = 1_000_000
 PICTURE_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .bmp .tif .tiff .webp .avif .gif .jp2 .pgm .ppm .pbm .pnm".split()  # noqa: SIM905
+    ".jpg .jpeg .jpe .jfif .png .heic .heif .hif .bmp .tif .tiff .webp .avif .gif .jp2 "  # noqa: SIM905
+    ".pgm .ppm .pbm .pnm".split()
 )
+PICTURE_KINDS = "JPEG, PNG, HEIC, BMP, TIFF, WebP or PNM"
+_MOST_NAMED = 10
 
 
 def check_file(path: Path) -> int:
@@ -29,8 +34,6 @@ def check_file(path: Path) -> int:
         raise UnreadableSource(f"{path}: Permission denied")
     if status.st_size == 0:
         raise UnreadableSource(f"{path}: the file is empty")
-    if path.suffix.lower() in (".heic", ".heif"):
-        raise UnreadableSource(f"{path}: HEIC pictures cannot be read; export it as JPEG")
     return status.st_size
 
 
@@ -39,22 +42,32 @@ def check_size(width: int, height: int) -> None:
         raise UnreadableSource(f"{width}x{height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
 
 
-def pictures_in(folder: Path) -> list[str]:
-    """Their names, frame2 before frame10. Hidden files, other files and subfolders are passed over."""
-    names = []
+def pictures_in(folder: Path, warn: Callable[[str], None] = lambda _: None) -> list[str]:
+    """Their names, frame2 before frame10. Whatever else is there, and not hidden, is named to `warn`."""
+    names: list[str] = []
+    others: list[str] = []
     try:
         with os.scandir(folder) as entries:
             for entry in entries:
-                suffix = os.path.splitext(entry.name)[1].lower()
-                if suffix in PICTURE_SUFFIXES and not entry.name.startswith(".") and entry.is_file():
-                    names.append(entry.name)
+                if entry.name.startswith("."):
+                    continue
+                is_picture = os.path.splitext(entry.name)[1].lower() in PICTURE_SUFFIXES and entry.is_file()
+                (names if is_picture else others).append(entry.name)
                 if len(names) > MAX_PICTURES:
                     raise UnreadableSource(f"{folder}: it holds over the limit of {MAX_PICTURES:,} pictures")
     except OSError as error:
         raise UnreadableSource(f"{folder}: {error.strerror}") from error
     if not names:
-        raise UnreadableSource(f"{folder}: the folder holds no pictures (JPEG, PNG, BMP, TIFF, WebP or PNM)")
+        only = f", only {_first_few(others)}" if others else ""
+        raise UnreadableSource(f"{folder}: the folder holds no pictures ({PICTURE_KINDS}){only}")
+    if others:
+        warn(f"{folder}: skipped what is not a picture: {_first_few(others)}")
     return sorted(names, key=_natural_order)
+
+
+def _first_few(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return on_one_line(", ".join(sorted(names)[:_MOST_NAMED])) + more
 
 
 def _natural_order(name: str) -> tuple[list[str | int | float], str]:

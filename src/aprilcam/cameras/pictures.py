@@ -10,7 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from aprilcam.cameras import jpeg
-from aprilcam.cameras.files import MAX_PICTURE_BYTES, MAX_PIXELS, check_file, check_size
+from aprilcam.cameras.files import MAX_PICTURE_BYTES, MAX_PIXELS, PICTURE_KINDS, check_file, check_size
 from aprilcam.cameras.frames import Picture, Pixels, eight_bits
 from aprilcam.errors import UnreadableSource
 
@@ -74,8 +74,11 @@ def _is_plain_jpeg(data: bytes) -> bool:
 def _opened(file: io.BufferedIOBase) -> Image.Image:
     try:
         image = Image.open(file, formats=_FORMATS)  # type: ignore[arg-type]
-    except KeyError as error:  # the last format, in a Pillow from before it
-        raise UnidentifiedImageError from error
+    except (UnidentifiedImageError, KeyError):  # KeyError: a Pillow from before AVIF
+        from pillow_heif import register_heif_opener  # late: its codecs cost every process time and memory
+
+        register_heif_opener()
+        image = Image.open(file, formats=["HEIF"])  # type: ignore[arg-type]
     check_size(*image.size)
     return image
 
@@ -103,6 +106,7 @@ def _naming(name: Path | str) -> Iterator[None]:
     except Image.DecompressionBombError as error:
         raise UnreadableSource(f"{name}: it is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
-        raise UnreadableSource(f"{name}: it is not a picture (JPEG, PNG, BMP, TIFF, WebP or PNM)") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise UnreadableSource(f"{name}: the picture is cut off or damaged ({error})") from error
+        raise UnreadableSource(f"{name}: it is not a picture ({PICTURE_KINDS})") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        cause = " ".join(str(error).split())
+        raise UnreadableSource(f"{name}: the picture is cut off or damaged ({cause})") from error

@@ -39,7 +39,7 @@ class Recording:
         self._given_fps = fps
         self._warn = cache(warn)
         if os.path.isdir(self.path):
-            self.kind, self._names = "folder", pictures_in(self.path)
+            self.kind, self._names = "folder", pictures_in(self.path, self._warn)
             self.length_hint = len(self._names)
         elif _is_still(self.path):
             self.kind, self._picture = "picture", load_picture(self.path)
