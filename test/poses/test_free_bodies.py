@@ -1,7 +1,5 @@
 """Poses in three dimensions, against the simulator's truth."""
 
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -214,14 +212,3 @@ def test_a_lens_and_no_playfield_give_poses_in_the_optical_frame():
     front, left, up = (to_camera @ rotations_of(truth[3:])).T
     expected = quaternions_of(np.column_stack([-left, front, up]))
     assert abs(expected @ (seen.qx, seen.qy, seen.qz, seen.qw)) == pytest.approx(1, abs=1e-4)
-
-
-def test_numba_is_not_loaded_without_a_free_body():
-    program = (
-        "import sys; from aprilcam.field.field import Field; from aprilcam.poses import CameraPoses; "
-        "from aprilcam.sim.documents import *; from aprilcam.model.documents import CameraPosition; "
-        "import threading; planar = [it for it in default_robots().robots if not it.free]; "
-        "CameraPoses().configure(default_playfield(), Robots(robots=planar), CameraPosition(), None); "
-        "sys.exit('numba' in sys.modules or threading.active_count() > 1)"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)

@@ -1,4 +1,4 @@
-"""Loads the compiled estimator when a body first needs it. numba costs a process 100 MB and a second."""
+"""Loads the compiled estimator when a body first needs it."""
 
 import threading
 from collections.abc import Callable
