@@ -15,7 +15,7 @@ from aprilcam.model.documents import Playfield
 from aprilcam.model.measurements import Accuracy, CameraAccuracy, ErrorMap
 from aprilcam.model.tags import TagId
 from aprilcam.poses import PlacedFrame
-from aprilcam.poses.motion import PLACE, YAW
+from aprilcam.poses.kernels.common import PLACE, YAW
 from aprilcam.poses.tag_sizes import of_unknown_height
 
 _MAP_CELLS = 24  # along the longer side

@@ -20,7 +20,7 @@ from aprilcam.model.names import ros_name
 from aprilcam.model.tag_lists import parse_tags
 from aprilcam.model.tags import TagId
 from aprilcam.poses import PlacedFrame
-from aprilcam.poses.motion import PLACE, YAW
+from aprilcam.poses.kernels.common import PLACE, YAW
 
 
 @dataclass(frozen=True)

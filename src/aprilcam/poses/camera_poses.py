@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -19,20 +20,21 @@ from aprilcam.calibration.marker_watch import MarkerCheck
 from aprilcam.calibration.shape_learning import Glimpse, Learned
 from aprilcam.errors import InvalidArgument, NotCalibrated, listing
 from aprilcam.geometry.lens import Lens
-from aprilcam.geometry.plane import ImageSize, Indices, as_points
+from aprilcam.geometry.plane import ImageSize, Indices, Points, as_points
 from aprilcam.model.command import COMMAND
 from aprilcam.model.documents import CameraPosition, Mount, Playfield, Robots
 from aprilcam.model.records import Calibrated, ReferenceTag
 from aprilcam.model.tags import Detections
 from aprilcam.poses import mounts
-from aprilcam.poses.frames import PlacedFrame, pixel_centres
+from aprilcam.poses.frames import PlacedFrame
 from aprilcam.poses.free.camera_bodies import CameraBodies
+from aprilcam.poses.kernels.corners import find_centres
 from aprilcam.poses.lifting import LiftWatch
 from aprilcam.poses.motion import Motion
 from aprilcam.poses.placing import Placer
 from aprilcam.poses.robot_copies import RobotCopies
 from aprilcam.poses.robot_shapes import RobotShapes
-from aprilcam.poses.shutter import at_stamp
+from aprilcam.poses.shutter import carry_to_stamp
 from aprilcam.poses.slots import SlotAssigner
 from aprilcam.poses.tag_table import SPARE_SLOT, Lineup, TagTable
 
@@ -124,14 +126,14 @@ class CameraPoses:
             self._slot_assigner = SlotAssigner()
             calibrator.recheck()
         calibrator.collect()
+        stamp = float(stamp)
         received = stamp if received is None else received
         self._lags.append(received - stamp)
         with np.errstate(all="ignore"):
-            view_moved, detections = detections.view_moved, _well_formed(detections)
-            lineup, slot_count = self._tag_table.lineup(detections), self._tag_table.slot_count
-            corners, sigmas = as_points(detections.corners), np.fmax(detections.sigmas, _LEAST_SIGMA_PX)
-            centres = pixel_centres(corners)
-            slots = self._slot_assigner.slots(lineup, centres, stamp, slot_count)
+            view_moved, (detections, corners, centres) = detections.view_moved, _well_formed(detections)
+            lineup = self._tag_table.lineup(detections)
+            sigmas = np.fmax(detections.sigmas, _LEAST_SIGMA_PX, dtype=float)
+            slots = self._slot_assigner.slots(lineup, centres, stamp)
             rows, indices = self._markers(lineup, slots)
             check = samples.watch.observe(indices, corners[rows], centres[rows], sigmas[rows])
             if view_moved and not check.compared and self.calibration:
@@ -142,8 +144,9 @@ class CameraPoses:
                 self._lifts.forget_slots(self._copies.reassigned)
             rivals = frozenset(() if slots is lineup.slots else (slots == SPARE_SLOT).nonzero()[0].tolist())
             readout = samples.readout
-            delays = readout.delays(centres, image_size) if readout.rolling else None
-            shapes.flow.update(slots, corners, stamp if delays is None else stamp + delays, slot_count)
+            delays = readout.delays(centres, image_size).copy() if readout.rolling else None
+            times = np.full(len(slots), stamp, float) if delays is None else stamp + delays
+            shapes.flow.update(slots, corners, times, lineup.slot_count)
             rows, tags = shapes.level_tags(lineup, slots)
             # A copy or a lifted tag may not be at its mount's height.
             offered = 0 if self._latest and (self._latest.lineup.copies or self.lifted) else len(rows)
@@ -152,18 +155,20 @@ class CameraPoses:
             if calibration := calibrator.valid:
                 unsheared = corners
                 if delays is not None:
-                    unsheared = readout.unsheared(corners, shapes.flow.velocities(), image_size)
+                    unsheared = readout.unsheared(corners, shapes.flow.velocities, image_size)
                 view = samples.watch.drift.view if samples.watch.drift else View(calibration.camera)
                 bodies = self.bodies.in_world(lineup, slots, corners, sigmas, stamp, calibration, view)
                 placed = self._use(calibration).place(lineup, slots, unsheared, centres, sigmas, view)
-                placed = self._lifts.corrected(lineup, slots, rows, centres, placed, stamp)
+                self._lifts.correct(lineup, slots, rows, centres, placed, stamp)
                 if self.frames_seen % _FRAMES_BETWEEN_SIZE_CHECKS == 0:
                     self._note_wrong_sizes(self._lifts.wrong_sizes(lineup, placed))
                 if not np.isfinite(placed.covariances.sum()):
                     slots = np.where(np.isfinite(placed.covariances[:, 0, 0]), slots, SPARE_SLOT)
-                rates = self._motion.update(slots, placed.poses, placed.noise, stamp, slot_count, delays)
+                rates = self._motion.update(
+                    slots, placed.poses, placed.noise, stamp, times, lineup.slot_count
+                )
                 if readout.rolling or not readout.known:
-                    placed, rates = at_stamp(placed, rates, readout, centres, delays, image_size)
+                    carry_to_stamp(placed, rates, readout, centres, delays, image_size)
                 if rising := self._lifts.rising_rows:  # whose change of size would be learned as a lean
                     rows = np.setdiff1d(rows, rising)
                     tags = [lineup.tags[row] for row in rows.tolist()]
@@ -305,13 +310,12 @@ def _survey(playfield: Playfield | None) -> object:
     return playfield and (playfield.name, playfield.width_cm, playfield.height_cm, playfield.markers)
 
 
-def _well_formed(detections: Detections) -> Detections:
-    """Drops tags whose area is tiny, huge or not a number: another program may have sent them."""
-    corners = detections.corners
-    diagonals = as_points(corners[:, 2:] - corners[:, :2])
-    areas = np.abs((diagonals[:, 0] * diagonals[:, 1].conj()).imag)
-    if len(areas) == 0 or (areas.min() > 1 and areas.max() < 1e12):
-        return detections
-    rows = ((areas > 1) & (areas < 1e12)).nonzero()[0]
-    families = [detections.families[row] for row in rows.tolist()]
-    return Detections(families, detections.numbers[rows], corners[rows], detections.sigmas[rows])
+def _well_formed(detections: Detections) -> tuple[Detections, Points, Points]:
+    """With their corners and centres. Another program may have sent tags that have no area."""
+    corners = as_points(detections.corners)
+    centres, kept = np.empty(len(corners), np.complex128), np.empty(len(corners), bool)
+    if find_centres(corners, centres, kept):
+        return detections, corners, centres
+    families = list(compress(detections.families, kept))
+    rest = Detections(families, detections.numbers[kept], detections.corners[kept], detections.sigmas[kept])
+    return rest, corners[kept], centres[kept]

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Points
 from aprilcam.poses.frames import PlacedFrame
-from aprilcam.poses.placing import HIGHEST_LIFT
+from aprilcam.poses.kernels.placing import HIGHEST_LIFT
 from aprilcam.poses.tag_table import Lineup
 
 _SAME_SIZE = 0.03

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from aprilcam.geometry.plane import Flags, ImageSize, Indices, Points, as_pairs
+from aprilcam.geometry.plane import Flags, ImageSize, Indices, as_pairs
 from aprilcam.model.records import TagFrame
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.model.tags import Detections, TagId
@@ -159,12 +159,6 @@ def _world_fields(placed: Placed, rates: Rates, rows: Indices, sized: Flags) -> 
         else ({}, {})
         for place, yaw, sigma, square, size, raised, has_rates, velocity, turn_rate in columns
     ]
-
-
-def pixel_centres(corners: Points) -> Points:
-    """Near enough for watching and looking up, and cheaper than where the diagonals cross."""
-    centres: Points = corners.sum(axis=1) * 0.25
-    return centres
 
 
 def _frame_record(tags: list[Fields], stamp: float, now: float, index: int, stale: bool) -> TagFrame:

@@ -8,7 +8,7 @@ from aprilcam.geometry.plane import Flags, Indices, Points, Reals, as_pairs
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.poses.camera_poses import NOTABLE_SKEW_S
 from aprilcam.poses.frames import PlacedFrame
-from aprilcam.poses.motion import PLACE, YAW
+from aprilcam.poses.kernels.common import PLACE, YAW
 
 # A camera's weight fades out over this share of its picture, so that a handover makes no step.
 _FADING_BORDER = 0.15

@@ -12,7 +12,7 @@ from aprilcam.model.documents import Mount, Robots
 from aprilcam.model.records import ReferenceTag
 from aprilcam.model.tags import TagId
 from aprilcam.poses.frames import PlacedFrame
-from aprilcam.poses.placing import HIGHEST_LIFT
+from aprilcam.poses.kernels.placing import HIGHEST_LIFT
 
 
 def above_camera(

@@ -14,7 +14,7 @@ from aprilcam.poses.frames import FusedFrame, PlacedFrame
 from aprilcam.poses.free.fusion import BodyFusion, with_free
 from aprilcam.poses.fusion import Estimates, common_stamp, weights_and_ages
 from aprilcam.poses.handover import Handover
-from aprilcam.poses.motion import PLACE
+from aprilcam.poses.kernels.common import PLACE
 from aprilcam.poses.synchronizer import Round, Synchronizer
 from aprilcam.poses.tag_table import SPARE_SLOT
 from aprilcam.poses.time_offsets import TimeOffsets

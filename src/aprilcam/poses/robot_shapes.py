@@ -52,7 +52,7 @@ class RobotShapes:
                 known = set(before)
                 rows = rows[np.array([tag in known for tag in tags], bool)]
                 tags = [tag for tag in tags if tag in known]
-            samples.others.offer(tags, corners[rows], self.flow.velocities()[rows, 0])
+            samples.others.offer(tags, corners[rows], self.flow.velocities[rows, 0])
 
     def learn(self, glimpse: Glimpse, camera: CameraModel) -> None:
         if calibration := self._calibrator.valid:

@@ -5,85 +5,43 @@ from dataclasses import replace
 import numpy as np
 
 from aprilcam.calibration.readout import Readout
-from aprilcam.geometry.plane import UNIT_SQUARE, ImageSize, Indices, Points, Reals
+from aprilcam.geometry.plane import ImageSize, Indices, Points, Reals
 from aprilcam.poses.frames import PlacedFrame
-from aprilcam.poses.motion import PLACE, YAW, Rates
+from aprilcam.poses.kernels.common import YAW, Records
+from aprilcam.poses.kernels.shutter import LAST_SEEN, carry, cover_timing, flow, wrapped
+from aprilcam.poses.motion import Rates
 from aprilcam.poses.placing import Placed
-from aprilcam.poses.tag_table import SPARE_SLOT
-
-_LONGEST_STEP_S, _SHORTEST_STEP_S = 0.25, 5e-4
-_FASTEST_SIDES_S = 120.0
-# What a robot may be doing when it is first seen, in cm/s and rad/s.
-_USUAL_RATE_VARIANCES = np.array([[40.0], [3.0]]) ** 2
-_CENTRE_EDGE = np.stack([np.full(4, 0.25), UNIT_SQUARE / 2], axis=1)
-_PLACE_PLACE_YAW = np.array([PLACE, PLACE, YAW])
+from aprilcam.poses.tag_table import SPARE_SLOT, with_slots
 
 
 class CornerFlow:
     """The velocity of every tag in the picture, from the frame before. It needs no calibration."""
 
     def __init__(self) -> None:
-        self._corners: Points = np.zeros((0, 4), np.complex128)
-        self._times: Reals = np.zeros(0)
-        self._last: tuple[Points, Points, Reals] = self._corners, self._corners, self._times
+        self._last_seen: Records = np.zeros(0, LAST_SEEN)
+        self.velocities: Points = np.zeros((0, 1), np.complex128)
 
-    def update(self, slots: Indices, corners: Points, times: Reals | float, slot_count: int) -> None:
-        if slot_count > len(self._times):
-            self._corners = np.pad(self._corners, ((0, slot_count), (0, 0)))
-            self._times = np.pad(self._times, (0, slot_count), constant_values=-np.inf)
-        self._last = corners, self._corners.take(slots, axis=0), times - self._times[slots]
-        self._corners[slots], self._times[slots] = corners, times
-
-    def velocities(self) -> Points:
-        """N x 1. Zero for a tag that has just appeared or jumped."""
-        corners, before, steps = self._last
-        (centres, edges), (centres_before, edges_before) = (
-            (corners @ _CENTRE_EDGE).T,
-            (before @ _CENTRE_EDGE).T,
-        )
-        chords = (centres - centres_before) / steps
-        known = (
-            (steps < _LONGEST_STEP_S)
-            & (steps > _SHORTEST_STEP_S)
-            & (np.abs(chords / edges) < _FASTEST_SIDES_S)
-        )
-        velocities: Points = np.where(known, chords * np.sqrt(edges / edges_before), 0)[:, None]
-        return velocities
+    def update(self, slots: Indices, corners: Points, times: Reals, slot_count: int) -> None:
+        self._last_seen = with_slots(self._last_seen, slot_count, time=-np.inf)
+        self.velocities = np.empty((len(slots), 1), np.complex128)
+        flow(self._last_seen, slots, corners, times, self.velocities)
 
 
-def at_stamp(
+def carry_to_stamp(
     placed: Placed, rates: Rates, readout: Readout, centres: Points, delays: Reals | None, size: ImageSize
-) -> tuple[Placed, Rates]:
+) -> None:
     """Carries each tag from when its rows were exposed to the stamp, and covers what that leaves unknown."""
-    speeds = np.empty((len(centres), 2), np.complex128)
-    speeds[:, PLACE], speeds[:, YAW] = rates.velocities, rates.turn_rates
-    along = speeds.view(np.float64)[:, :3]
-    timing_variances = readout.delay_variances(centres, size)
-    covariances = (along * timing_variances[:, None])[:, :, None] * along[:, None]
-    covariances += placed.covariances
-    if not readout.known:
-        bends = np.abs(rates.velocities) * rates.turn_rates * timing_variances
-        covariances.reshape(-1, 9)[:, :5:4] += bends[:, None] ** 2
-    if delays is None:
-        return replace(placed, covariances=covariances), rates
-    # A filter that has dropped its memory gives the mean rate since the last frame, which lags.
-    lags = rates.changes * (0.5 - delays / (2 * rates.interval))
-    variances = np.where(rates.known, rates.variances + np.abs(lags) ** 2, _USUAL_RATE_VARIANCES) * delays**2
-    variances[PLACE] /= 2  # those of a velocity are for both its axes together
-    # A tag that turns while it is read comes out bent, and detectors differ on where its middle then is.
-    sides = np.abs(placed.floor_corners[:, 0] - placed.floor_corners[:, 1])
-    seconds_a_cm = (readout.down_s / size[1] + readout.across_s / size[0]) * placed.calibration.pixels_per_cm
-    variances[PLACE] += (rates.turn_rates * sides**2 * (seconds_a_cm / 8)) ** 2
-    covariances.reshape(-1, 9)[:, ::4] += variances.take(_PLACE_PLACE_YAW, axis=0).T
-    moves = (speeds.T + lags) * -delays
-    half_turns = np.exp(moves[YAW] * 0.5j)
-    moves[PLACE] *= half_turns
-    return (
-        replace(
-            placed, poses=_moved(placed.poses, moves), covariances=covariances, carried=moves, delays=delays
-        ),
-        replace(rates, velocities=rates.velocities * half_turns**2),
-    )
+    variances = readout.delay_variances(centres, size)
+    cover_timing(placed.covariances, rates.velocities, rates.turn_rates, variances, readout.known)
+    if delays is not None:
+        placed.delays, placed.carried = delays, np.empty_like(placed.poses)
+        seconds_a_cm = (
+            readout.down_s / size[1] + readout.across_s / size[0]
+        ) * placed.calibration.pixels_per_cm
+        carry(
+            placed.poses, placed.covariances, placed.floor_corners, rates.velocities, rates.turn_rates,
+            rates.variances, rates.known, rates.changes, rates.interval, delays, seconds_a_cm, placed.carried,
+        )  # fmt: skip
 
 
 def with_hindsight(frame: PlacedFrame, following: PlacedFrame) -> PlacedFrame:
@@ -103,11 +61,6 @@ def with_hindsight(frame: PlacedFrame, following: PlacedFrame) -> PlacedFrame:
     turned_back = np.exp(0.5j * turn_rates * (delays - following.stamp + frame.stamp))
     moves = np.zeros_like(placed.poses)
     moves[:, rows] = -delays * np.array([later.velocities[later_rows] * turned_back, turn_rates])
-    carried = replace(placed, poses=_moved(placed.poses, moves), carried=placed.carried + moves)
-    return replace(frame, placed=carried)
-
-
-def _moved(poses: Points, moves: Points) -> Points:
-    moved = poses + moves
-    moved[YAW] = np.pi - (np.pi - moved[YAW].real) % (2 * np.pi)
-    return moved
+    poses = placed.poses + moves
+    poses[YAW] = wrapped(poses[YAW].real)
+    return replace(frame, placed=replace(placed, poses=poses, carried=placed.carried + moves))

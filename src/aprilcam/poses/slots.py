@@ -13,10 +13,10 @@ class SlotAssigner:
         self._duplicates: DuplicateResolver[TagId] = DuplicateResolver()
         self._last: Points = np.zeros(0, np.complex128)
 
-    def slots(self, lineup: Lineup, centres: Points, stamp: float, slot_count: int) -> Indices:
+    def slots(self, lineup: Lineup, centres: Points, stamp: float) -> Indices:
         """Each row's slot, or SPARE_SLOT for an extra copy. With no duplicates, `lineup.slots` itself."""
-        if slot_count > len(self._last):
-            self._last = np.append(self._last, np.full(slot_count, np.nan))
+        if lineup.slot_count > len(self._last):
+            self._last = np.append(self._last, np.full(lineup.slot_count, np.nan))
         slots = lineup.slots
         if lineup.copies or self._duplicates.conflicts:
             self._duplicates.expire(stamp)

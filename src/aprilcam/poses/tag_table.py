@@ -1,8 +1,10 @@
 """What the documents say about the tags in a frame, as arrays in the order of its detections."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aprilcam.calibration.calibration_samples import fixed_markers
 from aprilcam.geometry.plane import Indices, Points, Reals
@@ -24,6 +26,7 @@ class Lineup:
     tags: list[TagId]
     names: list[str | None]  # None for a field marker
     slots: Indices
+    slot_count: int  # of the whole table
     offsets: Points  # mount_x + i mount_y
     mount_rotations: Points  # exp(-i mount_yaw_rad): turns the tag's heading into the robot's
     heights: Reals  # NaN where unknown; 0 for a marker
@@ -50,12 +53,8 @@ class TagTable:
         self._names: list[str | None] = [None]
         self._mounts = np.zeros(1, _MOUNT)
         self._last: tuple[list[Family], list[int], Lineup] | None = None
-        if earlier and earlier.slot_count > 1:
+        if earlier and len(earlier._tags) > 1:
             self._add(earlier._tags[1:])
-
-    @property
-    def slot_count(self) -> int:
-        return len(self._tags)
 
     def lineup(self, detections: Detections) -> Lineup:
         families, numbers = detections.families, detections.numbers.tolist()
@@ -80,10 +79,11 @@ class TagTable:
             tags,
             names,
             slot_array,
+            len(self._tags),
             mounts["offset"],
             mounts["rotation"],
             mounts["height"],
-            mounts["size"],
+            mounts["size"].copy(),
             mounts["is_marker"].nonzero()[0],
             frozenset(row for row, tag in enumerate(tags) if tag in self._off_plane),
             np.array(robot_rows, np.intp),
@@ -105,6 +105,16 @@ class TagTable:
             else:
                 mounts.append(_MARKER if tag in self.markers else _UNMOUNTED)
         self._mounts = np.append(self._mounts, np.array(mounts, _MOUNT))
+
+
+def with_slots(states: NDArray[Any], count: int, **initial: float) -> NDArray[Any]:
+    """Records by slot, lengthened if need be. New ones are zero but for the named fields."""
+    if count <= len(states):
+        return states
+    more = np.zeros((count, *states.shape[1:]), states.dtype)
+    for name, value in initial.items():
+        more[name] = value
+    return np.concatenate([states, more])
 
 
 def _corners_of(playfield: Playfield | None) -> tuple[complex, complex]:

@@ -8,6 +8,7 @@ from aprilcam.field.field import Field
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.msg import PackedDetections, RobotStates, TagArray
 from aprilcam.poses import FusedFrame, PlacedFrame
+from aprilcam.poses.warming import warm_up
 from aprilcam.ros.convert import to_message, to_seconds, to_time
 from aprilcam.ros.graph import STREAM, topic
 from aprilcam.ros.node import AprilCamNode
@@ -37,6 +38,7 @@ class FieldPoses:
         )
 
     def step(self) -> None:
+        warm_up()  # here, so that services answer meanwhile
         self._waiter.wait(self._detections, _WAIT_S)
         if taken := self._node.take(self._detections):
             self._detections.callback(taken[0])

@@ -1,0 +1,1 @@
+"""Each frame's arithmetic, a tag at a time: numpy's calls would cost more than their work."""
