@@ -15,7 +15,6 @@ from aprilcam.journal.database import Database
 from aprilcam.journal.entries import Entry
 from aprilcam.journal.event_log import EventLog
 from aprilcam.journal.recorder import Recorder
-from aprilcam.journal.ring import RingFrame
 from aprilcam.journal.search import Filters, Search
 from aprilcam.model.documents import Playfield, Robots
 from aprilcam.model.records import Camera
@@ -112,8 +111,8 @@ def time_reads(log, search, total):
 
 
 def hour(minutes=60):
-    """An hour of ten busy robots and their frames, on a fast clock."""
-    rng, now = random.Random(0), [time.time()]
+    """An hour of ten busy robots, on a fast clock."""
+    now = [time.time()]
     names, phases = [f"apriltag_{number}" for number in range(2, 12)], np.arange(10)
     centres = 22 * (phases % 5 - 2) + 22j * (phases // 5)
     dots = [{"x": centre.real + 4, "y": centre.imag, "diameter_cm": 6} for centre in centres.tolist()]
@@ -132,7 +131,6 @@ def hour(minutes=60):
             for name in names if frame % 3 else ():
                 recorder.hear_velocity(name, now[0], 4 * np.pi, 0.0, np.pi)
             recorder.see(table.name, RobotStates(now[0], names, *motion, *rest), now[0])
-            recorder.film(camera.name, RingFrame(now[0], now[0], b"x" * rng.randrange(115_000, 125_000)))
             if frame % 3 == 0:
                 recorder.flush()
             if frame == 1800 or frame % 18_000 == 0:

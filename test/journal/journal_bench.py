@@ -8,9 +8,12 @@ import numpy as np
 from aprilcam.field.annotations.records import Annotation, AnnotationSet
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.journal.answers import Answers
+from aprilcam.journal.clip_exports import ClipExports
 from aprilcam.journal.database import Database
+from aprilcam.journal.held_frames import HeldFrames
 from aprilcam.journal.recorder import Recorder
 from aprilcam.model.documents import Robots
+from aprilcam.model.frame_ring import Ring
 from aprilcam.model.records import Camera
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.sim.documents import plain_playfield
@@ -27,7 +30,10 @@ class Bench:
         self.markers = []
         self.clips = folder / "clips"
         self.recorder = Recorder(Database(folder / "journal.sqlite3"), lambda: self.now)
-        self.answers = Answers(self.recorder, self.clips)
+        self.ring = Ring()
+        frames = HeldFrames(lambda _camera, _wait_s, *page: self.ring.page(self.now, *page), lambda: self.now)
+        self.answers = Answers(self.recorder, self.clips, frames)
+        self.export_clip = ClipExports(self.recorder, self.clips, frames, self.answers).export_clip
         self._clients = count()
         self.field = FieldSnapshot(
             cameras=[CAMERA],

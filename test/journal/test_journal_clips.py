@@ -11,7 +11,7 @@ from journal_bench import Bench
 from aprilcam.errors import CameraNotPresent, ClipDisabled, ClipRateLimited, StorageFailed
 from aprilcam.journal.entries import Entry
 from aprilcam.journal.recorder import MAX_UNWRITTEN_EVENTS
-from aprilcam.journal.ring import Ring, RingFrame
+from aprilcam.model.frame_ring import Ring, RingFrame
 
 
 def noise(width=160, height=120, seed=0):
@@ -22,7 +22,7 @@ def noise(width=160, height=120, seed=0):
 
 def film(bench, pictures):
     for jpeg in pictures:
-        bench.recorder.film("field-cam", RingFrame(bench.now, bench.now, jpeg))
+        bench.ring.add(RingFrame(bench.now, bench.now, jpeg))
         bench.run(1 / 30, apriltag_7=(0, 0))
 
 
@@ -50,7 +50,7 @@ def test_the_ring_holds_thirty_seconds_within_its_bytes(frame_bytes, held):
     for frame in range(3000):
         ring.add(RingFrame(frame / 30, frame / 30, bytes(frame_bytes)))
         assert ring.size <= 1_000_000
-    stamps = [frame.stamp for frame in ring.last(60, 100)]
+    stamps = ring.page(100, 0, 10_000, False).stamps_s
     assert len(stamps) == pytest.approx(held, abs=5)
     assert stamps[-1] - stamps[0] > 29.5 and np.diff(stamps).max() < 0.11
 
@@ -59,32 +59,32 @@ def test_the_ring_keeps_one_timeline():
     ring = Ring()
     for received, stamp in enumerate([10, 11, 11, 10.9, 12, 3, 4]):
         ring.add(RingFrame(stamp, received, b"x"))
-    assert [frame.stamp for frame in ring.last(30, 7)] == [3, 4] and ring.size == 2
+    assert ring.page(7, 0, 10, False).stamps_s == [3, 4] and ring.size == 2
 
 
 @pytest.mark.parametrize("switch", ["allow_clip", "allow_frame"])
-def test_policy_refuses_clips_and_drops_the_frames(tmp_path, switch):
+def test_policy_refuses_clips(tmp_path, switch):
     bench = Bench(tmp_path)
     film(bench, [noise()] * 3)
     bench.recorder.configure(bench.field.model_copy(update={switch: False}))
     film(bench, [noise()] * 3)
     with pytest.raises(ClipDisabled, match=switch):
-        bench.answers.export_clip()
-    assert not bench.recorder.rings and not bench.clips.exists()
+        bench.export_clip()
+    assert not bench.clips.exists()
 
 
 def test_one_clip_in_ten_seconds_from_whatever_frames_there_are(tmp_path):
     bench = Bench(tmp_path)
     with pytest.raises(CameraNotPresent, match="field-cam"):
-        bench.answers.export_clip()
+        bench.export_clip()
     film(bench, [noise(161, 121)] * 10 + [b"\xff\xd8 damaged"] + [noise(80, 60)] * 10)
     assert not bench.clips.exists()
-    clip = bench.answers.export_clip()
+    clip = bench.export_clip()
     with av.open(clip.path) as video:
         assert [(frame.width, frame.height) for frame in video.decode()] == [(160, 120)] * clip.frames
     assert clip.frames == 20
     with pytest.raises(ClipRateLimited, match="retry in"):
-        bench.answers.export_clip()
+        bench.export_clip()
     assert bench.events("clip_exported")[0].payload["path"] == clip.path
 
     assert bench.answers.search_clips("robot 7").hits[0].clip == clip.path
@@ -96,14 +96,14 @@ def test_a_full_disk_is_a_clear_error_that_leaves_nothing_and_keeps_the_slot(sma
     bench = Bench(small_disk)
     bench.recorder.flush()
     for seed in range(30):
-        bench.recorder.film("field-cam", RingFrame(bench.now + seed / 30, bench.now, noise(seed=seed)))
+        bench.ring.add(RingFrame(bench.now + seed / 30, bench.now, noise(seed=seed)))
     for room in (0, 50_000):
         filler = fill(small_disk, leaving=room)
         with pytest.raises(StorageFailed, match="No space left"):
-            bench.answers.export_clip()
+            bench.export_clip()
         assert list(bench.clips.iterdir()) == []
         filler.unlink()
-    assert bench.answers.export_clip().frames == 30
+    assert bench.export_clip().frames == 30
 
 
 def test_events_wait_out_a_full_disk_and_stored_ones_stay_readable(small_disk):

@@ -32,8 +32,8 @@ def test_an_earlier_event_is_clipped_and_names_its_clip(tmp_path):
     film(bench, [noise(32, 32)] * 13 * 30)
     assert bench.answers.find_events().frames_held_since == START
     with pytest.raises(InvalidArgument, match="no frame of field-cam is held"):
-        bench.answers.export_clip(2, around=START - 0.5)
-    clip = bench.answers.export_clip(2, around=moment)
+        bench.export_clip(2, around=START - 0.5)
+    clip = bench.export_clip(2, around=moment)
     (listed,) = list_clips(Path(clip.path).parent)
     assert clip.label == listed["label"] == "apriltag_7 stalled"
     assert listed["started_at"] == pytest.approx(moment - 1, abs=0.04)

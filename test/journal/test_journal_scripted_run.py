@@ -8,8 +8,8 @@ import pytest
 from journal_bench import START, Bench
 
 from aprilcam.journal.clip_files import list_clips, sidecar
-from aprilcam.journal.ring import RingFrame
 from aprilcam.model.documents.camera import CameraPosition
+from aprilcam.model.frame_ring import RingFrame
 from aprilcam.poses import CameraPoses, PlayfieldPoses
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.truth import true_detections
@@ -40,9 +40,9 @@ def run(tmp_path_factory):
         for each in fused.update("field-cam", placed):
             recorder.see("table-1", each.states, bench.now)
         if frame >= 0:
-            recorder.film("field-cam", RingFrame(bench.now, bench.now, film.jpeg()))
+            bench.ring.add(RingFrame(bench.now, bench.now, film.jpeg()))
         written_at |= {event.seq: time_s for event in recorder.flush()}
-    return SimpleNamespace(bench=bench, written_at=written_at, clip=bench.answers.export_clip(30))
+    return SimpleNamespace(bench=bench, written_at=written_at, clip=bench.export_clip(30))
 
 
 def test_the_events_are_exactly_the_true_ones_and_on_time(run):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from journal_bench import START, Bench
 
-from aprilcam.journal.drive import MAX_SAMPLES
 from aprilcam.journal.layout import CourseLayout, Zone
+from aprilcam.journal.track import MAX_SAMPLES
 from aprilcam.sim.scripts import along, circling, straight
 from aprilcam.sim.things import Pose
 

@@ -1,35 +1,23 @@
 """The journal's reading side. Limits and policy are enforced here, so that no route avoids them."""
 
-import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
 
-from aprilcam.errors import (
-    CameraNotPresent,
-    ClipDisabled,
-    ClipRateLimited,
-    ConnectionFailed,
-    InvalidArgument,
-    StorageFailed,
-    listing,
-)
+from aprilcam.errors import ConnectionFailed, InvalidArgument, listing
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.journal import arguments as given
-from aprilcam.journal.clip_files import read_chapters
-from aprilcam.journal.clips import ClipContents, write_clip
 from aprilcam.journal.cues import truncate_graph
 from aprilcam.journal.drive_log import StoredDrive
-from aprilcam.journal.entries import EVENT_TYPES, Entry
+from aprilcam.journal.entries import EVENT_TYPES
+from aprilcam.journal.held_frames import HeldFrames
 from aprilcam.journal.recorder import Recorder
 from aprilcam.journal.records import (
     CameraHealth,
-    Clip,
     Diagnosis,
     DriveGraph,
     DriveTrack,
-    Event,
     FoundEvents,
     Health,
     PolledEventPage,
@@ -38,14 +26,11 @@ from aprilcam.journal.records import (
     Situation,
     Snapshot,
 )
-from aprilcam.journal.ring import RING_S
 from aprilcam.journal.search import Filters, Search
 from aprilcam.journal.video_health import diagnose, worst
-from aprilcam.model.command import COMMAND
 from aprilcam.model.rate_limit import RateLimit
 
 READS_A_SECOND = 20
-CLIP_EVERY_S = 10.0
 SNAPSHOT_EVENTS = 10
 IDLE_POLL_MS = 250
 
@@ -60,20 +45,22 @@ def _types(text: str, *others: str) -> list[str]:
 class Answers:
     """`catch_up` feeds the recorder whatever has arrived, for answers that must be as fresh as the poses."""
 
-    def __init__(self, recorder: Recorder, clips: Path, catch_up: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, recorder: Recorder, clips: Path, frames: HeldFrames, catch_up: Callable[[], None] = lambda: None
+    ) -> None:
         self._recorder = recorder
-        self._clips = clips
+        self._frames = frames
         self._catch_up = catch_up
         self._search = Search(recorder.database, clips, recorder.clock)
         self._reads = RateLimit(READS_A_SECOND, 1.0, "events and snapshots")
-        self._exports = RateLimit(1, CLIP_EVERY_S, "clips", ClipRateLimited)
-        self._exporting = threading.Lock()
 
     def get_health(self) -> Health:
         recorder, cameras = self._recorder, self._cameras()
         with recorder.lock:
             couplings = [
-                robot.coupling for field in recorder.fields.values() for robot in field.robots.values()
+                robot.coupling_at(field.stamp)
+                for field in recorder.fields.values()
+                for robot in field.robots.values()
             ]
         known = [coupling for coupling in couplings if coupling is not None]
         stopped = recorder.video.field_problem(recorder.clock())
@@ -143,8 +130,9 @@ class Answers:
         wanted, recorder = _types(types), self._recorder
         self._reads.admit(client_id)
         found = recorder.events.find(query, wanted, before, limit + 1)
-        with recorder.lock:
-            held = [stamp for ring in recorder.rings.values() if (stamp := ring.oldest_stamp) is not None]
+        field = recorder.snapshot
+        filmed = field.cameras if field and field.allow_clip and field.allow_frame else []
+        held = [stamp for camera in filmed if (stamp := self._frames.oldest_stamp(camera.name)) is not None]
         return FoundEvents(
             events=found[:limit],
             next_before=found[limit - 1].seq if len(found) > limit else None,
@@ -166,42 +154,13 @@ class Answers:
     def get_drive_graph(
         self, drive_id: given.DriveReference = "", include_nodes: bool = True, max_nodes: given.MaxNodes = 40
     ) -> DriveGraph:
-        drive = self._drive(drive_id)
+        drive = self.drive(drive_id)
         return truncate_graph(drive.graph, max_nodes if include_nodes else 0) if drive else DriveGraph()
 
     def get_drive_track(self, drive_id: given.DriveReference = "") -> DriveTrack:
-        if drive := self._drive(drive_id):
+        if drive := self.drive(drive_id):
             return drive.as_track()
         raise InvalidArgument("no robot has driven yet")
-
-    def export_clip(
-        self, seconds: given.ClipSeconds = 10.0, camera: str = "", around: given.ClipMiddle | None = None
-    ) -> Clip:
-        field = self.field()
-        if not (field.allow_clip and field.allow_frame):
-            switch = "allow_frame" if field.allow_clip else "allow_clip"
-            raise ClipDisabled(
-                f"this daemon keeps no frames: {switch} is off, and only its operator can change that"
-            )
-        chosen = field.camera(camera)
-        footage = self._footage(chosen.name, chosen.playfield, seconds, around)
-        self._exports.admit()
-        if not self._exporting.acquire(blocking=False):
-            self._exports.refund()
-            raise ClipRateLimited("another clip is still being encoded; retry in 5 s", 5.0)
-        try:
-            clip = write_clip(self._clips, footage, self._clip_events)
-        except BaseException:
-            self._exports.refund()
-            raise
-        finally:
-            self._exporting.release()
-        clip = clip.model_copy(update={"label": (read_chapters(Path(clip.path)) or {}).get("label", "")})
-        label = f"a {clip.duration_s:.0f} s clip of {chosen.name} was saved: {clip.label}"
-        payload = {**clip.model_dump(mode="json"), "label": label, "camera": chosen.name}
-        with self._recorder.lock:
-            self._recorder.emit(Entry("clip_exported", footage.frames[-1].stamp, payload))
-        return clip
 
     def field(self) -> FieldSnapshot:
         self._catch_up()
@@ -219,15 +178,15 @@ class Answers:
     def _robots(self, playfield: str | None) -> list[RobotSituation]:
         self._catch_up()
         with self._recorder.lock:
-            now, fields = self._recorder.clock(), self._recorder.fields.values()
+            recorder = self._recorder
             return [
                 robot
-                for field in fields
+                for field in recorder.fields.values()
                 if playfield in (None, field.name)
-                for robot in field.situations(now)
+                for robot in field.situations(recorder.pose_time(field.name))
             ]
 
-    def _drive(self, reference: str) -> StoredDrive | None:
+    def drive(self, reference: str) -> StoredDrive | None:
         recorder, reference = self._recorder, reference.strip()
         with recorder.lock:
             playfields = recorder.snapshot.playfields if recorder.snapshot and reference else {}
@@ -238,45 +197,3 @@ class Answers:
                     return StoredDrive.of(drive)
         # As typed first, so that drives stored under a robot's earlier name are found by it.
         return recorder.drives.find(reference) or recorder.drives.find(robot)
-
-    def _footage(
-        self, camera: str, playfield: str | None, seconds: float, around: float | None
-    ) -> ClipContents:
-        recorder = self._recorder
-        with recorder.lock:
-            ring, field = recorder.rings.get(camera), recorder.fields.get(playfield or "")
-            frames = ring.last(seconds, recorder.clock()) if ring else []
-            if around is not None:
-                frames = ring.around(around, seconds) if ring else []
-                if not frames:
-                    raise InvalidArgument(f"no frame of {camera} is held for then; the last {RING_S:g} s are")
-            if not frames:
-                raise CameraNotPresent(
-                    f"{camera} has sent no frame in the last {seconds:g} s; `{COMMAND} doctor` says why"
-                )
-            inputs = [
-                each for each in recorder.inputs if not field or not each.robot or each.robot in field.robots
-            ]
-            return ClipContents(camera, playfield, frames, inputs, list(field.history) if field else [])
-
-    def _clip_events(self, footage: ClipContents) -> tuple[list[Event], list[DriveGraph]]:
-        events = [
-            event
-            for event in self._recorder.events.written_since(footage.frames[0].received - 1)
-            if event.payload.get("playfield") in (None, footage.playfield) and event.type != "clip_exported"
-        ]
-        start, end = footage.frames[0].stamp, footage.frames[-1].stamp
-        drive_ids = {event.payload.get("drive_id") for event in events if event.timestamp >= start}
-        with self._recorder.lock:
-            drive_ids |= {
-                drive.id for drive in self._recorder.active_drives() if drive.playfield == footage.playfield
-            }
-        drives = []
-        for drive_id in sorted(filter(None, drive_ids)):
-            try:
-                drive = self._drive(drive_id)
-            except (InvalidArgument, StorageFailed):  # lost while the disk was full
-                continue
-            if drive and (drive.graph.started_at or 0) <= end:
-                drives.append(drive.graph)
-        return events, drives

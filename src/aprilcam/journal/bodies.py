@@ -1,7 +1,7 @@
 """How much room robots take, and what a stuck one is up against."""
 
 import cmath
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from aprilcam.field.routes.rules import DEFAULT_TAG_SIZE_CM, footprint_cm, least_radius_cm
@@ -31,13 +31,15 @@ def is_ahead(push: complex, offset: complex) -> bool:
     return push != 0 and abs(cmath.phase(offset / push)) < _AHEAD_RAD
 
 
-def robot_in_the_way(mounts: Robots, places: Mapping[str, complex], robot: str, push: complex) -> str | None:
-    reach = size_of(mounts, robot).most_cm
+def robot_in_the_way(
+    size: Callable[[str], BodySize], places: Mapping[str, complex], robot: str, push: complex
+) -> str | None:
+    reach = size(robot).most_cm
     offsets = {other: at - places[robot] for other, at in places.items() if other != robot}
     touching = [
         other
         for other, offset in offsets.items()
-        if is_ahead(push, offset) and abs(offset) <= reach + size_of(mounts, other).most_cm
+        if is_ahead(push, offset) and abs(offset) <= reach + size(other).most_cm
     ]
     return min(touching, key=lambda other: abs(offsets[other]), default=None)
 

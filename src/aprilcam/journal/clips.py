@@ -13,12 +13,11 @@ import numpy as np
 from aprilcam.errors import StorageFailed
 from aprilcam.journal.clip_files import FORMAT_VERSION, SIDECARS, sidecar
 from aprilcam.journal.encoder import encode
-from aprilcam.journal.layout import Floats
 from aprilcam.journal.records import Clip, DriveGraph, Event
-from aprilcam.journal.ring import RingFrame
+from aprilcam.journal.state_frames import STATE_COLUMNS, StateFrame
+from aprilcam.model.disk_room import require_room
+from aprilcam.model.frame_ring import RingFrame
 from aprilcam.model.storage import write_atomically
-
-_POSE_COLUMNS = ["x_cm", "y_cm", "yaw_rad", "vx_cm_s", "vy_cm_s", "turn_rad_s"]
 
 
 class Input(NamedTuple):
@@ -36,7 +35,7 @@ class ClipContents:
     playfield: str | None
     frames: Sequence[RingFrame]
     inputs: Sequence[Input]
-    poses: Sequence[tuple[float, list[str], Floats]]
+    poses: Sequence[StateFrame]
 
 
 EventLookup = Callable[[ClipContents], tuple[list[Event], list[DriveGraph]]]
@@ -50,6 +49,8 @@ def write_clip(folder: Path, footage: ClipContents, find_events: EventLookup) ->
         folder.mkdir(parents=True, exist_ok=True)
         for abandoned in folder.glob(".*.partial"):
             abandoned.unlink()
+        # H.264 at this quality is no larger than the JPEGs that it is made from.
+        require_room(folder, sum(len(frame.jpeg) for frame in footage.frames))
         stamps = encode(footage.frames, partial)
         start, end = stamps[0], stamps[-1]
         duration_s = (end - start) * len(stamps) / max(1, len(stamps) - 1)
@@ -58,7 +59,7 @@ def write_clip(folder: Path, footage: ClipContents, find_events: EventLookup) ->
         contents = {
             "chapters": _chapters(clip, footage, start, *find_events(footage)),
             "buttons": {"inputs": _inputs(footage, start, end)},
-            "poses": {"columns": _POSE_COLUMNS, "frames": _poses(footage, start, end)},
+            "poses": {"columns": STATE_COLUMNS, "frames": _poses(footage, start, end)},
         }
         for kind in SIDECARS:
             write_atomically(sidecar(path, kind), json.dumps(shared | contents[kind]).encode())
@@ -94,7 +95,7 @@ def _chapters(
     chapters = [chapter(each.type, each.seq, each.clock_ns, each.timestamp, each.payload) for each in within]
     # A clip in which nothing happened can be found too, by its camera or the robots in view.
     opening = {"label": f"{clip.duration_s:.0f} s clip of {footage.camera}", "camera": footage.camera}
-    opening_tags = {"tags": sorted({name for _, names, _ in footage.poses for name in names})}
+    opening_tags = {"tags": sorted({name for frame in footage.poses for name in frame.names})}
     chapters.append(
         chapter("clip", 0, round(footage.frames[-1].received * 1e9), start, opening | opening_tags)
     )
@@ -124,6 +125,6 @@ def _inputs(footage: ClipContents, start: float, end: float) -> list[dict[str, A
 def _poses(footage: ClipContents, start: float, end: float) -> list[dict[str, Any]]:
     return [
         {"t_s": round(stamp - start, 4), "robots": dict(zip(names, table.round(3).tolist(), strict=True))}
-        for stamp, names, table in footage.poses
+        for stamp, names, table, *_ in footage.poses
         if start <= stamp <= end
     ]

@@ -19,6 +19,10 @@ class Debounced:
         self.state, self.changed_at, self._differs_since = value, self._differs_since, None
         return True
 
+    @property
+    def is_steady(self) -> bool:
+        return self._differs_since is None
+
     def interrupt(self) -> None:
         """Restarts the timer, for a gap in which nothing was observed."""
         self._differs_since = None

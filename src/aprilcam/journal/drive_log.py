@@ -8,8 +8,9 @@ import numpy as np
 
 from aprilcam.errors import InvalidArgument, listing
 from aprilcam.journal.database import Database
-from aprilcam.journal.drive import Drive, Sample
+from aprilcam.journal.drive import Drive
 from aprilcam.journal.records import DriveGraph, DriveTrack
+from aprilcam.journal.track import Sample
 
 MAX_DRIVES = 5000
 
@@ -24,7 +25,7 @@ class StoredDrive:
 
     @classmethod
     def of(cls, drive: Drive, with_track: bool = True) -> "StoredDrive":
-        track = drive.track.tobytes() if with_track else b""
+        track = drive.track.rows.tobytes() if with_track else b""
         return cls(drive.id, drive.robot, drive.playfield, drive.graph(), track)
 
     def as_track(self) -> DriveTrack:

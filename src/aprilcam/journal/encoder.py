@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from aprilcam.errors import StorageFailed, UnreadableSource
-from aprilcam.journal.ring import RingFrame
+from aprilcam.model.frame_ring import RingFrame
 
 TIMEOUT_S = 240.0
 MAX_WIDTH = 1920
@@ -27,7 +27,7 @@ def encode(frames: Sequence[RingFrame], path: Path) -> list[float]:
         assert child.stdin
         with suppress(BrokenPipeError):  # the encoder failed; its output gives the cause
             for frame in frames:
-                pickle.dump((frame.stamp, bytes(frame.jpeg)), child.stdin)
+                pickle.dump((frame.stamp, frame.jpeg), child.stdin)
             pickle.dump(None, child.stdin)
         try:
             output = child.communicate(timeout=TIMEOUT_S)[0]

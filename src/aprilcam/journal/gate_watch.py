@@ -39,6 +39,15 @@ class GateWatch:
         if self._unconfirmed:
             self._confirm(at)
 
+    def leeway_cm(self, layout: CourseLayout) -> float:
+        """How far the robot may go before `update` has anything to do."""
+        if layout is not self._layout or self._unconfirmed:
+            return 0.0
+        return self._nearest_cm - math.dist(self._last_at, self._looked_from) if layout.gates else math.inf
+
+    def skip_to(self, stamp: float, at: XY) -> None:
+        self._last_stamp, self._last_at = stamp, at
+
     def _look(self, stamp: float, at: XY) -> None:
         before, elapsed_s, (lefts, rights) = self._last_at, stamp - self._last_stamp, self._layout.gate_ends
         shares = crossing_shares(before, at, lefts, rights)

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from aprilcam.errors import StorageFailed
@@ -26,9 +27,10 @@ from aprilcam.journal.notices import Notices
 from aprilcam.journal.races.results import RaceFiles
 from aprilcam.journal.races.steward import Races
 from aprilcam.journal.records import Event
-from aprilcam.journal.ring import RING_S, Ring, RingFrame
 from aprilcam.journal.robot_watch import Outlet
+from aprilcam.journal.state_frames import StateFrame
 from aprilcam.journal.video_health import VideoHealth
+from aprilcam.model.frame_ring import RING_S
 from aprilcam.model.robot_states import RobotStates
 
 MAX_UNWRITTEN_EVENTS = 10_000
@@ -36,6 +38,7 @@ MAX_UNWRITTEN_DRIVES = 200
 MAX_INPUTS = 60_000
 RETRY_S = 1.0
 CHECKPOINT_S = 10.0
+MAX_CHECKPOINTS_AT_ONCE = 25
 logger = logging.getLogger(__name__)
 
 
@@ -46,10 +49,10 @@ class Recorder:
         self,
         database: Database,
         clock: Callable[[], float] = time.time,
-        pose_clock: Callable[[], float] | None = None,
+        sim_clock: Callable[[], float] | None = None,
     ) -> None:
-        """`clock` is that of arrivals. Events are dated by `pose_clock`, which may be a simulated one."""
-        self._pose_clock = pose_clock or clock
+        """`clock` is that of arrivals. With a `sim_clock`, that one dates events and gives ages."""
+        self._pose_clock, self._simulated = sim_clock or clock, sim_clock is not None
         self.lock = threading.RLock()
         self.written = threading.Condition()
         self.clock = clock
@@ -61,7 +64,6 @@ class Recorder:
         self.snapshot: FieldSnapshot | None = None
         self.fields: dict[str, FieldWatch] = {}
         self.annotation_counts: dict[str, dict[str, int]] = {}
-        self.rings: dict[str, Ring] = {}
         self.inputs: deque[Input] = deque(maxlen=MAX_INPUTS)
         self.unwritten_drives: dict[str, Drive] = {}
         self._write_problem: str | None = None
@@ -77,6 +79,7 @@ class Recorder:
         self.emit(Entry("journal_started", self._pose_clock(), {"label": "the journal started"}))
 
     def configure(self, snapshot: FieldSnapshot) -> None:
+        self.follow()
         if self.snapshot and (new_names := renames(self.snapshot.robots, snapshot.robots)):
             self.races.rename(new_names)
             for field in self.fields.values():
@@ -87,24 +90,25 @@ class Recorder:
                 self._tags.setdefault(mount.name, []).append(str(mount.tag))
         for name, playfield in snapshot.playfields.items():
             self._field(name).survey(playfield, snapshot.robots)
-        filmed = snapshot.cameras if snapshot.allow_clip and snapshot.allow_frame else []
-        self.rings = {camera.name: self.rings.get(camera.name) or Ring() for camera in filmed}
 
     def annotate(self, playfield: str, drawn: AnnotationSet) -> None:
+        self.follow()
         self._field(playfield).draw(*drawn_layout(drawn.annotations))
         counts = self.annotation_counts[playfield] = {}
         for annotation in drawn.annotations:
             counts[annotation.layer] = counts.get(annotation.layer, 0) + 1
 
-    def see(self, playfield: str, states: RobotStates, received: float) -> None:
+    def see(self, playfield: str, states: RobotStates | StateFrame, received: float) -> None:
+        """It waits for `follow`, which takes many frames at little more than the cost of one."""
         field = self._field(playfield)
         if field.jumps_back(states.stamp):
+            field.follow()
             self.races.stop(playfield, states.stamp, "the clock jumped back")
-        field.update(states, received)
+        field.add(states if isinstance(states, StateFrame) else StateFrame.of(states), received)
 
-    def film(self, camera: str, frame: RingFrame) -> None:
-        if ring := self.rings.get(camera):
-            ring.add(frame)
+    def follow(self) -> None:
+        for field in self.fields.values():
+            field.follow()
 
     def hear_velocity(
         self, robot: str, received: float, forward: float, left: float, turn_rad_s: float
@@ -121,6 +125,7 @@ class Recorder:
             self._hear(robot, received, "joy", values, Command.of_stick(0, axes))
 
     def notice(self, notice_id: str, kind: str, stamp: float, payload: dict[str, Any]) -> None:
+        self.follow()
         for entry in self._notices.add(notice_id, kind, stamp, payload, self.clock()):
             self.emit(entry)
 
@@ -150,7 +155,7 @@ class Recorder:
 
     def pose_time(self, playfield: str) -> float:
         field = self.fields[playfield]
-        return field.stamp_at(self.clock()) if field.history else self._pose_clock()
+        return field.stamp_at(self.clock()) if field.history and not self._simulated else self._pose_clock()
 
     def active_drives(self) -> list[Drive]:
         return sorted(
@@ -212,22 +217,24 @@ class Recorder:
     ) -> None:
         self.inputs.append(Input(received, robot, topic, values))
         for field in self.fields.values():
-            if watch := field.robots.get(robot or ""):
-                watch.commands.add(told._replace(stamp=field.stamp_at(received)))
+            if robot:
+                field.hear(robot, Command(field.stamp_at(received), told.twist, told.has_scale))
 
     def _pass_time(self, now: float) -> None:
+        self.follow()
         for entry in self._notices.due(now):
             self.emit(entry)
         for field in self.fields.values():
             field.notice_silence(now)
-        for ring in self.rings.values():
-            ring.expire(now)
         while self.inputs and self.inputs[0].received < now - RING_S:
             self.inputs.popleft()
-        # One drive a call, oldest checkpoint first, so that a crowd costs no more than a few robots.
-        oldest = next(iter(self._checkpoints), None)
-        if oldest and now - self._checkpoints[oldest] > CHECKPOINT_S:
-            self._keep_drive(next(drive for drive in self.active_drives() if drive.id == oldest))
+        # Those that are nearly due come too, so that a class of robots shares one write to the disk.
+        if now - next(iter(self._checkpoints.values()), now) > CHECKPOINT_S:
+            oldest = islice(self._checkpoints.items(), MAX_CHECKPOINTS_AT_ONCE)
+            due = {drive_id for drive_id, saved_at in oldest if now - saved_at > CHECKPOINT_S / 2}
+            for field in self.fields.values():
+                for drive in field.drives(due):
+                    self._keep_drive(drive)
 
     def _wrote(self, count: int) -> None:
         with self.lock:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from aprilcam.journal.cues import Moment
-from aprilcam.journal.drive import Drive, Sample
+from aprilcam.journal.drive import Drive
 from aprilcam.journal.entries import Entry
+from aprilcam.journal.track import Sample
 
 
 class Reporter:

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from aprilcam.journal.commands import LEVER_CM, MIN_COMMAND_CM_S, Command, Commands
 from aprilcam.journal.debounce import Debounced
-from aprilcam.journal.drive import Drive, Sample
+from aprilcam.journal.drive import Drive
 from aprilcam.journal.entries import Entry
 from aprilcam.journal.gate_watch import GateWatch
-from aprilcam.journal.layout import CourseLayout
+from aprilcam.journal.layout import CourseLayout, Floats
 from aprilcam.journal.records import Motion
 from aprilcam.journal.reporter import Reporter
 from aprilcam.journal.route_watch import RouteWatch
+from aprilcam.journal.track import Sample, uncommanded_samples
 from aprilcam.journal.zone_watch import ZoneWatch
 
 APPEAR_S = 0.1
@@ -76,16 +77,47 @@ class RobotWatch:
         latest = self.latest
         return "moving" if latest.forward_cm_s or latest.left_cm_s or latest.turn_rad_s else "resting"
 
-    @property
-    def coupling(self) -> float | None:
+    def coupling_at(self, stamp: float) -> float | None:
         drive = self._last_drive
-        if (
-            drive is None
-            or self.latest.timestamp - drive.latest_at > KEEP_COUPLING_S
-            or not self.present.state
-        ):
+        if drive is None or not self.present.state:
             return None
-        return drive.coupling.overall if drive.phase == "ended" else drive.coupling.recent
+        if drive.phase != "ended":
+            return drive.coupling.recent
+        return drive.coupling.overall if stamp - drive.latest_at <= KEEP_COUPLING_S else None
+
+    def leeway_cm(self, layout: CourseLayout) -> float:
+        """Within this of its place, and unless it starts or stops, a frame adds only a row to its drive."""
+        at, drive, present = self.latest, self.reporter.drive, self.present
+        steady = present.state and present.is_steady and self._active.is_steady and self._stalled.is_steady
+        if not steady or self._stalled.state or (drive and drive.cues.open):
+            return 0.0
+        if self.commands.in_force(at.timestamp):
+            return 0.0
+        return min(
+            self.zones.leeway_cm(layout),
+            self._gates.leeway_cm(layout),
+            self._routes.leeway_cm(layout, (at.x_cm, at.y_cm)),
+        )
+
+    def skip(self, stamps: Floats, states: Floats) -> None:
+        """In place of `seen`, for frames on which it stayed within its leeway."""
+        samples = uncommanded_samples(stamps, states)
+        if self.reporter.drive:
+            self.reporter.drive.extend(samples)
+        self.reporter.samples.append(last := Sample(*samples[-1].tolist()))
+        self.zones.skip_to(last.timestamp, (last.x_cm, last.y_cm))
+        self._gates.skip_to(last.timestamp, (last.x_cm, last.y_cm))
+
+    def is_gone(self, stamp: float) -> bool:
+        """No further frame without it can make an event."""
+        unseen_s = stamp - self.latest.timestamp
+        return not self.present.state and unseen_s > (ABANDON_DRIVE_S if self.has_appeared else LOSE_S)
+
+    def shrink(self) -> None:
+        """Keeps only what a robot that is gone needs."""
+        latest, self._last_drive = self.latest, None
+        self.reporter.samples.clear()
+        self.reporter.samples.append(latest)
 
     def seen(self, layout: CourseLayout, stamp: float, state: Sequence[float]) -> None:
         x, y, yaw, vx, vy, turn = state
@@ -130,6 +162,8 @@ class RobotWatch:
             self.reporter.drive.robot = name
 
     def missed(self, stamp: float) -> None:
+        if not self.reporter.samples:  # it is first seen later in this batch
+            return
         if self.present.update(False, stamp):
             self.reporter.report("tag_lost", self.present.changed_at, "was lost from view")
             self._active.interrupt()
@@ -154,7 +188,7 @@ class RobotWatch:
             stamp,
             f"{f'ended its drive ({cause})' if cause else 'came to rest'} after {drive.extent}",
             duration_s=round(stamp - drive.started_at, 3),
-            distance_cm=round(drive.distance_cm, 1),
+            distance_cm=round(drive.track.distance_cm, 1),
             coupling=None if coupling is None else round(coupling, 3),
             why_line=drive.why_line(),
         )

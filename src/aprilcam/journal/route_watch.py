@@ -129,6 +129,12 @@ class RouteWatch:
                 follower.update(stamp, (x, y))
             self._followers = [follower for follower in self._followers if not follower.finished]
 
+    def leeway_cm(self, layout: CourseLayout, at: XY) -> float:
+        """How far the robot may go before `update` has anything to do."""
+        if layout is not self._layout or (self._followers and self._reporter.drive):
+            return 0.0
+        return self._clear_cm - math.dist(at, self._looked_from)
+
     def rest(self, stamp: float, at: XY) -> None:
         for follower in self._followers:
             follower.rest(stamp, at)

@@ -51,6 +51,15 @@ class ZoneWatch:
                     deed = f"was heading for {zone.name}"
                     self._reporter.expect(zone.key, "predicted_zone_entry", stamp, deed, 3 * FORESIGHT_S)
 
+    def leeway_cm(self, layout: CourseLayout) -> float:
+        """How far the robot may go, or be heading, before `update` has anything to do."""
+        if layout is not self._layout:
+            return 0.0
+        return self._nearest_edge_cm - math.dist(self._last_at, self._looked_from)
+
+    def skip_to(self, stamp: float, at: XY) -> None:
+        self._last_stamp, self._last_at = stamp, at
+
     def _look(self, layout: CourseLayout, stamp: float, at: XY) -> None:
         distances = layout.distances(*at)
         if layout is not self._layout:

@@ -94,6 +94,7 @@ class CameraDriver:
 
     def tick(self) -> None:
         self._capture.watch()
+        self._images.tick(self._shared.field, self._shared.allow_frame)
         if self._topic:
             self._topic.follow_info()
         self.announce()

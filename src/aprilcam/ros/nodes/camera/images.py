@@ -16,9 +16,14 @@ from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.ros.convert import to_time
 from aprilcam.ros.graph import STREAM, topic
 from aprilcam.ros.node import AprilCamNode
+from aprilcam.ros.nodes.camera.held_frames import ClipFrames
 from aprilcam.ros.nodes.camera.lens import CameraLens
 
 _IMAGES_OUT = QoSProfile(depth=2)  # reliable, which best-effort readers can read too
+
+
+def _may_hold(field: FieldSnapshot | None, allow_frame: bool) -> bool:
+    return allow_frame and field is not None and field.allow_clip
 
 
 class ImageTopics:
@@ -32,6 +37,7 @@ class ImageTopics:
         self._raw = node.create_publisher(Image, images, _IMAGES_OUT)
         self._compressed = node.create_publisher(CompressedImage, f"{images}/compressed", _IMAGES_OUT)
         self._info = node.create_publisher(CameraInfo, topic("cameras", camera, "camera_info"), STREAM)
+        self._held = ClipFrames(camera, node)
         self._waiting: Newest[Frame] = Newest()
         self._stopping = threading.Event()
         self._builder: threading.Thread | None = None
@@ -39,16 +45,19 @@ class ImageTopics:
     def publish(self, frame: Frame, field: FieldSnapshot | None, allow_frame: bool) -> None:
         if self._info.get_subscription_count():
             self._info.publish(self._camera_info(frame, field))
+        self._held.allowed = _may_hold(field, allow_frame)
         if not allow_frame:
             return
-        wants_jpeg = self._compressed.get_subscription_count()
-        if wants_jpeg and frame.jpeg:
-            self._publish_jpeg(frame, frame.jpeg)
-        if (wants_jpeg and not frame.jpeg) or self._raw.get_subscription_count():
+        if frame.jpeg:
+            self._share_jpeg(frame, frame.jpeg)
+        if (not frame.jpeg and self._wants_jpeg()) or self._raw.get_subscription_count():
             if self._builder is None:
                 self._builder = threading.Thread(target=self._build, name="images", daemon=True)
                 self._builder.start()
             self._waiting.offer(frame)
+
+    def tick(self, field: FieldSnapshot | None, allow_frame: bool) -> None:
+        self._held.review(_may_hold(field, allow_frame))
 
     def stop(self) -> None:
         self._stopping.set()
@@ -63,15 +72,20 @@ class ImageTopics:
             with suppress(UnreadableSource):
                 if self._raw.get_subscription_count():
                     self._publish_raw(frame)
-                if not frame.jpeg and self._compressed.get_subscription_count():
-                    self._publish_jpeg(frame, frame.picture.as_jpeg())
+                if not frame.jpeg and self._wants_jpeg():
+                    self._share_jpeg(frame, frame.picture.as_jpeg())
 
     def _header(self, frame: Frame) -> Header:
         return Header(stamp=to_time(frame.stamp), frame_id=self._frame_id)
 
-    def _publish_jpeg(self, frame: Frame, data: bytes) -> None:
-        header = self._header(frame)
-        self._compressed.publish(CompressedImage(header=header, format="jpeg", data=array("B", data)))
+    def _wants_jpeg(self) -> bool:
+        return self._held.allowed or bool(self._compressed.get_subscription_count())
+
+    def _share_jpeg(self, frame: Frame, data: bytes) -> None:
+        self._held.add(frame.stamp, data)
+        if self._compressed.get_subscription_count():
+            header = self._header(frame)
+            self._compressed.publish(CompressedImage(header=header, format="jpeg", data=array("B", data)))
 
     def _publish_raw(self, frame: Frame) -> None:
         pixels = np.ascontiguousarray(frame.gray if self._gray else frame.colour())

@@ -1,13 +1,17 @@
 """The journal, in a process of its own so that no reader, clip or disk can hold up a pose."""
 
+import os
 import time
+from contextlib import suppress
 
 from rclpy.qos import QoSProfile
 
 from aprilcam import srv
 from aprilcam.journal.answers import Answers
+from aprilcam.journal.clip_exports import ClipExports
 from aprilcam.journal.clip_files import clips_dir
 from aprilcam.journal.database import Database
+from aprilcam.journal.held_frames import HeldFrames
 from aprilcam.journal.races.answers import RaceAnswers
 from aprilcam.journal.recorder import Recorder
 from aprilcam.model.paths import state_dir
@@ -15,33 +19,44 @@ from aprilcam.msg import Event
 from aprilcam.ros.convert import to_message
 from aprilcam.ros.graph import topic
 from aprilcam.ros.node import AprilCamNode
+from aprilcam.ros.nodes.journal.camera_frames import CameraFrames
 from aprilcam.ros.nodes.journal.subscriptions import JournalSubscriptions
 from aprilcam.ros.nodes.journal.takes import TakeServices
 from aprilcam.ros.process import Step
 from aprilcam.ros.services import serve
 
-TICK_S = 0.1
+
+def _never_preempt() -> None:
+    """A thread of this policy has its usual share of the processor, but on waking it interrupts no other."""
+    with suppress(OSError):  # a sandbox may forbid it
+        for thread in os.listdir("/proc/self/task"):
+            os.sched_setscheduler(int(thread), os.SCHED_BATCH, os.sched_param(0))
 
 
 def create(node: AprilCamNode) -> list[Step]:
-    recorder = Recorder(Database(state_dir() / "journal.sqlite3"), pose_clock=node.now)
-    takes = TakeServices(node, recorder)
-    subscriptions = JournalSubscriptions(node, recorder, takes.hear_command)
+    _never_preempt()
+    database = Database(state_dir() / "journal.sqlite3")
+    recorder = Recorder(database, sim_clock=node.now if node.use_sim_time else None)
+    takes, cameras = TakeServices(node, recorder), CameraFrames(node)
+    subscriptions = JournalSubscriptions(node, recorder, takes.hear_command, cameras.connect)
     events = node.create_publisher(Event, topic("events"), QoSProfile(depth=200))
 
     def tick() -> None:
-        subscriptions.catch_up()
+        subscriptions.catch_up(with_health=False)
         written = recorder.flush()
         if written and events.get_subscription_count():
             for event in written:
                 events.publish(to_message(Event, event))
-        time.sleep(TICK_S)
+        takes.wake()
+        time.sleep(subscriptions.pacing.pause_s(time.time()))
 
     subscriptions.catch_up()
     node.context.on_shutdown(takes.close)
     node.context.on_shutdown(recorder.close)
 
-    answers = Answers(recorder, clips_dir(), subscriptions.catch_up)
+    frames = HeldFrames(cameras.read, recorder.clock)
+    answers = Answers(recorder, clips_dir(), frames, subscriptions.catch_up)
+    clips = ClipExports(recorder, clips_dir(), frames, answers)
     serve(node, srv.GetHealth, "get_health", answers.get_health)
     serve(node, srv.DiagnoseFreeze, "diagnose_freeze", answers.diagnose_freeze)
     races = RaceAnswers(recorder, answers.field)
@@ -57,5 +72,5 @@ def create(node: AprilCamNode) -> list[Step]:
     serve(node, srv.SearchClips, "search_clips", answers.search_clips, slow=True)
     serve(node, srv.GetDriveGraph, "get_drive_graph", answers.get_drive_graph, slow=True)
     serve(node, srv.GetDriveTrack, "get_drive_track", answers.get_drive_track, slow=True)
-    serve(node, srv.ExportClip, "export_clip", answers.export_clip, slow=True)
+    serve(node, srv.ExportClip, "export_clip", clips.export_clip, slow=True)
     return [takes.step, tick]

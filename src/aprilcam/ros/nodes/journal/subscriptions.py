@@ -1,10 +1,12 @@
 """The journal's subscriptions.
 
 No executor spins them. One wake of an executor costs more than the journal's work on a frame, and a class
-of robots sends thousands of commands a second, so they are emptied together a few times a second.
+of robots sends thousands of commands a second, so they are emptied together a few times a second, and the
+busy ones as bytes.
 """
 
 import json
+import struct
 from collections.abc import Callable, Iterator
 from functools import partial
 from operator import itemgetter
@@ -12,27 +14,28 @@ from typing import Any, NamedTuple
 
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage, Joy
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import Joy
 from std_msgs.msg import Empty
 
 from aprilcam.field.snapshot import FieldSnapshot
+from aprilcam.journal.pacing import Pacing
 from aprilcam.journal.recorder import Recorder
 from aprilcam.journal.records import CameraHealth
-from aprilcam.journal.ring import RingFrame
 from aprilcam.msg import AnnotationArray, CameraStatus, FieldState, Notice, RobotStates
 from aprilcam.ros.annotations import annotation_set_of, annotations_topic
 from aprilcam.ros.convert import CM_PER_M, from_message, to_seconds
 from aprilcam.ros.graph import LATCHED, NOTICES, STATUS, command_topic, topic
 from aprilcam.ros.node import AprilCamNode
-from aprilcam.ros.packed import unpack_states
+from aprilcam.ros.nodes.journal.state_reader import StateReader
 
 GRAPH_EVERY_S = 2.0
 SHARED_STICK = "/joy"
 
-# Deep enough to ride out a slow disk. For commands, best effort matches any publisher.
-_STATES = QoSProfile(depth=600)
-_PICTURES = QoSProfile(depth=16)  # reliable: a picture may be larger than the socket's buffer
+# Deep enough to ride out a slow disk. Best effort matches any publisher, and costs it no acknowledgements.
+_STATES = QoSProfile(depth=600, reliability=ReliabilityPolicy.BEST_EFFORT)
 _COMMANDS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+_TWISTS = struct.Struct(">6d"), struct.Struct("<6d")  # by the byte order that a CDR header gives
 
 
 class _Wanted(NamedTuple):
@@ -44,38 +47,41 @@ class _Wanted(NamedTuple):
 Handler = Callable[[Any, float], None]
 
 
-def _waiting(node: AprilCamNode, subscription: Any) -> Iterator[tuple[float, Handler, Any]]:
-    for _ in range(subscription.qos_profile.depth):
-        if (taken := node.take(subscription)) is None:
-            return
-        message, info = taken
-        yield (info["received_timestamp"] or info["source_timestamp"]) / 1e9, subscription.callback, message
-
-
 class JournalSubscriptions:
     def __init__(
-        self, node: AprilCamNode, recorder: Recorder, on_command: Callable[[str, Any, float], None]
+        self,
+        node: AprilCamNode,
+        recorder: Recorder,
+        on_command: Callable[[str, Any, bytes, float], None],
+        on_camera: Callable[[str], object],
     ) -> None:
-        self._node, self._on_command = node, on_command
-        self._recorder = recorder
+        self.pacing = Pacing()
+        self._node, self._recorder, self._on_command, self._on_camera = node, recorder, on_command, on_camera
         self._subscriptions: dict[_Wanted, Any] = {}
+        self._urgent: list[Any] = []
+        self._states = StateReader()
         self._robots: set[str] = set()
         self._review_at = 0.0
         self._review()
 
-    def catch_up(self) -> None:
-        recorder = self._recorder
+    def catch_up(self, with_health: bool = True) -> None:
+        """Reports of health make no event, so they can wait until somebody asks."""
+        recorder, take = self._recorder, self._node.take
         with recorder.lock:
-            arrived = [
-                each
-                for subscription in self._subscriptions.values()
-                for each in _waiting(self._node, subscription)
-            ]
+            due = not 0 < self._review_at - recorder.clock() <= GRAPH_EVERY_S
+            arrived = []
+            for subscription in self._subscriptions.values() if with_health or due else self._urgent:
+                for _ in range(_STATES.depth):
+                    if (taken := take(subscription)) is None:
+                        break
+                    received_ns = taken[1]["received_timestamp"] or taken[1]["source_timestamp"]
+                    arrived.append((received_ns / 1e9, subscription.callback, taken[0]))
             # A command has to be known to the frames that came after it, and only to those.
             for received, handle, message in sorted(arrived, key=itemgetter(0)):
                 handle(message, received)
-            robots = {name for field in recorder.fields.values() for name in field.robots}
-            if robots != self._robots or not 0 < self._review_at - recorder.clock() <= GRAPH_EVERY_S:
+            recorder.follow()
+            robots = {name for field in recorder.fields.values() for name in field.roster.columns}
+            if due or not self._review_at or not robots <= self._robots:
                 self._robots = robots
                 self._review()
 
@@ -88,14 +94,17 @@ class JournalSubscriptions:
         for key, (handler, qos) in wanted.items():
             if key not in self._subscriptions:
                 if qos is _COMMANDS:
-                    handler = partial(self._pass_on, self._node.resolve_topic_name(key.topic), handler)
+                    name = self._node.resolve_topic_name(key.topic)
+                    handler = partial(self._pass_on, name, key.message_type, handler)
+                raw = qos is _COMMANDS or qos is _STATES
                 try:
                     subscription = self._node.create_subscription(
-                        key.message_type, key.topic, handler, qos, callback_group=self._node.polled
+                        key.message_type, key.topic, handler, qos, raw=raw, callback_group=self._node.polled
                     )
                     self._subscriptions[key] = subscription
                 except RuntimeError:
                     problems.append(f"{key.topic} cannot be read as {key.message_type.__name__}")
+        self._urgent = [each for key, each in self._subscriptions.items() if wanted[key][1] is not STATUS]
 
     def _wanted(self) -> Iterator[tuple[_Wanted, Handler, QoSProfile]]:
         yield _Wanted(topic("field_state"), FieldState), self._on_field_state, LATCHED
@@ -107,9 +116,6 @@ class JournalSubscriptions:
             return
         for name in field.playfields:
             yield _Wanted(annotations_topic(name), AnnotationArray), partial(self._on_drawing, name), LATCHED
-        for name in self._recorder.rings:
-            pictures = topic("cameras", name, "image_raw", "compressed")
-            yield _Wanted(pictures, CompressedImage), partial(self._on_picture, name), _PICTURES
         yield from self._wanted_commands(field)
 
     def _wanted_commands(self, field: FieldSnapshot) -> Iterator[tuple[_Wanted, Handler, QoSProfile]]:
@@ -120,21 +126,33 @@ class JournalSubscriptions:
         def types_on(name: str) -> list[str]:
             return list(graph.get(self._node.resolve_topic_name(name), ()))
 
-        for robot in self._robots:
+        # A robot that is out of view is listened to for as long as something may command it.
+        known = {name for watch in self._recorder.fields.values() for name in watch.robots}
+        robots = self._robots | {
+            robot
+            for robot in known - self._robots
+            if robot in field.robots.by_robot or self._has_publisher(command_topic(field.robots, robot))
+        }
+        for robot in robots:
             name = command_topic(field.robots, robot)
             kind = TwistStamped if "geometry_msgs/msg/TwistStamped" in types_on(name) else Twist
             yield _Wanted(name, kind, robot), partial(self._on_velocity, robot), _COMMANDS
-        for owner in (*self._robots, *([] if SHARED_STICK in sticks.values() else [None])):
+        for owner in (*robots, *([] if SHARED_STICK in sticks.values() else [None])):
             name = (sticks.get(owner) or topic("robots", owner, "joy")) if owner else SHARED_STICK
             if "sensor_msgs/msg/Joy" in types_on(name):
                 yield _Wanted(name, Joy, owner), partial(self._on_stick, owner), _COMMANDS
 
-    def _pass_on(self, name: str, handler: Handler, message: Any, received: float) -> None:
-        self._on_command(name, message, received)
-        handler(message, received)
+    def _has_publisher(self, name: str) -> bool:
+        return bool(self._node.count_publishers(self._node.resolve_topic_name(name)))
+
+    def _pass_on(self, name: str, kind: Any, handler: Handler, data: bytes, received: float) -> None:
+        self._on_command(name, kind, data, received)
+        handler(data, received)
 
     def _on_field_state(self, message: FieldState, _received: float) -> None:
-        self._recorder.configure(FieldSnapshot.model_validate(from_message(message)))
+        self._recorder.configure(field := FieldSnapshot.model_validate(from_message(message)))
+        for camera in field.cameras:
+            self._on_camera(camera.name)
         self._review_at = 0.0
 
     def _on_notice(self, message: Notice, _received: float) -> None:
@@ -149,19 +167,19 @@ class JournalSubscriptions:
     def _on_heartbeat(self, _message: Empty, received: float) -> None:
         self._recorder.video.field_heard_at = received
 
-    def _on_states(self, message: RobotStates, received: float) -> None:
-        self._recorder.see(message.playfield, unpack_states(message), received)
+    def _on_states(self, data: bytes, received: float) -> None:
+        self._recorder.see(*self._states.read(data), received)
+        self.pacing.arrivals.append(received)
 
     def _on_drawing(self, playfield: str, message: AnnotationArray, _received: float) -> None:
         self._recorder.annotate(playfield, annotation_set_of(message))
 
-    def _on_picture(self, camera: str, message: CompressedImage, received: float) -> None:
-        self._recorder.film(camera, RingFrame(to_seconds(message.header.stamp), received, message.data))
+    def _on_velocity(self, robot: str, data: bytes, received: float) -> None:
+        """Both Twist and TwistStamped end in the same six numbers."""
+        twist = _TWISTS[data[1] & 1]
+        forward, left, _, _, _, turn = twist.unpack(data[-twist.size :])
+        self._recorder.hear_velocity(robot, received, forward * CM_PER_M, left * CM_PER_M, turn)
 
-    def _on_velocity(self, robot: str, message: Twist | TwistStamped, received: float) -> None:
-        twist = getattr(message, "twist", message)
-        forward, left = twist.linear.x * CM_PER_M, twist.linear.y * CM_PER_M
-        self._recorder.hear_velocity(robot, received, forward, left, twist.angular.z)
-
-    def _on_stick(self, robot: str | None, message: Joy, received: float) -> None:
+    def _on_stick(self, robot: str | None, data: bytes, received: float) -> None:
+        message = deserialize_message(data, Joy)
         self._recorder.hear_stick(robot, received, message.axes, message.buttons)

@@ -10,7 +10,7 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import Empty
 
 from aprilcam.field.checkpoints import is_whole
-from aprilcam.msg import PipelineFrame
+from aprilcam.msg import PackedDetections, PipelineFrame
 from aprilcam.ros.convert import to_seconds
 from aprilcam.ros.definitions import definition_of, type_name_of
 from aprilcam.ros.graph import topic
@@ -66,9 +66,9 @@ class TakeRecorder:
             self.writer.note(f"recording ended at the limit of {MAX_DURATION_S / 3600:g} hours")
             self.writer.finish(self._node.now())
 
-    def add_command(self, name: str, message: Any, received: float) -> None:
+    def add_command(self, name: str, kind: Any, data: bytes, received: float) -> None:
         if name not in self._topics:
-            self._add(name, message, self._on_pose_clock(to_ns(received)))
+            self._add(name, kind, data, self._on_pose_clock(to_ns(received)))
 
     def close(self) -> TakeSummary:
         self._collect()
@@ -104,12 +104,12 @@ class TakeRecorder:
         if frame.checkpoint:
             self.in_step |= is_whole(frame.checkpoint)
             writer.add(text_message(f"{writer.namespace}/{CHECKPOINTS}", self._frame_ns, frame.checkpoint))
-        self._add(f"{writer.namespace}/packed_detections", frame.detections, self._frame_ns)
+        detections = serialize_message(frame.detections)
+        self._add(f"{writer.namespace}/packed_detections", PackedDetections, detections, self._frame_ns)
         for states in frame.published:
             writer.add_poses(states.playfield, states.header.frame_id, unpack_states(states), received)
         writer.frames += 1
 
-    def _add(self, name: str, message: Any, time_ns: int) -> None:
-        kind = type_name_of(type(message))
-        source = BagTopic(name, kind, definition_of(kind))
-        self.writer.add(BagMessage(source, time_ns, serialize_message(message)))
+    def _add(self, name: str, message_type: Any, data: bytes, time_ns: int) -> None:
+        kind = type_name_of(message_type)
+        self.writer.add(BagMessage(BagTopic(name, kind, definition_of(kind)), time_ns, data))

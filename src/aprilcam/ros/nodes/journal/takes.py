@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from aprilcam.ros.nodes.journal.take_recorder import TakeRecorder
     from aprilcam.takes.take import Take
 
-_STEP_S = 0.1
 _FIRST_FRAME_S = 3.0
 _PICTURE_TIMEOUT_S = 3.0
 _PICTURE_WIDTH = 1200
@@ -40,7 +39,8 @@ class TakeServices:
         self._starting = threading.Lock()
         self._recorder: TakeRecorder | None = None
         self._ended: TakeSummary | None = None  # without being stopped, until a caller has been told
-        self._commands: deque[tuple[str, Any, float]] = deque()
+        self._commands: deque[tuple[str, Any, bytes, float]] = deque()
+        self._due = threading.Event()
         self._requests = node.create_publisher(Empty, topic("take", "checkpoint_requests"), STREAM)
         self._get_frame = node.create_client(srv.GetFrame, topic("get_frame"))
         serve(node, srv.StartRecording, "start_recording", self.start_recording, slow=True)
@@ -103,19 +103,25 @@ class TakeServices:
             start_s, seconds, rate_hz
         )
 
-    def hear_command(self, name: str, message: Any, received: float) -> None:
+    def hear_command(self, name: str, kind: Any, data: bytes, received: float) -> None:
         """From the journal's own subscriptions, which are matched before a robot's first command."""
         if self._recorder:
-            self._commands.append((name, message, received))
+            self._commands.append((name, kind, data, received))
+
+    def wake(self) -> None:
+        """From the journal, which wakes between frames. A slow disk then holds up only the take's thread."""
+        if self._recorder:
+            self._due.set()
 
     def step(self) -> None:
+        self._due.wait()
+        self._due.clear()
         with self._lock:
             if recorder := self._recorder:
                 self._hand_over_commands(recorder)
                 recorder.step()
                 if recorder.writer.summary.state != "recording":
                     self._end(recorder.close())
-        time.sleep(_STEP_S)
 
     def close(self) -> None:
         """The node is gone by now, and with it the subscriptions."""
