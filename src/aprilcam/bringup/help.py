@@ -1,8 +1,11 @@
 """Each option in one line, for `aprilcam daemon start` and the launch file alike."""
 
+from aprilcam.model.sources import SIM_VARIANTS
+
 HELP = {
     "namespace": "The ROS namespace, /aprilcam by default. Each has its own stored state.",
-    "source": "auto, a device, a picture, a folder, a video, a take, a stream's URL, topic:/name or sim.",
+    "source": "auto, a device, a picture, a folder, a video, a take, a stream's URL, topic:/name, sim, "
+    f"or sim: with any of {', '.join(SIM_VARIANTS)} joined by +. Repeatable.",
     "camera": "The camera's name; give one for each source.",
     "playfield": "A playfield file to link the cameras to.",
     "robots": "A robots file: names and mounts.",
