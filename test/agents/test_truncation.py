@@ -3,7 +3,6 @@ import random
 import pytest
 from pydantic_core import to_json
 
-from aprilcam.mcp.history import COMPACT_BYTES, compact_history
 from aprilcam.mcp.truncation import MAX_RESULT_BYTES, fitted
 from aprilcam.model.records import PastTagFrame, TagFrame, TagRecord
 
@@ -82,11 +81,3 @@ def test_shortened_pages_of_events_lose_none():
 def test_a_plain_list_says_on_its_last_item_that_it_was_cut():
     result = fit([{"name": f"robot-{number}" * 9} for number in range(2000)])
     assert f"first {len(result)} of 2000" in result[-1]["cut"]
-
-
-def test_a_compact_history_spans_the_whole_time_and_keeps_a_gap():
-    history = [frame(index not in (100, 101), index, PastTagFrame) for index in range(300)]
-    kept = compact_history(history)
-    indices = [each["frame_index"] for each in kept]
-    assert {0, 100, 102, 299} < set(indices) and indices == sorted(indices)
-    assert sum(len(PastTagFrame(**each).model_dump_json()) for each in kept) <= COMPACT_BYTES

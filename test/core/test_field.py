@@ -26,9 +26,11 @@ from aprilcam.field.mounts import Mounts
 from aprilcam.field.store import Store
 from aprilcam.field.tag_queries import TagQueries
 from aprilcam.model.options import CameraOption, FieldOptions
+from aprilcam.model.records import TagFrame
 from aprilcam.sim.documents import default_playfield, plain_playfield
 from aprilcam.sim.scene import DEFAULT_CAMERA, default_world
 from aprilcam.sim.truth import true_detections
+from aprilcam.sim.world import World
 
 
 class Rig:
@@ -199,6 +201,27 @@ def test_history_keeps_gaps_and_says_when_it_is_cut(calibrated):
     assert whole.frames[-1].timestamp == calibrated.now
     with pytest.raises(InvalidArgument, match="together"):
         tags.get_tag_history("cam", "apriltag", None, None)
+
+
+def test_tags_as_json_are_the_same_records(calibrated):
+    tags = calibrated.play(40).tags
+    assert TagFrame.model_validate_json(tags.get_tags_json("cam")) == tags.get_tags("cam")
+    whole = tags.get_tag_history("cam", None, None, None)
+    frames = json.loads(tags.get_tag_history_json("cam", None, None, None, False))
+    assert [TagFrame.model_validate(frame) for frame in frames] == whole.frames
+    assert frames[0]["earlier_frames_cut"] == whole.earlier_frames_cut > 0
+
+
+def test_a_compact_history_spans_the_whole_time_and_keeps_a_gap(calibrated):
+    rig = calibrated.play(160)
+    rig.world, world = World(default_playfield(), []), rig.world
+    gap = rig.play(1).now
+    rig.play(1).world = world
+    back = rig.play(1).now
+    text = rig.play(150).tags.get_tag_history_json("cam", "apriltag", 7, None, True)
+    stamps = [frame["timestamp"] for frame in json.loads(text)]
+    assert {gap, back, rig.now} < set(stamps) and stamps == sorted(stamps)
+    assert stamps[0] == pytest.approx(rig.now - 10, abs=0.04) and len(stamps) <= 9
 
 
 def test_a_corrupt_file_is_named_and_kept_and_the_rest_loads(calibrated):

@@ -123,8 +123,9 @@ def constants(message):
 
 def test_every_message_and_service_is_in_a_pair():
     assert MESSAGES - {message for _, message in PAIRS} == WITHOUT_A_RECORD
-    between_our_nodes = {srv.GetImage}
-    assert SERVICES - {service for service, _, _ in client_calls()} == between_our_nodes
+    between_our_nodes = {srv.GetImage, srv.GetHeldFrames}
+    read_as_json = {srv.GetTags, srv.GetTagHistory}
+    assert SERVICES - {service for service, _, _ in client_calls()} == between_our_nodes | read_as_json
 
 
 @each_pair

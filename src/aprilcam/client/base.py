@@ -66,7 +66,7 @@ def tools_of(client_class: type) -> list[tuple[str, Callable[..., Any], Effect]]
 
 
 @functools.cache
-def _adapter(result_type: Any) -> TypeAdapter[Any]:
+def adapter(result_type: Any) -> TypeAdapter[Any]:
     return TypeAdapter(result_type)
 
 
@@ -130,7 +130,7 @@ class ClientBase:
         **fields: Any,
     ) -> Any:
         answer = self._connected().ask(service_type, name, timeout_s, fields)
-        return _adapter(result_type).validate_python(answer)
+        return adapter(result_type).validate_python(answer)
 
     def _refuse_if_read_only(self, operation: str) -> None:
         if self.read_only:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from aprilcam.client.base import CameraName, ClientBase, Effect, PlayfieldName, tool
+from aprilcam.client.base import CameraName, ClientBase, Effect, PlayfieldName, adapter, tool
 from aprilcam.model.records import (
     Calibrated,
     Camera,
@@ -45,7 +45,7 @@ class FieldTools(ClientBase):
         """Every tag in the camera's newest frame: centimetres from the playfield's centre (+x east, +y
         north) and radians from east. `world` is null until the camera is calibrated.
         A tag that is not seen is absent."""
-        return self._ask("GetTags", "get_tags", TagFrame, camera=camera)
+        return TagFrame.model_validate_json(self._ask("GetTagsJson", "get_tags_json", str, camera=camera))
 
     @tool(Effect.READS)
     def get_tag(self, camera: CameraName, family: Family, number: int) -> TagRecord | None:
@@ -67,13 +67,17 @@ class FieldTools(ClientBase):
         """Frames from the last 10 s, oldest first; a frame that missed the tag is empty. Give family and
         number together to follow one tag. If there is too much, the first frame's `earlier_frames_cut`
         counts the older frames left out."""
-        history = self._ask(
-            "GetTagHistory", "get_tag_history", JsonObject, camera=camera, family=family, number=number,
-            frames=frames,
+        return self.read_tag_history(camera, family, number, frames, compact=False)
+
+    def read_tag_history(
+        self, camera: CameraName, family: Family | None, number: int | None, frames: int | None, compact: bool
+    ) -> list[PastTagFrame]:
+        """With `compact`, only a few frames: the first, the last and some where tags come, go or move."""
+        text = self._ask(
+            "GetTagHistoryJson", "get_tag_history_json", str, camera=camera, family=family, number=number,
+            frames=frames, compact=compact,
         )  # fmt: skip
-        if history["frames"]:
-            history["frames"][0]["earlier_frames_cut"] = history["earlier_frames_cut"]
-        return [PastTagFrame.model_validate(frame) for frame in history["frames"]]
+        return adapter(list[PastTagFrame]).validate_json(text)
 
     def stream_tags(self, camera: CameraName) -> Iterator[TagFrame]:
         """Every frame as it comes. A reader that falls a second behind loses the oldest; a camera that

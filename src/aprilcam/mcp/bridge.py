@@ -1,7 +1,7 @@
 """One tool call, from its JSON arguments to its MCP result. Blocks."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -15,10 +15,10 @@ from aprilcam.errors import AprilCamError, InternalError, InvalidArgument, ReadO
 from aprilcam.field.places.records import Waited
 from aprilcam.field.views.records import EncodedImage
 from aprilcam.mcp.connections import Connections
-from aprilcam.mcp.history import compact_history
 from aprilcam.mcp.pictures import MAX_INLINE_BYTES, PictureFolder, inline
-from aprilcam.mcp.tools import GUIDE_TOOL, WAIT_TOOL, Tool, all_tools
+from aprilcam.mcp.tools import GUIDE_TOOL, HISTORY_TOOL, WAIT_TOOL, Tool, all_tools
 from aprilcam.mcp.truncation import fitted
+from aprilcam.model.records import PastTagFrame
 
 LONGEST_WAIT_S = 55.0  # many clients cancel a call at 60 s, whatever progress it sends
 logger = logging.getLogger(__name__)
@@ -59,10 +59,10 @@ class Bridge:
         with self._connections.use(arguments.pop("daemon", None)) as client:
             if tool.result_type is EncodedImage:
                 return types.CallToolResult(content=self._picture(tool, client, arguments))
-            result = _wait(client, **arguments) if name == WAIT_TOOL else tool.method(client, **arguments)
+            result = _OVER_MCP.get(name, tool.method)(client, **arguments)
         value = tool.results.dump_python(result, mode="json")
-        if name == "get_tag_history" and arguments["frames"] is None:
-            value = compact_history(value)
+        if name == HISTORY_TOOL and arguments["frames"] is None:
+            _note_skipped_frames(value)
         # Documents are never cut: one that is pushed back would lose what was left out.
         if isinstance(result[0] if isinstance(result, list) and result else result, BaseModel):
             value = fitted(value)
@@ -88,6 +88,20 @@ def _wait(client: Client, timeout_s: float, **arguments: Any) -> Waited:
         f"not yet: {state}. One call waits {LONGEST_WAIT_S:g} s at most; call again with timeout_s={rest_s:g}"
     )
     return waited.model_copy(update={"timed_out": False, "reason": reason})
+
+
+def _history(client: Client, frames: int | None, **arguments: Any) -> list[PastTagFrame]:
+    return client.read_tag_history(**arguments, frames=frames, compact=frames is None)
+
+
+def _note_skipped_frames(frames: list[dict[str, Any]]) -> None:
+    if frames and len(frames) <= frames[-1]["frame_index"] - frames[0]["frame_index"]:
+        frames[0]["cut"] = (
+            f"only {len(frames)} frames are shown; give `frames` for the newest with none skipped"
+        )
+
+
+_OVER_MCP: dict[str, Callable[..., Any]] = {WAIT_TOOL: _wait, HISTORY_TOOL: _history}
 
 
 def _text(text: str) -> types.TextContent:

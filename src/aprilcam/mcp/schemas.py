@@ -5,6 +5,8 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 
 _EXPLAINED_ONCE = {"daemon", "camera", "playfield"}  # in the server's instructions and the guide
+# The Python SDK checks each result against its schema, which for 100 whole tags took longer than the call.
+_LISTED_TAG = {"type": "object", "description": "A tag, with the schema of get_tag's result."}
 
 
 class LeanSchema(GenerateJsonSchema):
@@ -34,7 +36,9 @@ def flattened(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, 
     if "properties" in flat:
         flat["properties"] = {name: flattened(part, definitions) for name, part in flat["properties"].items()}
     for key in ("items", "additionalProperties"):
-        if isinstance(flat.get(key), dict):
+        if flat.get(key) == {"$ref": "#/$defs/TagRecord"}:
+            flat[key] = _LISTED_TAG | {"required": definitions["TagRecord"]["required"]}
+        elif isinstance(flat.get(key), dict):
             flat[key] = flattened(flat[key], definitions)
     for key in flat.keys() & {"anyOf", "oneOf", "prefixItems"}:
         flat[key] = [flattened(option, definitions) for option in flat[key]]

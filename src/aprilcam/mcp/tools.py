@@ -19,13 +19,14 @@ from aprilcam.mcp.schemas import LeanSchema, abridged, flattened
 from aprilcam.model.documents.base import first_problem
 
 GUIDE_TOOL = "get_guide"
+HISTORY_TOOL = "get_tag_history"
 WAIT_TOOL = "wait_until"
 _MOST_USED = (
     GUIDE_TOOL, "list_robots", "get_frame", "plan_route", WAIT_TOOL, "measure", "where", "get_situation",
     "list_cameras", "get_tags", "get_tag", "get_events", "get_snapshot", "get_drive_graph", "doctor",
     "draw_path", "draw_marker", "draw_polygon", "draw_circle", "draw_gate", "draw_text", "remove_annotation",
     "clear_layer", "list_annotations", "register_tag", "get_playfield", "start_race", "get_race", "stop_race",
-    "start_recording", "stop_recording", "export_clip", "search_clips", "subscribe_events", "get_tag_history",
+    "start_recording", "stop_recording", "export_clip", "search_clips", "subscribe_events", HISTORY_TOOL,
     "get_health", "diagnose_freeze", "calibrate", "list_tag_parameters", "list_playfields",
 )  # fmt: skip
 _DAEMON = Annotated[str | None, Field(description="HOST[:DOMAIN_ID]; leave out for the usual one.")]

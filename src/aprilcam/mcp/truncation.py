@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_core import to_json
 
 MAX_RESULT_BYTES = 50_000  # tag records take a token for every 2.2 bytes
-_TAG_DETAILS = ("turn_rate_rad_s", "measured_size_cm")
+_TAG_DETAILS = {"turn_rate_rad_s", "measured_size_cm", "world_corners"}
 # Readers may count on these being there. Any other key that is null or false is left out.
 _ALWAYS_GIVEN = {
     "robot",
@@ -20,7 +20,7 @@ _ALWAYS_GIVEN = {
     "sigma_cm",
     "mount_z_applied",
 }
-_DIGITS = {"pixel": 1, "pixel_corners": 1, "world": 2, "world_velocity": 2, "speed": 2}
+_SCALES = {"pixel": 10, "pixel_corners": 10, "world": 100, "world_velocity": 100, "speed": 100}
 
 
 def fitted(value: Any, limit: int = MAX_RESULT_BYTES) -> Any:
@@ -77,14 +77,7 @@ def _fitted_history(frames: list[dict[str, Any]], limit: int) -> Any:
 
 def _fitted_frame(frame: dict[str, Any], limit: int) -> Any:
     """Every tag's pose matters more than any tag's corners."""
-    tags = [
-        {
-            key: _rounded(value, _DIGITS.get(key, 3))
-            for key, value in tag.items()
-            if key not in _TAG_DETAILS and (key in _ALWAYS_GIVEN or not (value is None or value is False))
-        }
-        for tag in frame["tags"]
-    ]
+    tags = [_brief(tag) for tag in frame["tags"]]
     dropped: dict[str, Any] = {}
     nothings: dict[str, Any] = {"world_corners": None, "pixel_corners": []}
     for key, nothing in nothings.items():
@@ -96,9 +89,19 @@ def _fitted_frame(frame: dict[str, Any], limit: int) -> Any:
     return _with_longest_list_cut(smaller, limit)
 
 
-def _rounded(value: Any, digits: int) -> Any:
-    if isinstance(value, dict):
-        return {key: _rounded(item, digits) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_rounded(item, digits) for item in value]
-    return round(value, digits) if isinstance(value, float) else value
+def _brief(tag: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _rounded(value, _SCALES.get(key, 1000))
+        for key, value in tag.items()
+        if key in _ALWAYS_GIVEN or not (value is None or value is False or key in _TAG_DETAILS)
+    }
+
+
+def _rounded(value: Any, scale: int) -> Any:
+    """By arithmetic, since round(value, digits) goes through text and is far slower."""
+    kind = type(value)
+    if kind is float:
+        return (value * scale + 0.5) // 1 / scale
+    if kind is dict:
+        return {key: _rounded(item, scale) for key, item in value.items()}
+    return [_rounded(item, scale) for item in value] if kind is list else value

@@ -27,6 +27,7 @@ def serve_field(node: AprilCamNode, field: Field) -> None:
     quick: list[tuple[Any, Any]] = [
         (srv.ListCameras, configs.list_cameras),
         (srv.GetTags, tags.get_tags),
+        (srv.GetTagsJson, tags.get_tags_json),
         (srv.GetTag, tags.get_tag),
         (srv.GetDocument, configs.get_camera_config),
         (srv.GetDocument, configs.get_playfield),
@@ -36,6 +37,7 @@ def serve_field(node: AprilCamNode, field: Field) -> None:
     ]
     slow: list[tuple[Any, Any]] = [
         (srv.GetTagHistory, tags.get_tag_history),
+        (srv.GetTagHistoryJson, tags.get_tag_history_json),
         (srv.ForgetCamera, configs.forget_camera),
         (srv.SaveCameraConfig, configs.save_camera_config),
         (srv.ProbeCameras, _Prober(node, field).probe_cameras),
