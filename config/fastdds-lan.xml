@@ -22,7 +22,7 @@
           <!-- Quick first contact, and a killed node is forgotten in seconds. -->
           <discovery_config>
             <leaseDuration><sec>4</sec></leaseDuration>
-            <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+            <leaseAnnouncement><sec>1</sec></leaseAnnouncement>
           </discovery_config>
         </builtin>
       </rtps>

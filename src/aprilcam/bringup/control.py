@@ -8,19 +8,23 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
-from aprilcam.bringup.plan import PLAN_VARIABLE, Plan
+from aprilcam.bringup.forking import tie_to_parent
+from aprilcam.bringup.plan import PLAN_VARIABLE, TUNING, Plan
 from aprilcam.bringup.registry import RunningDaemon, refuse_second_daemon
-from aprilcam.bringup.supervisor import tie_to_parent
 from aprilcam.errors import DaemonFailed, StorageFailed
 
 STOP_TIMEOUT_S = 20.0
 _SUPERVISOR = [sys.executable, "-m", "aprilcam.bringup.supervisor"]
 
 
+def _environment(plan: Plan) -> dict[str, str]:
+    return os.environ | TUNING | {PLAN_VARIABLE: plan.to_json()}
+
+
 def become(plan: Plan) -> NoReturn:
     refuse_second_daemon(plan.started_here())
     sys.stdout.flush()
-    os.execve(sys.executable, _SUPERVISOR, os.environ | {PLAN_VARIABLE: plan.to_json()})
+    os.execve(sys.executable, _SUPERVISOR, _environment(plan))
 
 
 def spawn(plan: Plan, detached: bool = True) -> tuple[subprocess.Popen[bytes], Path]:
@@ -36,7 +40,7 @@ def spawn(plan: Plan, detached: bool = True) -> tuple[subprocess.Popen[bytes], P
     with output:
         supervisor = subprocess.Popen(
             [*_SUPERVISOR, str(log)],
-            env=os.environ | {PLAN_VARIABLE: plan.to_json()},
+            env=_environment(plan),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -1,4 +1,4 @@
-"""What a daemon runs, as plain data that a small supervisor or ROS launch can carry out."""
+"""What a daemon runs, as plain data that the supervisor or ROS launch can carry out."""
 
 import json
 import os
@@ -10,6 +10,15 @@ from aprilcam.bringup.registry import RunningDaemon
 
 PLAN_VARIABLE = "APRILCAM_PLAN"
 RESPAWN_DELAY_S = 0.1
+TUNING = {
+    # Idle worker pools cost memory and CPU, and the arrays here are too small to gain from them.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    # Otherwise each picture is mapped, faulted in and unmapped again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_ARENA_MAX": "2",
+}
 
 
 @dataclass(frozen=True)

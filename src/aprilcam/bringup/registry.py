@@ -6,6 +6,7 @@ connects who it is.
 
 import contextlib
 import json
+import os
 import re
 import socket
 import struct
@@ -108,6 +109,7 @@ def _hold(domain: int, namespace: str, part: str, describe: Callable[[], Any]) -
         listener.close()
         raise DaemonFailed(f"{namespace} on ROS domain {domain} already has a {part} here") from None
     listener.listen()
+    os.register_at_fork(after_in_child=listener.close)
 
     def answer() -> None:
         with contextlib.suppress(OSError):

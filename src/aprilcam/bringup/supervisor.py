@@ -1,25 +1,24 @@
-"""Keeps a plan's processes running. It imports next to nothing, as it stays in memory."""
+"""Keeps a plan's processes running."""
 
 import contextlib
-import ctypes
 import logging
 import math
 import os
 import signal
-import subprocess
 import sys
 import time
 from dataclasses import dataclass, replace
+from multiprocessing.process import BaseProcess
 
 from aprilcam.bringup.exit_status import one_line_exit
+from aprilcam.bringup.forking import fork, preload
+from aprilcam.bringup.forking import tie_to_parent as tie_to_parent
 from aprilcam.bringup.plan import PLAN_VARIABLE, RESPAWN_DELAY_S, Plan, Process
 from aprilcam.bringup.registry import RunningDaemon, claim
 
 GRACE_S = 5.0
 MAX_RESPAWN_DELAY_S = 10.0
-_PR_SET_PDEATHSIG = 1
 _ENDINGS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
-_prctl = ctypes.CDLL(None).prctl
 logger = logging.getLogger(__name__)
 
 
@@ -27,24 +26,17 @@ logger = logging.getLogger(__name__)
 class _Child:
     process: Process
     namespace: str
-    running: subprocess.Popen[bytes] | None = None
+    running: BaseProcess | None = None
     start_at: float = 0.0
     restarts: int = 0
     quick_failures: int = 0
 
     def start(self) -> None:
         self.start_at = time.monotonic()
-        self.running = subprocess.Popen(
-            self.process.command_line(self.namespace),
-            env=os.environ | self.process.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=sys.stderr,
-            start_new_session=True,
-            preexec_fn=tie_to_parent,
-        )
+        self.running = fork(self.process, self.namespace)
 
     def notice_exit(self) -> None:
-        code = self.running.poll() if self.running else None
+        code = self.running.exitcode if self.running else None
         if code is None:
             return
         self.kill()
@@ -61,16 +53,12 @@ class _Child:
 
     def kill(self) -> None:
         """With whatever it started itself."""
-        if self.running:
+        if self.running and self.running.pid:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.running.pid, signal.SIGKILL)
-            self.running.wait()
+            self.running.kill()  # it may not have its own group yet
+            self.running.join()
             self.running = None
-
-
-def tie_to_parent() -> None:
-    signal.pthread_sigmask(signal.SIG_SETMASK, [])
-    _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 def supervise(plan: Plan, log: str | None = None) -> None:
@@ -89,6 +77,7 @@ def supervise(plan: Plan, log: str | None = None) -> None:
     # A shell starts background jobs with SIGINT ignored, which would make `daemon stop` do nothing.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     claim(describe)
+    preload()
     try:
         while True:
             for child in children:
@@ -108,9 +97,8 @@ def _stop(children: list[_Child]) -> None:
     for process in running:
         process.terminate()
     deadline = time.monotonic() + GRACE_S
-    for process in running:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(max(0, deadline - time.monotonic()))
+    while any(process.is_alive() for process in running) and time.monotonic() < deadline:
+        signal.sigtimedwait([signal.SIGCHLD], max(0, deadline - time.monotonic()))
     for child in children:
         child.kill()
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,6 +25,11 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,
 }
+
+
+def load_compiler() -> None:
+    """Most of the time and memory that loading the first cached kernel takes."""
+    cpu_target.target_context.refresh()
 
 
 def kernel(function: Function) -> Function:
