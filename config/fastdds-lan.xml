@@ -27,5 +27,12 @@
         </builtin>
       </rtps>
     </participant>
+    <!-- Each topic and service would otherwise start with room for 100 messages. -->
+    <data_writer profile_name="aprilcam" is_default_profile="true">
+      <topic><resourceLimitsQos><allocated_samples>1</allocated_samples></resourceLimitsQos></topic>
+    </data_writer>
+    <data_reader profile_name="aprilcam" is_default_profile="true">
+      <topic><resourceLimitsQos><allocated_samples>1</allocated_samples></resourceLimitsQos></topic>
+    </data_reader>
   </profiles>
 </dds>

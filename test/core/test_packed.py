@@ -49,8 +49,6 @@ def test_what_is_packed_comes_back(count):
         ("corners", SQUARE * 2, "corners should hold 8"),
         ("corners", [math.nan, *SQUARE[1:]], "finite"),
         ("corners", [1e300, *SQUARE[1:]], "finite"),
-        ("corners", [5.0] * 8, "no area"),
-        ("corners", [1.0, 1.0, 2.0, 2.0, 30.0, 30.0, 4.0, 4.0], "no area"),
         ("sigmas", [], "sigmas should hold 1"),
         ("sigmas", [math.inf], "finite"),
         ("sigmas", [0.0], "above 0"),

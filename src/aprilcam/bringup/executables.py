@@ -57,7 +57,7 @@ def field_node() -> None:
         from aprilcam.takes.take import Take
 
         FieldSettings.of(Take(options.take).field).put_in(Store(state_dir(), logger.warning))
-    run_node(node, create(node, options, daemon_id()))
+    run_node(node, create(node, options, daemon_id(), on_loopback=options.network == "local"))
 
 
 def journal_node() -> None:

@@ -13,6 +13,7 @@ from multiprocessing.process import BaseProcess
 
 from aprilcam.bringup.plan import Process
 
+_SHARED = ("bringup.executables", "ros.nodes.camera.process", "model.compiling")
 _PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
 _prctl = ctypes.CDLL(None).prctl
 
@@ -20,9 +21,8 @@ _prctl = ctypes.CDLL(None).prctl
 def preload() -> None:
     """What more than one node imports. None of it may start a thread or join the network."""
     gc.disable()
-    import_module("aprilcam.bringup.executables")
-    import_module("aprilcam.ros.nodes.camera.process")
-    import_module("aprilcam.model.compiling").load_compiler()
+    for module in _SHARED:
+        import_module(f"aprilcam.{module}")
     # A collection writes to each object that it visits, which would give every fork its own copy.
     gc.freeze()
     gc.enable()

@@ -14,7 +14,6 @@ from aprilcam.model.printed import printed_file, printed_sizes
 from aprilcam.model.tags import TagId
 from aprilcam.poses.tag_sizes import Triangulator, sizes_as_printed
 
-STEP_S = 0.5
 _FEWEST_FRAMES = 5
 _RETRY_S = 30.0
 _NOTABLE_CHANGE = 3e-4  # of a size

@@ -11,7 +11,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import cgutils
-from numba.core.registry import cpu_target
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,9 +28,15 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def load_compiler() -> None:
-    """Most of the time and memory that loading the first cached kernel takes."""
-    cpu_target.target_context.refresh()
+class _Cache(FunctionCache):
+    """Loads a kernel without readying the compiler, which takes half a second and 50 MB."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            if loaded := self._load_overload(sig, target_context):
+                loaded.library._shared_module = None  # its IR, kept only for inlining it elsewhere
+            return loaded
 
 
 def kernel(function: Function) -> Function:
@@ -46,7 +53,9 @@ def entry_kernel(function: Function, also: Sequence[Path] = (), nogil: bool = Tr
     sources = [*sorted(Path(inspect.getfile(function)).parent.glob("*.py")), Path(__file__), *also]
     checked = "checked" if vars(numba.config)["BOUNDSCHECK"] else ""
     function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}{checked}"
-    return cast(Function, numba.njit(cache=True, **_OPTIONS | {"nogil": nogil})(function))
+    dispatcher = numba.njit(**_OPTIONS | {"nogil": nogil})(function)
+    dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
 
 
 def emit_cast(context: Any, builder: Any, value: Any, source_type: Any, target_type: Any) -> Any:

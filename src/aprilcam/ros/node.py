@@ -20,6 +20,7 @@ from aprilcam.model.names import DEFAULT_NAMESPACE, ros_name
 from aprilcam.ros.rclpy_private import parameter_overrides, take
 
 WARN_EVERY_S = 10.0
+TICK_S = 0.5
 _OVERRIDABLE = QoSOverridingOptions(
     (QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH, QoSPolicyKind.RELIABILITY, QoSPolicyKind.DURABILITY)
 )
@@ -34,6 +35,7 @@ class _Polled(ReentrantCallbackGroup):
 class AprilCamNode(Node):
     def __init__(self, name: str) -> None:
         self._warned_at: dict[str, float] = {}
+        self._ticks: list[Callable[[], None]] = []
         self.polled = _Polled()  # for subscriptions that their owner reads with `take`, not the executor
         super().__init__(name, namespace=DEFAULT_NAMESPACE)
         self.use_sim_time: bool = self.get_parameter("use_sim_time").value
@@ -61,6 +63,16 @@ class AprilCamNode(Node):
     def create_wall_timer(self, period_s: float, callback: Callable[[], None]) -> Any:
         """On the machine's own clock, which runs on while a bag's is paused."""
         return self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def on_tick(self, callback: Callable[[], None]) -> None:
+        """Twice a second. They share a timer, as each wake of the executor goes over every service."""
+        if not self._ticks:
+            self.create_wall_timer(TICK_S, self._tick)
+        self._ticks.append(callback)
+
+    def _tick(self) -> None:
+        for callback in self._ticks:
+            callback()
 
     def create_publisher(self, msg_type: Any, topic: str, qos_profile: Any, **more: Any) -> Any:
         # Default event handlers would add to the cost of every wake of the executor, for each topic.

@@ -15,7 +15,6 @@ from aprilcam.ros.convert import CM_PER_M, to_seconds, to_time
 from aprilcam.ros.units import POSE_SCALES
 
 MAX_PICTURE_SIDE = 65_535  # as in JPEG
-_LEAST_AREA_PX = 1.0
 _LARGEST = 1e30  # so that scaling and squaring stay finite
 _POSE_UNITS = np.array([CM_PER_M, CM_PER_M, 1.0])
 _COVARIANCE_UNITS = np.outer(_POSE_UNITS, _POSE_UNITS)
@@ -65,11 +64,6 @@ def unpack_detections(message: msg.PackedDetections) -> Detections:
     sigmas = _array(message, "sigmas", (count,), limit=longer_side)
     if min(message.sigmas, default=1) <= 0:
         raise ValueError("sigmas should be above 0")
-    points = corners.view(np.complex128)[:, :, 0]
-    diagonals = points[:, 2:] - points[:, :2]
-    areas = np.abs((diagonals[:, 0].conj() * diagonals[:, 1]).imag) / 2
-    if areas.min(initial=np.inf) < _LEAST_AREA_PX:
-        raise ValueError("a tag's corners enclose no area")
     families = [FAMILIES[family] for family in message.families]
     return Detections(
         families, np.array(message.numbers, np.int32), corners, sigmas, view_moved=message.view_moved

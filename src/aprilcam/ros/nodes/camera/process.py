@@ -14,15 +14,13 @@ from aprilcam.model.sources import source_kind
 from aprilcam.msg import CameraStatus
 from aprilcam.ros.field_state import follow_field_state
 from aprilcam.ros.graph import STATUS, topic
-from aprilcam.ros.node import AprilCamNode
+from aprilcam.ros.node import TICK_S, AprilCamNode
 from aprilcam.ros.nodes.camera.driver import CameraDriver, Shared
 from aprilcam.ros.services import serve
 from aprilcam.srv import ProbeCameras
 
 if TYPE_CHECKING:
     from aprilcam.cameras.v4l2.naming import DeviceNames
-
-STATUS_PERIOD_S = 0.5
 
 
 class CameraHost:
@@ -38,7 +36,7 @@ class CameraHost:
         self._adding = threading.Lock()
         follow_field_state(node, self._on_field)
         serve(node, ProbeCameras, f"camera_hosts/{token}/probe", self._probe, slow=True)
-        node.create_wall_timer(STATUS_PERIOD_S, self._tick)
+        node.on_tick(self._tick)
         if self._takes_all:
             threading.Thread(target=self._watch_plugs, name="plugs", daemon=True).start()
         else:
@@ -68,7 +66,7 @@ class CameraHost:
         """On its own thread, since a faulty device can block whoever opens it."""
         while not self._shared.stopping.is_set():
             self._add_attached()
-            self._shared.stopping.wait(STATUS_PERIOD_S)
+            self._shared.stopping.wait(TICK_S)
 
     def _add_attached(self) -> None:
         for name in self._device_names.name_all():

@@ -8,8 +8,6 @@ from aprilcam.ros.nodes.field.paths import RobotPaths
 from aprilcam.ros.nodes.field.places import Places
 from aprilcam.ros.nodes.field.views import Views
 
-_READER_CHECK_S = 0.5
-
 
 def create(node: AprilCamNode, field: Field, daemon_id: str) -> None:
     annotations = Annotations(node, field, daemon_id)
@@ -36,5 +34,5 @@ def create(node: AprilCamNode, field: Field, daemon_id: str) -> None:
     changed = node.create_guard_condition(follow_field)
     field.on_change(lambda *_: changed.trigger())
     field.on_notice(lambda kind, _: changed.trigger() if kind == "annotation_changed" else None)
-    node.create_wall_timer(_READER_CHECK_S, serve_readers)
+    node.on_tick(serve_readers)
     follow_field()

@@ -4,7 +4,7 @@ from aprilcam import srv
 from aprilcam.field.accuracy import AccuracyMeter
 from aprilcam.field.field import Field
 from aprilcam.field.mount_calibrating import MountCalibrating
-from aprilcam.field.self_measuring import STEP_S, SelfMeasuring
+from aprilcam.field.self_measuring import SelfMeasuring
 from aprilcam.field.surveys import Surveys
 from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.services import serve
@@ -16,4 +16,4 @@ def serve_measurements(node: AprilCamNode, field: Field) -> None:
     serve(node, srv.AdoptMarkers, "adopt_markers", surveys.adopt_markers, slow=True)
     serve(node, srv.CalibrateMount, "calibrate_mount", MountCalibrating(field).calibrate_mount, slow=True)
     serve(node, srv.MeasureAccuracy, "measure_accuracy", AccuracyMeter(field).measure_accuracy, slow=True)
-    node.create_wall_timer(STEP_S, SelfMeasuring(field).step)
+    node.on_tick(SelfMeasuring(field).step)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
 from aprilcam.field.field import Field
@@ -20,10 +21,12 @@ from aprilcam.ros.transforms import make_transform
 
 MAX_ADVERTISED_ROBOTS = 200
 _WAIT_S = 0.2
+# Loopback loses nothing, and acknowledgements would cost both processes more wakes for each frame.
+_UNACKNOWLEDGED = QoSProfile(depth=STREAM.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class FieldPoses:
-    def __init__(self, node: AprilCamNode, field: Field) -> None:
+    def __init__(self, node: AprilCamNode, field: Field, on_loopback: bool) -> None:
         self._node, self._field = node, field
         self.robots = RobotTopics(self._node)
         self._states = self._node.create_publisher(RobotStates, topic("robot_states"), STREAM)
@@ -33,8 +36,9 @@ class FieldPoses:
         self._advertise(field.snapshot())
         field.on_change(self._advertise)
         self._waiter = SubscriptionWaiter(node)
+        qos = _UNACKNOWLEDGED if on_loopback else STREAM
         self._detections = node.create_subscription(
-            PackedDetections, topic("packed_detections"), self._observe, STREAM, callback_group=node.polled
+            PackedDetections, topic("packed_detections"), self._observe, qos, callback_group=node.polled
         )
 
     def step(self) -> None:
@@ -42,6 +46,7 @@ class FieldPoses:
         self._waiter.wait(self._detections, _WAIT_S)
         if taken := self._node.take(self._detections):
             self._detections.callback(taken[0])
+        self.robots.retire_unused()
 
     def _advertise(self, snapshot: FieldSnapshot) -> None:
         self._frames = {name: snapshot.frame_of(name) for name in snapshot.playfields}
@@ -49,8 +54,7 @@ class FieldPoses:
         for owner in owners + [("cameras", camera.name) for camera in snapshot.cameras]:
             if owner not in self._tag_topics:
                 self._tag_topics[owner] = self._node.create_publisher(TagArray, topic(*owner, "tags"), STREAM)
-        for mount in snapshot.robots.robots[:MAX_ADVERTISED_ROBOTS]:
-            self.robots.expect(mount.robot)
+        self.robots.advertise([mount.robot for mount in snapshot.robots.robots[:MAX_ADVERTISED_ROBOTS]])
 
     def _observe(self, message: PackedDetections) -> None:
         size = (message.width, message.height)

@@ -14,12 +14,12 @@ from aprilcam.ros.process import Step
 from aprilcam.sim.documents import CAMERA_HEIGHT_CM, SimSetup
 
 
-def create(node: AprilCamNode, options: FieldOptions, daemon_id: str) -> list[Step]:
+def create(node: AprilCamNode, options: FieldOptions, daemon_id: str, on_loopback: bool) -> list[Step]:
     sim = SimSetup.of(options.cameras)
     defaults = Defaults(sim.playfield(), sim.robots, CAMERA_HEIGHT_CM) if sim.brings_documents else None
     field = Field(options, state_dir(), config_dir(), node.now, defaults=defaults)
     FieldStatus(node, field)
-    poses = FieldPoses(node, field)
+    poses = FieldPoses(node, field, on_loopback)
     agents.create(node, field, daemon_id)
     serve_field(node, field)
     serve_measurements(node, field)

@@ -2,6 +2,8 @@
 
 import math
 import threading
+import time
+from itertools import islice
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, TransformStamped
@@ -18,6 +20,8 @@ from aprilcam.ros.graph import POSES, topic
 from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.units import POSE_SCALES
 
+UNUSED_S = 60.0
+_MOST_RETIRED_AT_ONCE = 4  # so that no pose waits long
 _PLANAR = np.ix_([0, 1, 5], [0, 1, 5])
 _TO_METRES = np.outer([1 / CM_PER_M, 1 / CM_PER_M, 1], [1 / CM_PER_M, 1 / CM_PER_M, 1])
 # Height, roll and pitch are not measured: the robot is taken to stand on the table.
@@ -30,6 +34,7 @@ class _Robot:
     def __init__(self, node: AprilCamNode, name: str) -> None:
         self.pose_out = node.create_publisher(PoseStamped, topic("robots", name, "pose"), POSES)
         self.odometry_out = node.create_publisher(Odometry, topic("robots", name, "odom"), POSES)
+        self.used_at = time.monotonic()
         self.pose = PoseStamped()
         self.odometry = Odometry(header=self.pose.header, child_frame_id=node.frame(name))
         self.odometry.pose.pose = self.pose.pose
@@ -41,20 +46,44 @@ class RobotTopics:
     def __init__(self, node: AprilCamNode) -> None:
         self._node = node
         self._robots: dict[str, _Robot] = {}
-        self._adding = threading.Lock()
+        self._advertised: set[str] = set()
+        self._changing = threading.Lock()
+        self._retire_at = 0.0
         self.tf = node.create_publisher(TFMessage, "/tf", QoSProfile(depth=100))
 
-    def expect(self, name: str) -> _Robot:
-        """Readers are matched by the time that a known robot is first seen."""
+    def advertise(self, names: list[str]) -> None:
+        """So that readers are matched by the time that a known robot is first seen."""
+        with self._changing:
+            self._advertised = set(map(ros_name, names))
+        for name in names:
+            self._robot(name)
+
+    def retire_unused(self) -> None:
+        """Ends the topics of tags that are long gone and that nobody awaits. Call between frames."""
+        if (now := time.monotonic()) < self._retire_at:
+            return
+        with self._changing:
+            gone = (key for key, robot in self._robots.items() if now - robot.used_at > UNUSED_S)
+            keys = list(islice(gone, _MOST_RETIRED_AT_ONCE))
+            for key in keys:
+                robot = self._robots[key]
+                robot.used_at, publishers = now, (robot.pose_out, robot.odometry_out)
+                if key not in self._advertised and not any(it.get_subscription_count() for it in publishers):
+                    del self._robots[key]
+                    for publisher in publishers:
+                        self._node.destroy_publisher(publisher)
+        self._retire_at = now if keys else now + 1
+
+    def _robot(self, name: str) -> _Robot:
         key = ros_name(name)
         if key not in self._robots:
-            with self._adding:
+            with self._changing:
                 self._robots[key] = self._robots.get(key) or _Robot(self._node, name)
         return self._robots[key]
 
     def publish(self, states: RobotStates, frame: str) -> None:
         stamp = to_time(states.stamp)
-        robots = [self.expect(name) for name in states.names]
+        robots = list(map(self._robot, states.names))
         positions, yaws = (states.positions / CM_PER_M).tolist(), states.yaws.tolist()
         off_plane = states.off_plane()
 
@@ -70,7 +99,9 @@ class RobotTopics:
         for index, robot in enumerate(robots):
             if robot.pose_out.get_subscription_count():
                 robot.pose_out.publish(placed(index).pose)
+        now = time.monotonic()
         for index, robot in enumerate(robots):
+            robot.used_at = now
             if robot.odometry_out.get_subscription_count():
                 odometry, name = placed(index).odometry, states.names[index]
                 if states.free and name in off_plane:

@@ -30,7 +30,7 @@ class FieldStatus:
         field.on_notice(self._publish_notice)
         self._publish_state(field.snapshot())
         node.create_subscription(CameraStatus, topic("camera_status"), self._hear, STATUS)
-        node.create_wall_timer(0.5, self._tick)
+        node.on_tick(self._tick)
 
     def _hear(self, message: CameraStatus) -> None:
         self._field.hear(CameraReport.model_validate(from_message(message)))
