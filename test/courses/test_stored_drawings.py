@@ -4,12 +4,15 @@ import json
 import time
 
 import pytest
+from aprilcam.msg import AnnotationArray
+from rclpy.serialization import deserialize_message
 
 from aprilcam.errors import MalformedDocument, StorageFailed
 from aprilcam.field.annotations.board import AnnotationBoard
 from aprilcam.field.annotations.course import Course, course_of
 from aprilcam.field.annotations.files import BoardFiles
-from aprilcam.field.annotations.records import Annotation
+from aprilcam.field.annotations.records import Annotation, AnnotationSet
+from aprilcam.ros.annotations import AnnotationEncoder, annotation_set_of
 
 
 def marker(id, **more):
@@ -38,6 +41,47 @@ def test_what_is_erased_unkept_or_expired_does_not_come_back(tmp_path, monkeypat
     assert ids(board_in(tmp_path, "second")) == ["stays", "brief"]
     monkeypatch.setattr(time, "time", lambda now=time.time: now() + 61)
     assert ids(board_in(tmp_path, "second")) == ["stays"]
+
+
+def test_a_drawing_adds_one_line_and_outdated_lines_are_dropped(tmp_path):
+    board, live = board_in(tmp_path), tmp_path / "live" / "table-1.jsonl"
+    for number in range(900):
+        board.draw(marker(str(number)))
+    before = live.read_bytes()
+    board.draw(marker("last"))
+    assert live.read_bytes().startswith(before) and live.stat().st_size - len(before) < 400
+    board.clear()
+    for _ in range(250):
+        board.draw(marker("again"), marker("gone"))
+        board.remove("plan", "gone")
+    assert live.read_bytes().count(b"\n") <= 102
+    live.write_bytes(live.read_bytes() + b'{"daemon": "fir')
+    again = board_in(tmp_path)
+    assert (ids(again), again.revision) == (["again"], board.revision)
+
+
+@pytest.mark.parametrize("length", range(1, 9))
+def test_the_message_put_together_from_bytes_is_what_ros_would_send(length):
+    drawn = [
+        marker("m" * length, ttl_seconds=5, style={"color": "red"}),
+        Annotation(layer="é" * length, id="p", shape={"type": "path", "points": [[0, 0], [3, 4]]}, keep=True),
+        marker("end", style={"line_width": 3}),
+    ]
+    encoder = AnnotationEncoder()
+    for annotations in (drawn, drawn[::-1], drawn[1:], []):
+        whole = AnnotationSet(annotations=annotations, revision=2**40)
+        message = deserialize_message(encoder.encode(whole, "t" * length, "map", 12.5), AnnotationArray)
+        assert annotation_set_of(message) == whole
+        assert (message.playfield, message.header.frame_id, message.header.stamp.sec) == (
+            "t" * length,
+            "map",
+            12,
+        )
+
+
+def test_names_in_a_course_are_the_same_however_they_were_typed():
+    typed = marker("a").model_dump() | {"layer": " Zoe\u0308 "}
+    assert Course.parse({"version": "1", "annotations": [typed]}).annotations[0].layer == "Zoë"
 
 
 def test_a_drawing_that_cannot_be_kept_is_refused_and_others_are_drawn(tmp_path):

@@ -80,7 +80,9 @@ def test_robots_that_just_drive_on_are_seldom_followed(tmp_path, monkeypatch):
     monkeypatch.setattr(RobotWatch, "seen", lambda *arguments: calls.append(seen(*arguments)))
     bench.run(10, **robots)
     assert len(calls) < 0.1 * 5 * 300
-    assert bench.answers.get_drive_graph("r3").distance_cm == pytest.approx(250, abs=3)
+    assert bench.answers.get_drive_graph("r3").distance_cm == pytest.approx(
+        20 * 12.35, abs=1
+    )  # from when it appeared
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -3,9 +3,9 @@
 import math
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from aprilcam.errors import InvalidArgument, NameTaken, StorageFailed
 from aprilcam.field.annotations.outlines import outline
@@ -17,6 +17,8 @@ MAX_TOTAL_POINTS = 20_000
 MAX_REACH_IN_FIELDS = 10
 
 Action = Literal["drawn", "removed", "cleared", "expired"]
+Name = tuple[str, str]  # layer and id
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,23 @@ class AnnotationChange:
 class Drawing:
     annotation: Annotation
     drawn_at: float  # by the machine's clock, which a later process shares
+
+    @property
+    def name(self) -> Name:
+        return self.annotation.layer, self.annotation.id
+
+
+Changes = Mapping[Name, Drawing | None]  # None for one that is erased
+
+
+def applied(values: dict[Name, T], changes: Mapping[Name, T | None]) -> dict[Name, T]:
+    """In place. One that is replaced keeps its turn."""
+    for name, value in changes.items():
+        if value is None:
+            values.pop(name, None)
+        else:
+            values[name] = value
+    return values
 
 
 @dataclass(frozen=True)
@@ -52,34 +71,38 @@ def refuse_far_outside(annotation: Annotation, playfield: Playfield) -> None:
 
 
 class AnnotationBoard:
-    """`save` gets each new state before anyone sees it. If it raises, nothing changes."""
+    """`save` gets each change before anyone sees it. If it raises, nothing changes."""
 
     def __init__(
         self,
         clock: Callable[[], float],
         on_change: Callable[[AnnotationChange], None],
-        save: Callable[[list[Drawing], int], None] = lambda _drawings, _revision: None,
+        save: Callable[[Changes, int], None] = lambda _changes, _revision: None,
         drawings: Sequence[Drawing] = (),
         revision: int = 0,
     ) -> None:
         self._clock, self._on_change, self._save = clock, on_change, save
         self.revision = revision
-        self._entries: dict[tuple[str, str], _Entry] = {}
-        for drawing in drawings:
-            age_s = max(0.0, time.time() - drawing.drawn_at)
-            self._entries[drawing.annotation.layer, drawing.annotation.id] = self._entry(drawing, age_s)
+        self._entries = {
+            each.name: self._entry(each, max(0.0, time.time() - each.drawn_at)) for each in drawings
+        }
+        self._points = sum(entry.points for entry in self._entries.values())
+        self._expire_at = -math.inf  # of the first to expire; minus infinity until `expire` has found it
+
+    def __len__(self) -> int:
+        return len(self._entries)
 
     def draw(self, *annotations: Annotation) -> None:
         """All of them or none."""
         self.expire()
         added = {(each.layer, each.id): self._entry(Drawing(each, time.time())) for each in annotations}
-        entries = self._entries | added
         advice = "remove some with clear_layer, or draw with ttl_seconds"
-        if len(entries) > MAX_ANNOTATIONS:
+        if len(self) + sum(name not in self._entries for name in added) > MAX_ANNOTATIONS:
             raise InvalidArgument(f"a playfield holds at most {MAX_ANNOTATIONS} annotations; {advice}")
-        if sum(entry.points for entry in entries.values()) > MAX_TOTAL_POINTS:
+        if self._points_after(added) > MAX_TOTAL_POINTS:
             raise InvalidArgument(f"a playfield's drawings hold at most {MAX_TOTAL_POINTS} points; {advice}")
-        self._commit(entries, "drawn", [(each.layer, each.id, each.shape.type) for each in annotations])
+        self._commit(added, "drawn", [(each.layer, each.id, each.shape.type) for each in annotations])
+        self._expire_at = min([self._expire_at, *(entry.expires_at for entry in added.values())])
 
     def add(self, annotation: Annotation, if_exists: IfExists) -> str:
         """Returns its id. The very same drawing is no clash, so an unanswered call can be repeated."""
@@ -100,17 +123,17 @@ class AnnotationBoard:
 
     def clear(self, layer: str | None = None) -> None:
         self.expire()
-        kept = {key: entry for key, entry in self._entries.items() if layer not in (None, key[0])}
-        if len(kept) < len(self._entries):
-            self._commit(kept, "cleared", [(layer, None, None)])
+        if erased := [name for name in self._entries if layer in (None, name[0])]:
+            self._commit(dict.fromkeys(erased), "cleared", [(layer, None, None)])
 
     def expire(self) -> None:
-        now = self._clock()
-        self._drop([key for key, entry in self._entries.items() if entry.expires_at <= now], "expired")
+        if (now := self._clock()) >= self._expire_at:
+            self._drop([name for name, entry in self._entries.items() if entry.expires_at <= now], "expired")
+            self._expire_at = min((entry.expires_at for entry in self._entries.values()), default=math.inf)
 
     @property
     def has_expiring(self) -> bool:
-        return any(entry.expires_at < math.inf for entry in self._entries.values())
+        return self._expire_at < math.inf
 
     def drawings(self) -> list[Drawing]:
         """In the order first drawn."""
@@ -125,25 +148,35 @@ class AnnotationBoard:
         points = len(getattr(drawing.annotation.shape, "points", ()))
         return _Entry(drawing, points, self._clock() + (drawing.annotation.ttl_seconds or math.inf) - age_s)
 
-    def _drop(self, keys: list[tuple[str, str]], action: Action) -> None:
-        if keys:
-            entries = dict(self._entries)
-            self._commit(
-                entries, action, [(*key, entries.pop(key).drawing.annotation.shape.type) for key in keys]
-            )
+    def _points_after(self, changes: Mapping[Name, _Entry | None]) -> int:
+        before = sum(self._entries[name].points for name in changes if name in self._entries)
+        return self._points - before + sum(entry.points for entry in changes.values() if entry)
+
+    def _drop(self, names: list[Name], action: Action) -> None:
+        if names:
+            subjects = [(*name, self._entries[name].drawing.annotation.shape.type) for name in names]
+            self._commit(dict.fromkeys(names), action, subjects)
 
     def _commit(
         self,
-        entries: dict[tuple[str, str], _Entry],
+        changes: Mapping[Name, _Entry | None],
         action: Action,
         subjects: Sequence[tuple[str | None, str | None, str | None]],
     ) -> None:
         try:
-            self._save([entry.drawing for entry in entries.values()], self.revision + len(subjects))
+            drawings = {name: entry.drawing if entry else None for name, entry in changes.items()}
+            self._save(drawings, self.revision + len(subjects))
         except StorageFailed:
             if action != "expired":  # one that is still on disk expires again when it is read
                 raise
-        self._entries = entries
+        self._points = self._points_after(changes)
+        if any(
+            self._entries[name].expires_at <= self._expire_at < math.inf
+            for name in changes
+            if name in self._entries
+        ):
+            self._expire_at = -math.inf
+        applied(self._entries, changes)
         for subject in subjects:
             self.revision += 1
             self._on_change(AnnotationChange(action, self.revision, *subject))

@@ -51,6 +51,13 @@ class Boards:
         with self._lock:
             return self._board(playfield).contents(layer)
 
+    def extent(self, playfield: str) -> tuple[int, int]:
+        """The revision, and how many drawings there are."""
+        with self._lock:
+            board = self._board(playfield)
+            board.expire()
+            return board.revision, len(board)
+
     def drawings(self, playfield: str) -> list[Drawing]:
         with self._lock:
             return self._board(playfield).drawings()

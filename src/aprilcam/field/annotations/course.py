@@ -1,9 +1,10 @@
 """A playfield's drawings as a file that can be saved, edited, shared and loaded."""
 
+import unicodedata
 from collections.abc import Iterable
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from aprilcam.errors import listing
 from aprilcam.field.annotations.board import MAX_ANNOTATIONS
@@ -11,10 +12,18 @@ from aprilcam.field.annotations.records import Annotation, Style
 from aprilcam.model.documents.base import Document
 
 
+def _with_plain_names(entry: Any) -> Any:
+    """Editors differ in how they store an accent, and a stray space would make a second layer."""
+    names = [key for key in ("layer", "id") if isinstance(entry, dict) and isinstance(entry.get(key), str)]
+    return (
+        entry | {key: unicodedata.normalize("NFC", entry[key]).strip() for key in names} if names else entry
+    )
+
+
 class Course(Document):
     kind: ClassVar[str] = "course"
 
-    version: Literal[1] = 1
+    version: Annotated[Literal[1], BeforeValidator(lambda given: 1 if given == "1" else given)] = 1
     annotations: list[Annotation] = Field(max_length=MAX_ANNOTATIONS)
 
     @field_validator("annotations", mode="before")
@@ -28,7 +37,7 @@ class Course(Document):
                     raise ValueError(
                         f"unknown key {min(unknown)!r:.60}; there may be {listing(kind.model_fields)}"
                     )
-        return entries
+        return list(map(_with_plain_names, entries)) if isinstance(entries, list) else entries
 
     @model_validator(mode="after")
     def _names_differ(self) -> "Course":

@@ -1,27 +1,31 @@
 """The drawing services, and each playfield's latched topic."""
 
+import math
+import time
 from collections.abc import Callable
 from typing import Any
 
 from aprilcam import msg, srv
 from aprilcam.field.annotations.boards import Boards
-from aprilcam.field.annotations.memo import Memo
 from aprilcam.field.annotations.records import Annotation, IfExists, Key
 from aprilcam.field.field import Field
 from aprilcam.model.paths import state_dir
-from aprilcam.ros.annotations import annotations_topic
-from aprilcam.ros.convert import to_message
+from aprilcam.ros.annotations import AnnotationEncoder, annotations_topic
 from aprilcam.ros.graph import LATCHED
 from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.services import serve
 
-_EXPIRY_CHECK_S = 0.05
+_CHECK_S = 0.05
+# Every reader gets the whole set each time, so a burst of changes to a large one goes out as few messages.
+_SMALL_SET = 50
+_PAUSE_FOR_EACH_S = 0.00025
 
 
 class _Topic:
     def __init__(self, node: AprilCamNode, playfield: str) -> None:
         self.publisher = node.create_publisher(msg.AnnotationArray, annotations_topic(playfield), LATCHED)
-        self.messages = Memo(lambda annotation: to_message(msg.Annotation, annotation.message_fields()))
+        self.encoder = AnnotationEncoder()
+        self.quiet_until = -math.inf
         self.published: tuple[int, str] | None = None  # revision and frame
 
 
@@ -31,7 +35,7 @@ class Annotations:
         self.boards = Boards(field, node.elapsed, state_dir() / "annotations", daemon_id)
         self._topics: dict[str, _Topic] = {}
         self.on_published: Callable[[], None] = lambda: None
-        self._expiry_timer = node.create_wall_timer(_EXPIRY_CHECK_S, self._expire)
+        self._timer = node.create_wall_timer(_CHECK_S, self.publish)
         serve(node, srv.Draw, "draw", self._draw)
         serve(node, srv.LoadCourse, "load_course", self._load_course)
         serve(node, srv.Erase, "erase", self._erase)
@@ -40,27 +44,40 @@ class Annotations:
     def publish(self) -> None:
         """Whatever has changed, a playfield that is new included."""
         snapshot = self._field.snapshot()
-        changed = False
+        changed = waiting = False
         for name in snapshot.playfields:
             if name not in self._topics:
                 self._topics[name] = _Topic(self._node, name)
-            topic, contents = self._topics[name], self.boards.contents(name)
-            current = contents.revision, snapshot.frame_of(name)
-            if current != topic.published:
-                message = msg.AnnotationArray(playfield=name, revision=contents.revision)
-                message.header.stamp = self._node.get_clock().now().to_msg()
-                message.header.frame_id = snapshot.frame_of(name)
-                message.annotations = topic.messages.of(contents.annotations)
-                topic.publisher.publish(message)
-                topic.published, changed = current, True
-        if self._expiry_timer.is_canceled() and self.boards.has_expiring:
-            self._expiry_timer.reset()
+            topic, frame, (revision, count) = (
+                self._topics[name],
+                snapshot.frame_of(name),
+                self.boards.extent(name),
+            )
+            if (revision, frame) == topic.published:
+                continue
+            if count > _SMALL_SET and time.monotonic() < topic.quiet_until:
+                waiting = True
+                continue
+            contents = self.boards.contents(name)
+            topic.publisher.publish(topic.encoder.encode(contents, name, frame, self._node.now()))
+            topic.published, changed = (contents.revision, frame), True
+            topic.quiet_until = time.monotonic() + count * _PAUSE_FOR_EACH_S
+        # A change on another thread, an expiry included, leads here again through the field's notice.
+        if not (waiting or self.boards.has_expiring):
+            self._timer.cancel()
+        elif self._timer.is_canceled():
+            self._timer.reset()
         if changed:
             self.on_published()
 
+    def _publish_if_small(self, playfield: str) -> None:
+        """Before the caller is answered. A large set goes out just afterwards, on the field's notice."""
+        if self.boards.extent(playfield)[1] <= _SMALL_SET:
+            self.publish()
+
     def _draw(self, playfield: str, annotation: Annotation, if_exists: IfExists) -> str:
         given_id = self.boards.draw(playfield, annotation, if_exists)
-        self.publish()
+        self._publish_if_small(playfield)
         return given_id
 
     def _load_course(self, playfield: str, document: Any) -> int:
@@ -70,15 +87,9 @@ class Annotations:
 
     def _erase(self, playfield: str, layer: Key | None, id: Key | None) -> None:
         self.boards.erase(playfield, layer, id)
-        self.publish()
+        self._publish_if_small(playfield)
 
     def _list(self, playfield: str, layer: str | None) -> dict[str, Any]:
         contents = self.boards.contents(playfield, layer or None)
         annotations = [annotation.message_fields() for annotation in contents.annotations]
         return {"annotations": annotations, "revision": contents.revision}
-
-    def _expire(self) -> None:
-        # Read first: a reader on another thread may expire the last one after it has been published.
-        if not self.boards.has_expiring:
-            self._expiry_timer.cancel()
-        self.publish()

@@ -1,12 +1,13 @@
 """The journal's subscriptions.
 
 No executor spins them. One wake of an executor costs more than the journal's work on a frame, and a class
-of robots sends thousands of commands a second, so they are emptied together a few times a second, and the
-busy ones as bytes.
+of robots sends thousands of commands a second, so they are emptied together a few times a second, as
+bytes.
 """
 
 import json
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from operator import itemgetter
@@ -23,7 +24,7 @@ from aprilcam.journal.pacing import Pacing
 from aprilcam.journal.recorder import Recorder
 from aprilcam.journal.records import CameraHealth
 from aprilcam.msg import AnnotationArray, CameraStatus, FieldState, Notice, RobotStates
-from aprilcam.ros.annotations import annotation_set_of, annotations_topic
+from aprilcam.ros.annotations import AnnotationDecoder, annotations_topic
 from aprilcam.ros.convert import CM_PER_M, from_message, to_seconds
 from aprilcam.ros.graph import LATCHED, NOTICES, STATUS, command_topic, topic
 from aprilcam.ros.node import AprilCamNode
@@ -47,6 +48,10 @@ class _Wanted(NamedTuple):
 Handler = Callable[[Any, float], None]
 
 
+def _deserialized(kind: Any, handler: Handler, data: bytes, received: float) -> None:
+    handler(deserialize_message(data, kind), received)
+
+
 class JournalSubscriptions:
     def __init__(
         self,
@@ -59,6 +64,7 @@ class JournalSubscriptions:
         self._node, self._recorder, self._on_command, self._on_camera = node, recorder, on_command, on_camera
         self._subscriptions: dict[_Wanted, Any] = {}
         self._urgent: list[Any] = []
+        self._drawings: dict[str, AnnotationDecoder] = defaultdict(AnnotationDecoder)
         self._states = StateReader()
         self._robots: set[str] = set()
         self._review_at = 0.0
@@ -96,10 +102,11 @@ class JournalSubscriptions:
                 if qos is _COMMANDS:
                     name = self._node.resolve_topic_name(key.topic)
                     handler = partial(self._pass_on, name, key.message_type, handler)
-                raw = qos is _COMMANDS or qos is _STATES
+                elif qos is not _STATES:
+                    handler = partial(_deserialized, key.message_type, handler)
                 try:
                     subscription = self._node.create_subscription(
-                        key.message_type, key.topic, handler, qos, raw=raw, callback_group=self._node.polled
+                        key.message_type, key.topic, handler, qos, raw=True, callback_group=self._node.polled
                     )
                     self._subscriptions[key] = subscription
                 except RuntimeError:
@@ -172,7 +179,7 @@ class JournalSubscriptions:
         self.pacing.arrivals.append(received)
 
     def _on_drawing(self, playfield: str, message: AnnotationArray, _received: float) -> None:
-        self._recorder.annotate(playfield, annotation_set_of(message))
+        self._recorder.annotate(playfield, self._drawings[playfield].decode(message))
 
     def _on_velocity(self, robot: str, data: bytes, received: float) -> None:
         """Both Twist and TwistStamped end in the same six numbers."""
