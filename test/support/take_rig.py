@@ -11,6 +11,7 @@ from aprilcam.msg import CameraStatus, PackedDetections
 from geometry_msgs.msg import PoseStamped
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.qos import QoSProfile
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage
 
 from aprilcam.ros.convert import to_seconds, to_time
@@ -29,6 +30,7 @@ LAP_S = 2.0
 RADIUS_CM = 3.0
 TAG_HEIGHT_CM = 10.0
 NOISE_PX = 0.03
+SIM_START_S = 100
 CAMERAS = {"west": DEFAULT_CAMERA.bumped((-3, 0, 0)), "east": DEFAULT_CAMERA.bumped((3, 0, 0))}
 DELAYS_S = {"west": 0.0, "east": 0.004}
 CENTRES = [(x, y) for y in (-9, 9, -26, 26) for x in (-42, -21, 0, 21, 42)]
@@ -51,7 +53,7 @@ class _NeverSpun(MutuallyExclusiveCallbackGroup):
 class TakeRig:
     """`poses` gathers (robot, stamp, x, y, arrival) from the robots' own topics."""
 
-    def __init__(self, daemon, folder, robots, mount_z=TAG_HEIGHT_CM):
+    def __init__(self, daemon, folder, robots, mount_z=TAG_HEIGHT_CM, sim_time=False):
         self.daemon, self.world = daemon, circling_world(robots)
         self.names = list(self.world.states())
         self.poses, self.sent, self.jpegs = [], {}, None
@@ -69,7 +71,7 @@ class TakeRig:
         height = DEFAULT_CAMERA.position[2]
         daemon.start(
             *("--role", "field", "--no-web", "--playfield", self.table_file, "--robots", told),
-            *("--camera-height-cm", height),
+            *("--camera-height-cm", height, *["--use-sim-time"] * sim_time),
         )
         self._readers = {
             name: daemon.node.create_subscription(
@@ -78,6 +80,7 @@ class TakeRig:
             for name in self.names
         }
         self.origin, self._ending = math.floor(time.time()), threading.Event()
+        self._behind_s = (self.origin - SIM_START_S) * sim_time
         self._feeder = threading.Thread(target=self._feed, daemon=True)
         self._feeder.start()
         eventually(
@@ -88,7 +91,7 @@ class TakeRig:
     def truth(self, robot, stamps):
         """x and y in centimetres, and yaw."""
         script = self.world.robots[self.names.index(robot)].script
-        return np.array([script(stamp - self.origin)[:3] for stamp in stamps])
+        return np.array([script(stamp + self._behind_s - self.origin)[:3] for stamp in stamps])
 
     def run(self, seconds):
         count = len(self.sent) + seconds * FPS
@@ -101,6 +104,7 @@ class TakeRig:
     def _feed(self):
         node, rng = self.daemon.node, np.random.default_rng(1)
         detections = node.create_publisher(PackedDetections, "packed_detections", 10)
+        clock = node.create_publisher(Clock, "/clock", 1)
         statuses = node.create_publisher(CameraStatus, "camera_status", 32)
         pictures = {
             name: node.create_publisher(CompressedImage, f"cameras/{name}/image_raw/compressed", 5)
@@ -113,9 +117,13 @@ class TakeRig:
             for name, seen in self._lap[index % len(self._lap)].items():
                 corners = seen.corners + rng.normal(0, NOISE_PX, seen.corners.shape)
                 noisy = replace(seen, corners=corners, sigmas=np.full(len(seen), NOISE_PX / 2**0.5))
-                messages.append(pack_detections(name, noisy, stamps[name], index, (1280, 800)))
+                messages.append(
+                    pack_detections(name, noisy, stamps[name] - self._behind_s, index, (1280, 800))
+                )
             for message in messages:
                 time.sleep(max(0.0, stamps[message.camera] - time.time()))
+                if self._behind_s:
+                    clock.publish(Clock(clock=message.stamp))
                 self.sent[index] = time.time()
                 detections.publish(message)
             time.sleep(0.012)  # leaves the processor to the field

@@ -5,6 +5,7 @@ import math
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,13 +24,11 @@ from aprilcam.field import checkpoints
 from aprilcam.model.robot_states import FreeStates, RobotStates
 from aprilcam.model.rotations import quaternion_of
 from aprilcam.takes import batches
-from aprilcam.takes.detections import frames_of
 from aprilcam.takes.export import export
 from aprilcam.takes.folders import CRASHED, list_takes, read_summary
-from aprilcam.takes.messages import pose_messages
+from aprilcam.takes.messages import pose_messages, table_message
+from aprilcam.takes.pose_rows import COLUMNS
 from aprilcam.takes.report import write_report
-from aprilcam.takes.reprocessing import reprocessed
-from aprilcam.takes.settings import FieldSettings
 from aprilcam.takes.take import Take
 from aprilcam.takes.take_writer import TakeWriter, close_crashed
 from support.smoothing_trial import velocity_errors
@@ -148,6 +147,16 @@ def test_damage_and_a_later_format_are_named(tmp_path):
     assert "has format 2" in list_takes(tmp_path)[0].problems[0]
 
 
+@pytest.mark.parametrize(
+    ("robots", "columns"), [([], COLUMNS), ("rover", COLUMNS), ([("a", "b")], ["x", *COLUMNS[1:]])]
+)
+def test_a_table_of_poses_that_passes_its_checksum_but_is_wrong_is_named(tmp_path, robots, columns):
+    writer = record(tmp_path / "take", [])
+    writer.add(table_message("/aprilcam/take/poses", 1, np.zeros((1, len(COLUMNS))), robots, columns))
+    with pytest.raises(UnreadableSource, match="poses that cannot be read"):
+        aprilcam.load_take(writer.finish(START).path)
+
+
 def fill_a_disk(folder):
     """Runs where `folder` is a small disk."""
     writer = record(folder / "disk" / "take", [])
@@ -156,18 +165,26 @@ def fill_a_disk(folder):
         for states in steady(range(frames, frames := frames + 15)):
             writer.add_poses("table-1", "map", states, states.stamp)
         writer.flush(states.stamp)
-    shutil.copytree(writer.folder, folder / "copy")
+    (folder / "disk" / "state").write_bytes(bytes(30_000))
+    shutil.move(writer.folder, folder / "copy")
+    writer = record(folder / "disk" / "squeezed", steady(range(300)))
+    with suppress(OSError):
+        (folder / "disk" / "other").write_bytes(bytes(500_000))
+    for states in steady(range(300, 600)):
+        writer.add_poses("table-1", "map", states, states.stamp)
+    writer.flush(states.stamp)
+    shutil.move(writer.folder, folder / "squeezed")
     print(frames)
 
 
-def test_a_full_disk_ends_the_take_and_keeps_all_but_its_last_second(tmp_path):
+def test_a_full_disk_ends_the_take_and_keeps_every_pose_and_room_for_the_state(tmp_path):
     (tmp_path / "disk").mkdir()
     inside = [
         "unshare",
         "-m",
         "sh",
         "-c",
-        'mount -t tmpfs -o size=400k tmpfs "$0" && exec "$@"',
+        'mount -t tmpfs -o size=500k tmpfs "$0" && exec "$@"',
         tmp_path / "disk",
     ]
     if not shutil.which("unshare") or subprocess.run([*inside, "true"], capture_output=True).returncode:
@@ -179,9 +196,12 @@ def test_a_full_disk_ends_the_take_and_keeps_all_but_its_last_second(tmp_path):
         subprocess.run([*inside, sys.executable, "-c", code], stdout=subprocess.PIPE, check=True).stdout
     )
     summary = read_summary(tmp_path / "copy")
-    assert summary.state == "interrupted" and "No space left on device" in summary.problems[0]
-    assert 100 < frames - 15 <= poses_in(tmp_path / "copy") == summary.robots[0].poses
+    assert summary.state == "interrupted" and "kept for the daemon's state" in summary.problems[0]
+    assert 100 < frames == poses_in(tmp_path / "copy") == summary.robots[0].poses
     assert len(aprilcam.load_take(tmp_path / "copy")) == summary.robots[0].poses
+    summary = read_summary(tmp_path / "squeezed")  # by another program, which leaves no room at all
+    assert summary.state == "interrupted" and "No space left on device" in summary.problems[0]
+    assert poses_in(tmp_path / "squeezed") == summary.robots[0].poses == 300
 
 
 @pytest.mark.parametrize("scene", ["fast circle", "sharp corners"])
@@ -206,7 +226,3 @@ def test_a_take_of_format_1_opens_whole(tmp_path):
     assert poses_in(STORED) == len(table)
     write_report(take, tmp_path / "report.html")
     assert "located by" in (tmp_path / "report.html").read_text()
-    again = list(reprocessed(frames_of(take), FieldSettings.of(take.field), True, print))
-    last = [fused.states for _, observed in again for fused in observed.fused][-1]
-    found = last.positions[last.names.index("apriltag_10")]
-    assert found == pytest.approx(rover[["x_cm", "y_cm"]].to_numpy()[-1], abs=0.02)

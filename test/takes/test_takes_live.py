@@ -23,10 +23,13 @@ from nav_msgs.msg import Odometry
 from rosbags.highlevel import AnyReader
 
 import aprilcam
+from aprilcam.cli.reprocess import reprocess
 from aprilcam.errors import InvalidArgument
 from aprilcam.ros.convert import to_time
+from aprilcam.takes.export import export
+from aprilcam.takes.take import Take
 from harness import Daemon, eventually
-from support.take_rig import CENTRES, FPS, RADIUS_CM, TAG_HEIGHT_CM, TakeRig
+from support.take_rig import CENTRES, FPS, RADIUS_CM, SIM_START_S, TAG_HEIGHT_CM, TakeRig
 
 ROBOT = "apriltag_10"
 SLIP = 1.05
@@ -128,7 +131,7 @@ def test_evo_reads_the_take_and_the_tum_export_within_a_millimetre(rig, trial, t
 
 
 def test_csv_parquet_and_python_give_one_table(rig, trial, tmp_path):
-    cli(rig, "export", trial["path"], "--format", "csv", "-o", tmp_path / "a.csv")
+    export(Take(trial["path"]), "csv", tmp_path / "a.csv")
     cli(rig, "export", "trial 1", "-o", tmp_path / "a.parquet")
     table = aprilcam.load_take(trial["path"])
     pandas.testing.assert_frame_equal(pandas.read_parquet(tmp_path / "a.parquet"), table)
@@ -180,10 +183,10 @@ def test_reprocessing_gives_the_live_poses_and_a_corrected_mount_corrects_them(r
     assert client.calibrate("west").succeeded
     client.register_tag("apriltag", 11, mount_x=1.0, mount_z=TAG_HEIGHT_CM)
     rig.run(2)
-    live = aprilcam.load_take(client.stop_recording().path)
+    live = aprilcam.load_take(path := client.stop_recording().path)
     for number in (10, 11):
         client.register_tag("apriltag", number, mount_z=TAG_HEIGHT_CM)
-    cli(rig, "reprocess", "changes", "-o", tmp_path / "same")
+    reprocess([path], str(tmp_path / "same"))
     same = aprilcam.load_take(tmp_path / "same")
     pandas.testing.assert_frame_equal(same, live, atol=1e-6, rtol=0)
     cli(rig, "reprocess", "changes", "--robots", rig.robots_file, "--recalibrate", "-o", tmp_path / "fixed")
@@ -227,6 +230,28 @@ def test_stopping_the_daemon_closes_its_take(rig):
     newest = json.loads(cli(rig, "record", "list", "--json").stdout)[0]
     assert (newest["state"], newest["problems"]) == ("complete", ["the daemon was stopped during the take"])
     assert len(aprilcam.load_take(path)) == sum(robot["poses"] for robot in newest["robots"]) > 0
+
+
+def test_a_take_under_a_simulated_clock_is_on_that_clock_throughout(sandbox, tmp_path):
+    with closing(TakeRig(sandbox, tmp_path, robots=1, sim_time=True)) as rig:
+        client, commands = sandbox.client, sandbox.node.create_publisher(Twist, f"robots/{ROBOT}/cmd_vel", 1)
+        eventually(commands.get_subscription_count)
+        client.start_recording("simulated")
+        commands.publish(Twist())
+        rig.run(1)
+        take = client.stop_recording()
+    # The clock has stopped, which to the journal's own clock is a camera that has gone silent.
+    eventually(lambda: client.get_events(types="drive_ended").events)
+    assert client.get_situation().robots[0].age_s < 1
+    assert SIM_START_S < take.started_at < SIM_START_S + 300 and not take.problems
+    with AnyReader([Path(take.path)]) as bag:
+        times = {it.topic: time_ns / 1e9 - take.started_at for it, time_ns, _ in bag.messages()}
+    assert {"/aprilcam/events", commands.topic_name} <= times.keys()
+    assert all(-1 < each < take.duration_s + 1 for each in times.values())
+    live = aprilcam.load_take(take.path)
+    assert errors_cm(rig, live).max() < 0.1 and take.duration_s == pytest.approx(live.t_s.max(), abs=1)
+    reprocess([take.path], str(tmp_path / "again"))
+    pandas.testing.assert_frame_equal(aprilcam.load_take(tmp_path / "again"), live, atol=1e-6, rtol=0)
 
 
 def test_loading_a_take_imports_no_ros(trial):

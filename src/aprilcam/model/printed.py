@@ -12,13 +12,14 @@ from aprilcam.model.paths import state_dir
 from aprilcam.model.storage import restore, store
 from aprilcam.model.tags import Family, TagId
 
+_FILE = "printed.json"
 logger = logging.getLogger(__name__)
 
 
 def printed_file() -> Path:
     """The fields of all namespaces share it. The simulator's tags are not printed ones, so it has its own."""
     state = state_dir()
-    return (state.parents[1] if state.parent.name == "namespaces" else state) / "printed.json"
+    return (state.parents[1] if state.parent.name == "namespaces" else state) / _FILE
 
 
 def printed_sizes() -> dict[TagId, float]:
@@ -28,11 +29,14 @@ def printed_sizes() -> dict[TagId, float]:
 
 def remember_printed(sizes_cm: Mapping[TagId, float]) -> None:
     """A failure is only logged, since the sheets are of use without it."""
-    rows = [[*tag, size] for tag, size in sorted({**printed_sizes(), **sizes_cm}.items())]
     try:
-        store(printed_file(), rows)
+        store_printed(printed_file().parent, {**printed_sizes(), **sizes_cm})
     except StorageFailed as error:
         logger.warning("the printed sizes are not remembered: %s", error)
+
+
+def store_printed(state_folder: Path, sizes_cm: Mapping[TagId, float]) -> None:
+    store(state_folder / _FILE, [[*tag, size] for tag, size in sorted(sizes_cm.items())])
 
 
 def _parse(data: Any) -> dict[TagId, float]:

@@ -56,7 +56,10 @@ class BagReader:
             for chunk in self._chunks:
                 if chunk.end_ns >= start_ns and chunk.start_ns <= end_ns and channels & set(chunk.channels):
                     stream, size = self._unpacked(file, chunk, get_chunk_data_stream)
-                    yield from self._messages_in(stream.read(size), channels)
+                    try:
+                        yield from self._messages_in(stream.read(size), channels)
+                    except struct.error:
+                        raise UnreadableSource(f"{self.path} is damaged at byte {chunk.offset}") from None
 
     def decode(self, message: BagMessage) -> Any:
         """By the definition that the take holds, which may be an earlier release's."""
@@ -66,7 +69,8 @@ class BagReader:
                 self._types.register(get_types_from_msg(topic.definition, topic.type))
             return self._types.deserialize_cdr(message.data, topic.type)
         except Exception as error:  # rosbags has no one class for what it cannot read
-            raise UnreadableSource(f"{self.path}: cannot read a message of {topic.name}: {error}") from error
+            cause = str(error).partition("\n")[0]
+            raise UnreadableSource(f"{self.path}: cannot read a message of {topic.name}: {cause}") from error
 
     def _open(self) -> IO[bytes]:
         try:
@@ -100,7 +104,9 @@ class BagReader:
                 self._schemas[record.id] = record
             elif isinstance(record, Channel) and (schema := self._schemas.get(record.schema_id)):
                 latched = bool(record.metadata.get("offered_qos_profiles"))
-                self.topics[record.id] = BagTopic(record.topic, schema.name, schema.data.decode(), latched)
+                self.topics[record.id] = BagTopic(
+                    record.topic, schema.name, schema.data.decode(errors="replace"), latched
+                )
 
     def _unpacked(self, file: IO[bytes], chunk: _Indexed, unpack: Callable[..., Any]) -> Any:
         file.seek(chunk.offset)

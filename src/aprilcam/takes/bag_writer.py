@@ -4,7 +4,6 @@ import fcntl
 import io
 import os
 from collections import Counter
-from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,8 +29,7 @@ _LATCHED_QOS = yaml.safe_dump(
 )
 
 
-@dataclass(frozen=True)
-class BagTopic:
+class BagTopic(NamedTuple):
     name: str
     type: str
     definition: str

@@ -1,7 +1,7 @@
 """A take's detections, in the order in which the field placed them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,20 @@ class CameraFrame(NamedTuple):
     message: BagMessage | None = None  # as it was recorded
 
 
+def _seen(packed: Any) -> Seen:
+    count, size = len(packed.families), (packed.width, packed.height)
+    corners, sigmas = np.array(packed.corners).reshape(count, 4, 2), np.array(packed.sigmas).reshape(count)
+    if not (min(size) > 0 and np.abs(corners).max(initial=0) <= 2 * max(size) and sigmas.min(initial=1) > 0):
+        raise ValueError("no tracker would give their size, corners or sigmas")
+    families = [FAMILIES[family] for family in packed.families.tolist()]
+    numbers = np.array(packed.numbers).reshape(count)
+    return Seen(
+        Detections(families, numbers, corners, sigmas, view_moved=packed.view_moved),
+        stamp_of(packed.stamp),
+        size,
+    )
+
+
 def frames_of(take: Take) -> Iterator[CameraFrame]:
     def wanted(topic: BagTopic) -> bool:
         return topic.type == DETECTIONS or topic.name.endswith(CHECKPOINTS)
@@ -30,19 +44,12 @@ def frames_of(take: Take) -> Iterator[CameraFrame]:
     checkpoint = ""
     for message in take.bag.messages(wanted):
         packed = take.bag.decode(message)
-        if message.topic.type != DETECTIONS:
-            checkpoint = packed.data
-            continue
         try:
-            detections = Detections(
-                [FAMILIES[family] for family in packed.families.tolist()],
-                np.array(packed.numbers),
-                np.array(packed.corners).reshape(len(packed.families), 4, 2),
-                np.array(packed.sigmas),
-                view_moved=packed.view_moved,
-            )
-        except (IndexError, ValueError) as error:
+            if message.topic.type != DETECTIONS:
+                checkpoint = packed.data
+                continue
+            seen = _seen(packed)
+        except (IndexError, ValueError, AttributeError) as error:
             raise UnreadableSource(f"{take.folder} holds detections that cannot be read: {error}") from None
-        seen = Seen(detections, stamp_of(packed.stamp), (packed.width, packed.height))
         yield CameraFrame(packed.camera, seen, from_ns(message.time_ns), checkpoint, message)
         checkpoint = ""

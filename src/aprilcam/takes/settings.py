@@ -9,7 +9,10 @@ from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.field.store import ROBOTS, Store
 from aprilcam.geometry.lens import Lens
 from aprilcam.model.documents import CameraDocument, Playfield, Robots
+from aprilcam.model.printed import printed_sizes, store_printed
+from aprilcam.model.tags import TagId
 from aprilcam.poses.replay import Seen, Setup, first_calibration
+from aprilcam.takes.take import TakeField
 
 _NO_FILE = ""  # as an origin, it lets any file that a user then gives apply
 
@@ -21,9 +24,10 @@ class FieldSettings:
     robots: Robots = field(default_factory=lambda: Robots(robots=[]))
     calibrations: dict[str, Calibration] = field(default_factory=dict)
     lenses: dict[str, Lens] = field(default_factory=dict)
+    printed: dict[TagId, float] = field(default_factory=printed_sizes)
 
     @classmethod
-    def of(cls, snapshot: FieldSnapshot) -> "FieldSettings":
+    def of(cls, snapshot: TakeField) -> "FieldSettings":
         calibrations = {name: Calibration.model_validate(it) for name, it in snapshot.calibrations.items()}
         cameras = {document.name: document for document in snapshot.camera_documents.values()}
         return cls(
@@ -32,6 +36,7 @@ class FieldSettings:
             snapshot.robots,
             {name: each for name, each in calibrations.items() if name in cameras},
             {name: it.given_lens for name, it in calibrations.items() if it.given_lens and name in cameras},
+            {TagId(family, number): size for family, number, size in snapshot.printed_sizes},
         )
 
     def correct_mounts(self, robots: Robots) -> None:
@@ -91,6 +96,7 @@ class FieldSettings:
                 self.calibrations[camera] = calibration
 
     def put_in(self, store: Store) -> None:
+        store_printed(store.mounts.folder.parent, self.printed)
         store.mounts.put(ROBOTS, self.robots, _NO_FILE)
         for name, playfield in self.playfields.items():
             store.playfields.put(name, playfield, _NO_FILE)
@@ -103,8 +109,8 @@ class FieldSettings:
         for name, lens in self.lenses.items():
             store.lenses.put(name, lens)
 
-    def as_snapshot(self, world_frame: str, world_playfield: str) -> FieldSnapshot:
-        return FieldSnapshot(
+    def as_snapshot(self, world_frame: str, world_playfield: str) -> TakeField:
+        snapshot = FieldSnapshot(
             cameras=[],
             camera_documents=self.cameras,
             playfields=self.playfields,
@@ -113,3 +119,4 @@ class FieldSettings:
             world_frame=world_frame,
             world_playfield=world_playfield,
         )
+        return TakeField.of(snapshot, self.printed)

@@ -1,26 +1,38 @@
 """A take, opened for reading."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import PositiveFloat, TypeAdapter
 
 from aprilcam.errors import UnreadableSource
 from aprilcam.field.snapshot import FieldSnapshot
+from aprilcam.model.tags import Family, TagId
 from aprilcam.takes.bag_reader import BagReader
 from aprilcam.takes.bag_writer import BagTopic
 from aprilcam.takes.folders import find_take, read_summary
 from aprilcam.takes.messages import FIELD, POSE_TABLE, from_ns, to_ns
-from aprilcam.takes.pose_rows import Floats
+from aprilcam.takes.pose_rows import COLUMNS, Floats
 from aprilcam.takes.records import TakePoses, TakeTrack
 
 Columns = dict[str, Floats]
 
 PLAYED_COLUMNS = ["t_s", "x_cm", "y_cm", "yaw_rad", "z_cm", "roll_rad", "pitch_rad", "gap_s"]
+_ROBOTS = TypeAdapter(list[tuple[str, str]])
 _LATEST_WRITE_S = 5.0  # how long after its stamp a pose may have been written
+
+
+class TakeField(FieldSnapshot):
+    printed_sizes: list[tuple[Family, int, PositiveFloat]] = []  # in cm, by the daemon's host
+
+    @classmethod
+    def of(cls, field: FieldSnapshot, printed: Mapping[TagId, float]) -> "TakeField":
+        given = {key: getattr(field, key) for key in field.model_fields_set}
+        return cls(**given, printed_sizes=[(*tag, size) for tag, size in printed.items()])
 
 
 class Take:
@@ -40,11 +52,22 @@ class Take:
         label = ""
         for message in self.bag.messages(lambda it: it.name.endswith(POSE_TABLE), to_ns(start), to_ns(end)):
             table = self.bag.decode(message)
-            robots, columns = table.layout.dim
-            if len(robots.label) > len(label):  # the list only grows
-                label = robots.label
-                self.robots = max(self.robots, list(map(tuple, json.loads(label))), key=len)
-            yield dict(zip(json.loads(columns.label), table.data.reshape(-1, columns.size).T, strict=True))
+            try:
+                robots, columns = table.layout.dim
+                if len(robots.label) > len(label):  # the list only grows
+                    label = robots.label
+                    self.robots = max(self.robots, _ROBOTS.validate_json(label), key=len)
+                block = dict(
+                    zip(json.loads(columns.label), table.data.reshape(-1, columns.size).T, strict=True)
+                )
+                if not block.keys() >= set(COLUMNS) or not np.isfinite(table.data).all():
+                    raise ValueError("a column or a number is missing")
+                if not 0 <= block["robot"].min() <= block["robot"].max() < len(self.robots):
+                    raise ValueError("a robot has no name")
+            except (ValueError, TypeError, AttributeError) as error:
+                cause = str(error).partition("\n")[0]
+                raise UnreadableSource(f"{self.folder} holds poses that cannot be read: {cause}") from None
+            yield block
 
     def poses_for_playing(self, start_s: float, seconds: float, rate_hz: float) -> TakePoses:
         start = self.summary.started_at + start_s
@@ -64,11 +87,11 @@ class Take:
         return TakePoses(columns=PLAYED_COLUMNS, robots=tracks)
 
     @cached_property
-    def field(self) -> FieldSnapshot:
+    def field(self) -> TakeField:
         """The documents and calibrations at the start."""
         for _, _, text in self.read("std_msgs/msg/String", FIELD):
             try:
-                return FieldSnapshot.model_validate_json(text.data)
+                return TakeField.model_validate_json(text.data)
             except ValueError as error:
                 raise UnreadableSource(
                     f"{self.folder} holds documents that cannot be read: {error}"

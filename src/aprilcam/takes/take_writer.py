@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from aprilcam.errors import AprilCamError, StorageFailed
-from aprilcam.field.snapshot import FieldSnapshot
+from aprilcam.model.disk_room import require_room
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.takes.bag_reader import BagReader
 from aprilcam.takes.bag_writer import BagMessage, BagWriter, unindexed_ending
@@ -13,11 +13,12 @@ from aprilcam.takes.folders import SUMMARY_FILE, new_folder, read_summary, store
 from aprilcam.takes.messages import FIELD, POSE_TABLE, pose_messages, table_message, text_message, to_ns
 from aprilcam.takes.pose_rows import COLUMNS, PoseRows
 from aprilcam.takes.records import TakeSummary
+from aprilcam.takes.take import TakeField
 
 FLUSH_S = 0.5
 MAX_DURATION_S = 6 * 3600.0
 MAX_PROBLEMS = 20
-# Given back on a full disk, to make room for the summary that says what happened.
+# Given back if something else fills the disk, to make room for the summary that says what happened.
 _RESERVE_FILE, _RESERVE_BYTES = ".reserve", 256 * 1024
 
 
@@ -39,6 +40,7 @@ class TakeWriter:
         self._messages: list[BagMessage] = []
         self._rows = PoseRows()
         try:
+            require_room(folder, _RESERVE_BYTES)
             (folder / _RESERVE_FILE).write_bytes(bytes(_RESERVE_BYTES))
             self._bag = BagWriter(folder, durable)
             self._bag.write()
@@ -50,7 +52,7 @@ class TakeWriter:
     def add(self, message: BagMessage) -> None:
         self._messages.append(message)
 
-    def add_field(self, field: FieldSnapshot) -> None:
+    def add_field(self, field: TakeField) -> None:
         text = field.model_dump_json(exclude_unset=True)
         self.add(text_message(f"{self.namespace}/{FIELD}", to_ns(self.summary.started_at), text))
 
@@ -72,6 +74,7 @@ class TakeWriter:
             self._update(duration_s=duration_s, frames=self.frames, robots=self._rows.summaries())
             if describe:
                 self._describe()
+            require_room(self.folder, 0)  # afterwards, so that the frames that have come are kept
         except (OSError, StorageFailed) as error:
             self.note(f"recording ended after {self.summary.duration_s:.1f} s: {_cause(error)}")
             self._close("interrupted")

@@ -10,6 +10,8 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import Empty
 
 from aprilcam.field.checkpoints import is_whole
+from aprilcam.field.snapshot import FieldSnapshot
+from aprilcam.model.printed import printed_sizes
 from aprilcam.msg import PackedDetections, PipelineFrame
 from aprilcam.ros.convert import to_seconds
 from aprilcam.ros.definitions import definition_of, type_name_of
@@ -20,6 +22,7 @@ from aprilcam.ros.packed import unpack_states
 from aprilcam.takes.bag_writer import BagMessage, BagTopic
 from aprilcam.takes.messages import CHECKPOINTS, text_message, to_ns
 from aprilcam.takes.records import TakeSummary
+from aprilcam.takes.take import TakeField
 from aprilcam.takes.take_writer import FLUSH_S, MAX_DURATION_S, TakeWriter
 
 _FRAMES = QoSProfile(depth=3000)  # deep enough to ride out a slow disk
@@ -65,6 +68,9 @@ class TakeRecorder:
         if self.writer.summary.duration_s >= MAX_DURATION_S:
             self.writer.note(f"recording ended at the limit of {MAX_DURATION_S / 3600:g} hours")
             self.writer.finish(self._node.now())
+
+    def add_field(self, field: FieldSnapshot) -> None:
+        self.writer.add_field(TakeField.of(field, printed_sizes()))
 
     def add_command(self, name: str, kind: Any, data: bytes, received: float) -> None:
         if name not in self._topics:

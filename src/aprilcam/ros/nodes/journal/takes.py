@@ -59,6 +59,8 @@ class TakeServices:
         folder, field = self._folder / folders.checked_take_name(name), self._journal.snapshot
         if field is None:
             raise ConnectionFailed("the journal has not heard from the field yet; retry in 1 s", 1.0)
+        if not self._node.now():
+            raise ConnectionFailed("nothing has published /clock yet, so a take would have no start", 1.0)
         keeps_frames = field.allow_frame and field.allow_clip
         if pictures and not keeps_frames:
             raise FrameDisabled("this daemon keeps no frames, and only its operator can change that")
@@ -74,7 +76,7 @@ class TakeServices:
                     self._node, self._requests, folder, pictures, topics, keeps_frames
                 )
                 self._ended = None
-                recorder.writer.add_field(self._journal.snapshot or field)
+                recorder.add_field(self._journal.snapshot or field)
                 for still in stills:
                     recorder.writer.add(still)
             deadline = time.monotonic() + _FIRST_FRAME_S * any(camera.usable for camera in field.cameras)
