@@ -79,9 +79,11 @@ def test_markers_and_robots_sit_on_a_sagging_table_and_a_ramp():
 
     world = default_world()
     world.ground = Ground(sag_cm=0.6)
+    world.markers[1] = replace(world.markers[1], z=0.002)  # not quite flat, and still on the table
     for tag in true_tags(world, DEFAULT_CAMERA)[:9]:
         x, y, z = tag.world_corners.T
-        assert z == pytest.approx(0.6 * (2 * (x / 120) ** 2 + 2 * (y / 80) ** 2 - 1), abs=0.003)
+        assert z == pytest.approx(0.6 * (2 * (x / 120) ** 2 + 2 * (y / 80) ** 2 - 1), abs=0.005)
+        assert tag.visible
 
 
 def test_a_tumbling_cube_shows_only_the_faces_toward_each_camera():

@@ -11,6 +11,7 @@ from aprilcam.model.tags import Family, TagId
 from aprilcam.sim.space import FreePose
 
 _SMALLEST_SIDE_CELLS = 6
+LYING_CM = 0.2  # the middle of a sloping or curled marker is up to this far above the ground
 
 
 def wrapped(angle: float) -> float:

@@ -13,7 +13,7 @@ from aprilcam.sim.camera import Floats, SimCamera
 from aprilcam.sim.ground import Ramp
 from aprilcam.sim.plates import occluder_plates, ramp_plates, robot_plates, tag_plates
 from aprilcam.sim.space import frames_of
-from aprilcam.sim.things import Occluder, SimRobot, SimTag
+from aprilcam.sim.things import LYING_CM, Occluder, SimRobot, SimTag
 from aprilcam.sim.world import World, knots
 
 # Places on a tag as forward and left, in sides: the corners in their usual order, then the centre.
@@ -131,7 +131,7 @@ def _covers(
 
 
 def _covered(world: World, bodies: Floats, eye: Floats, probes: Floats) -> Floats:
-    ramps, raised = world.ground.ramps, tuple(marker for marker in world.markers if marker.z)
+    ramps, raised = world.ground.ramps, tuple(marker for marker in world.markers if marker.z > LYING_CM)
     owners, mounts, halves, ovals = _covers(world.robots, tuple(world.occluders), tuple(ramps), raised)
     frames = np.concatenate([bodies, np.tile(np.eye(4), (len(ramps) + len(raised), 1, 1))])[owners] @ mounts
     axes, centres, sights = frames[:, :3, :3], frames[:, :3, 3] - eye, probes - eye

@@ -14,7 +14,7 @@ from aprilcam.model.documents import Playfield, Robots
 from aprilcam.sim.camera import Floats
 from aprilcam.sim.ground import Ground
 from aprilcam.sim.space import FreePose, FreeState, frames_of
-from aprilcam.sim.things import Occluder, Pose, RobotState, SimRobot, SimTag, wrapped
+from aprilcam.sim.things import LYING_CM, Occluder, Pose, RobotState, SimRobot, SimTag, wrapped
 from aprilcam.sim.traffic import STEP_S, Arena, Traffic
 
 COMMAND_LASTS_S = 0.5
@@ -153,13 +153,13 @@ class World:
         return frames_of(poses)
 
     def resting(self, poses: Iterable[FreePose]) -> Floats:
-        """The frames of fixed things. Those with z = 0 lie on the ground; the rest are where they say."""
+        """The frames of fixed things. Those near z = 0 lie on the ground; the rest are where they say."""
         rows = np.array(list(poses), float).reshape(-1, 6)
         frames = frames_of(rows)
         if not self.ground.flat:
-            lying = rows[:, 2] == 0
+            lying = np.abs(rows[:, 2]) < LYING_CM
             seats = frames_of(self.ground.seated(rows[lying], self.size_cm))
-            frames[lying] = seats @ frames_of(rows[lying] * (0, 0, 0, 1, 1, 0))
+            frames[lying] = seats @ frames_of(rows[lying] * (0, 0, 1, 1, 1, 0))
         return frames
 
     def states(self) -> dict[str, RobotState]:
