@@ -163,7 +163,7 @@ def test_a_robot_links_cameras_through_their_overlap():
     found = by_distance(footage, truth, printed_sizes={TagId("apriltag", 7): 5.0})
     assert onto_truth(found, truth)[2] < 0.2
     # With no size the robot may be at any height, and so the cameras at any distance.
-    with pytest.raises(NotCalibrated, match="size_cm of a robot"):
+    with pytest.raises(NotCalibrated, match=r"cam-0 / cam-1\. Give the size_cm of a robot"):
         by_distance(footage, truth)
 
 

@@ -139,8 +139,7 @@ class CalibrationSamples:
         ]
         if raised[1] > 2 * raised[0]:
             return True
-        few_markers = len(calibration.markers) < _ENOUGH_MARKERS
-        return few_markers and len(self.others.sightings) > 2 * len(calibration.others)
+        return len(self.others.sightings) > 2 * len(calibration.others)
 
     def _has_learned_of(self, calibration: Calibration) -> bool:
         """Whether the other tags that it was solved from would now be given another shape."""

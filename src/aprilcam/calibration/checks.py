@@ -5,12 +5,13 @@ from itertools import combinations
 import numpy as np
 
 from aprilcam.calibration.adjustment import DECISIVE_LOG_EVIDENCE, Fit, adjust
-from aprilcam.calibration.bundle import Bundle, Square
+from aprilcam.calibration.bundle import Bundle
 from aprilcam.calibration.inputs import CalibrationInputs, Sighting, corners_of, survey_of
 from aprilcam.calibration.marker_fit import fit_markers, may_be_fisheye
 from aprilcam.calibration.parameters import PRINT_STRETCH, Optics
 from aprilcam.calibration.priors import CameraPriors, Prior
 from aprilcam.calibration.room_bundle import places_of
+from aprilcam.calibration.squares import Square
 from aprilcam.errors import NotCalibrated, listing
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Points, Reals, as_pairs, rms, similarity, span
 from aprilcam.model.command import COMMAND

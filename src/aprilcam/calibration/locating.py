@@ -7,19 +7,19 @@ import numpy as np
 from aprilcam.calibration import parameters as term
 from aprilcam.calibration import priors
 from aprilcam.calibration.adjustment import DECISIVE_LOG_EVIDENCE, Fit, adjust
-from aprilcam.calibration.bundle import Bundle, Square
+from aprilcam.calibration.bundle import Bundle
 from aprilcam.calibration.checks import tag_label
 from aprilcam.calibration.inputs import CalibrationInputs, KnownPlace, Sighting, corners_of, survey_of
 from aprilcam.calibration.lean import Levelling, sides_at_any_lean
 from aprilcam.calibration.marker_fit import SIZE_TOLERANCE, may_be_fisheye, refit, with_confirmed_sizes
 from aprilcam.calibration.parameters import Optics
 from aprilcam.calibration.priors import CameraPriors
+from aprilcam.calibration.squares import Square, slope_unit
 from aprilcam.calibration.survey_units import unit_of
 from aprilcam.calibration.table_shape import TableShape
 from aprilcam.errors import NotCalibrated
-from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.lens import Lens
-from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Points, as_points
+from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, as_points
 from aprilcam.model.tags import TagId
 
 # In half diagonals of the picture: diagonal fields of view from 150 down to 8 degrees.
@@ -29,6 +29,7 @@ _HEIGHT_KNOWN_FROM_TILT = 0.05
 # Loose, because a raised tag gives its own parallax accurately even when the height is still vague.
 _HEIGHT_KNOWN_FROM_TAGS = 0.25
 _UNEVEN_LOG_EVIDENCE = 3.0
+_HIGHEST_LIFT = 0.25
 
 
 @dataclass
@@ -51,19 +52,19 @@ class Locating:
         free = self._fit_with_any_lens(replace(camera, fit_distortion=True), squares)
         with_lens = self._fit_with_lens(free, camera, squares)
         self.fit = with_lens or (free if camera.fit_distortion else refit(free, camera, squares)) or free
+        self._fit_table()
         if place and place.height_cm:
             self.located_by = place.measured_by
         elif with_lens:
             self.located_by = "lens"
         elif self._tilt_is_clear():
             self.located_by = "tilt"
-        self._fit_table(squares)
         self._add_other_tags(squares)
 
-    def _fit_table(self, markers: list[Square]) -> None:
-        """The table is taken to be flat unless the markers' sizes and slopes show otherwise."""
+    def _fit_table(self) -> None:
+        """The table is taken to be flat unless the tags' sizes and slopes show otherwise."""
         flat, table = self.fit, TableShape.under(survey_of(self.inputs.markers))
-        fit = adjust(Bundle(flat.bundle.camera, markers, table), flat.vector)
+        fit = adjust(Bundle(flat.bundle.camera, flat.bundle.squares, table, self.inputs.readout), flat.vector)
         if fit and fit.log_evidence > flat.log_evidence + _UNEVEN_LOG_EVIDENCE:
             self.fit = fit
 
@@ -133,28 +134,40 @@ class Locating:
         if not self.inputs.others:
             return
         camera = self.fit.camera
-        floor = _still_and_level(self.inputs, camera)
+        others, readout = self.inputs.others, self.inputs.readout
+        velocities = as_points([[sighting.pixel_velocity] for sighting in others])
+        corners = readout.unsheared(corners_of(others), velocities, self.inputs.image_size)
+        leans = {lean.tag: lean.slope for lean in self.inputs.leans}
+        levelling = Levelling.of(np.array([leans.get(sighting.tag, 0j) for sighting in others]))
+        floor = levelling.apply(camera.from_nadir(corners), camera.height)
         _, fronts, lefts = (floor @ CENTRE_FRONT_LEFT).T
-        corners, sides = camera.to_pixels(floor + camera.nadir), sides_at_any_lean(floor, camera.height)
+        sides = sides_at_any_lean(floor, camera.height)
         on_floor: dict[TagId, list[float]] = {}
         usable = []
-        for seen, square, front, left, side in zip(
-            self.inputs.others, corners, fronts, lefts, sides, strict=True
-        ):
+        for seen, square, front, left, side in zip(others, corners, fronts, lefts, sides, strict=True):
             # A tag far from square on the floor is not level: it is in a hand, or on a wall.
             if abs(front + 1j * left) < 0.08 * abs(front):
                 sighting = seen.at(square)
                 on_floor.setdefault(sighting.tag, []).append(side)
                 usable.append(sighting)
         first = {sighting.tag: sighting for sighting in usable}
-        sized = {tag for tag in first if self._size_agrees(first[tag], float(np.median(on_floor[tag])))}
-        squares = [_square(sighting, sighting.tag in sized) for sighting in usable]
-        fit = refit(self.fit, self.fit.bundle.camera, markers + squares) if squares else None
+        sides_of = {tag: float(np.median(each)) for tag, each in on_floor.items()}
+        sized = {tag for tag, side in sides_of.items() if self._size_agrees(first[tag], side)}
+        unit = float(slope_unit(self.fit.vector[term.FOCAL]))
+        heights = {tag: _height(first[tag], side, camera.height) for tag, side in sides_of.items()}
+        squares = [
+            _square(each, each.tag in sized, heights[each.tag], leans.get(each.tag, 0j) / unit)
+            for each in usable
+        ]
+        bundle = Bundle(self.fit.bundle.camera, markers + squares, self.fit.table, readout)
+        fit = adjust(bundle, self.fit.vector) if squares else None
         if fit is None:
             return
         self.fit = fit
+        if not fit.table:
+            self._fit_table()
         raised = any(square.size_cm or square.place is not None for square in squares)
-        if raised and self.located_by is None and fit.height_sigma < _HEIGHT_KNOWN_FROM_TAGS:
+        if raised and self.located_by is None and self.fit.height_sigma < _HEIGHT_KNOWN_FROM_TAGS:
             self.located_by = "raised tags"
 
     def _unknown_shear(self, tag: TagId) -> float:
@@ -182,19 +195,15 @@ class Locating:
         return False
 
 
-def _still_and_level(inputs: CalibrationInputs, camera: CameraModel) -> Points:
-    """The other tags on the floor, from the nadir, without the shear and lean that have been learned."""
-    velocities = as_points([[sighting.pixel_velocity] for sighting in inputs.others])
-    corners = inputs.readout.unsheared(corners_of(inputs.others), velocities, inputs.image_size)
-    known = {lean.tag: lean.slope for lean in inputs.leans}
-    slopes = np.array([known.get(sighting.tag, 0j) for sighting in inputs.others])
-    return Levelling.of(slopes).apply(camera.from_nadir(corners), camera.height)
+def _height(tag: Sighting, on_floor_cm: float, camera_height: float) -> float:
+    """Roughly, since with its size left free a tag fits the picture at any height."""
+    lift = 1 - tag.size_cm / on_floor_cm if tag.size_cm else priors.USUAL_LIFT
+    return float(np.clip(lift * camera_height if tag.z is None else tag.z, 0, _HIGHEST_LIFT * camera_height))
 
 
-def _square(sighting: Sighting, sized: bool) -> Square:
+def _square(sighting: Sighting, sized: bool, height: float, lean: complex) -> Square:
     if not sized and sighting.place is None:
-        # Projected onto the floor it is still a square, which constrains the lens just as well.
-        sighting = sighting.model_copy(update={"z": None})
+        sighting = sighting.model_copy(update={"z": height})
     size = sighting.size_cm if sized else None
     square_priors = priors.REFERENCE_CM, priors.OTHER_SIZE_SCATTER
-    return Square(sighting, sighting.tag, False, sighting.place, size, *square_priors)
+    return Square(sighting, sighting.tag, False, sighting.place, size, *square_priors, lean=lean)

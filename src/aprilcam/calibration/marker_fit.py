@@ -7,10 +7,11 @@ import numpy as np
 
 from aprilcam.calibration import parameters as term
 from aprilcam.calibration.adjustment import Fit, adjust
-from aprilcam.calibration.bundle import Bundle, Square
+from aprilcam.calibration.bundle import Bundle
 from aprilcam.calibration.inputs import Sighting, corners_of, survey_of
 from aprilcam.calibration.parameters import Optics
 from aprilcam.calibration.priors import CameraPriors, Prior
+from aprilcam.calibration.squares import Square
 
 # Markers that measure this close to one another were printed at one size.
 _SAME_SIZE = 0.03

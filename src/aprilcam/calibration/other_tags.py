@@ -7,9 +7,10 @@ from aprilcam.geometry.plane import ImageSize, Points, as_pairs
 from aprilcam.model.documents import Robots
 from aprilcam.model.tags import TagId
 
-_MOST_OF_A_SORT = 20  # of sightings that show the camera's height, and again of those that do not
-_MOST_OF_A_TAG = 12
-_CELLS = 10
+# Of those that show the camera's height, and again of those that do not.
+_MOST_SIGHTINGS, _MOST_TAGS = 60, 12
+_MOST_OF_A_TAG = 24
+_CELLS = 25
 
 
 class OtherTags:
@@ -18,6 +19,7 @@ class OtherTags:
         self._cell_px = max(image_size) / _CELLS
         self._places: dict[TagId, list[complex]] = {}
         self._counts = {False: 0, True: 0}
+        self._tags: dict[bool, set[TagId]] = {False: set(), True: set()}
         self.sightings: list[Sighting] = []
         for sighting in kept:
             # A tag whose mount has changed may have been somewhere else when it was seen.
@@ -27,9 +29,10 @@ class OtherTags:
     def offer(self, tags: Iterable[TagId], corners: Points, velocities: Points) -> None:
         for tag, square, velocity in zip(tags, corners.tolist(), velocities.tolist(), strict=True):
             z, size_cm = self._mount(tag)
-            places = self._places.get(tag, ())
+            places, sort = self._places.get(tag, ()), bool(z and size_cm)
             if (
-                self._counts[bool(z and size_cm)] < _MOST_OF_A_SORT
+                self._counts[sort] < _MOST_SIGHTINGS
+                and (places or len(self._tags[sort]) < _MOST_TAGS)
                 and len(places) < _MOST_OF_A_TAG
                 and all(abs(square[0] - place) > self._cell_px for place in places)
             ):
@@ -52,4 +55,5 @@ class OtherTags:
     def _keep(self, sighting: Sighting) -> None:
         self.sightings.append(sighting)
         self._counts[sighting.shows_height] += 1
+        self._tags[sighting.shows_height].add(sighting.tag)
         self._places.setdefault(sighting.tag, []).append(complex(*sighting.pixel_corners[0]))

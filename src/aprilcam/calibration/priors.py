@@ -37,7 +37,13 @@ MARKER_SIZE_SCATTER = Prior(0.002, 1, sets_quality=True)
 OTHER_SIZE_SCATTER = Prior(0.002, 2, uses_quality=True)
 MARKER_SLOPE = Prior(0.004, 0.5, sets_quality=True)
 OTHER_SLOPE = Prior(0.01, 1, uses_quality=True)
+LEAN = Prior(0.03, 0.5, uses_quality=True)
+TAG_STRETCH = Prior(0.001, 2, uses_quality=True)
 DECLARED_SIZE = Prior(0.002, 4, uses_quality=True)
+
+# A tag of unknown height is put this far up, as a share of the camera's height. Any figure fits the picture,
+# but it decides which part of an uneven table the robot is taken to stand on.
+USUAL_LIFT = 0.07
 
 _ANY_LENS = {
     term.FOCAL: Prior(0.4),

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from aprilcam.calibration.bundle import SIZE, SLOPE_X, SLOPE_Y, YAW, Bundle, Square, X, Y
+from aprilcam.calibration.bundle import Bundle
 from aprilcam.calibration.inputs import Sighting
 from aprilcam.calibration.parameters import COUNT
 from aprilcam.calibration.priors import CameraPriors
+from aprilcam.calibration.squares import SIZE, SLOPE_X, SLOPE_Y, YAW, Square, X, Y
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, UNIT_SQUARE, Reals, as_pairs
 from aprilcam.geometry.space import UNIT_CORNERS, turned_by
@@ -58,13 +59,10 @@ class RoomBundle(Bundle):
         sizes = np.bincount(self._kinds, own[:, SIZE]) / np.bincount(self._kinds)
         return np.concatenate([camera[:COUNT], sizes]), own
 
-    def _world_corners(self, own: Reals) -> Reals:
+    def _world_corners(self, cameras: Reals, own: Reals, tables: Reals) -> Reals:
         offsets = np.exp(own[..., SIZE, None] + 1j * own[..., YAW, None]) * UNIT_SQUARE
         slopes = np.stack([own[..., SLOPE_Y], -own[..., SLOPE_X], np.zeros(own.shape[:-1])], axis=-1)
         flat = np.stack([offsets.real, offsets.imag, np.zeros(offsets.shape)], axis=-1)
         slips = (own[..., X : Y + 1] - self._survey[:, :2])[..., None, :] @ self._slides
         corners = flat @ (self._frames @ turned_by(slopes)).swapaxes(-1, -2) + slips + self._survey[:, None]
-        return np.asarray(corners.reshape(len(own), -1, 3))
-
-    def _in_world(self, cameras: Reals, world: Reals, lifts: Reals) -> Reals:
-        return world
+        return np.asarray(corners)

@@ -7,7 +7,6 @@ import numpy as np
 
 from aprilcam.calibration import parameters as term
 from aprilcam.calibration.adjustment import DECISIVE_LOG_EVIDENCE, Fit, adjust
-from aprilcam.calibration.bundle import Square
 from aprilcam.calibration.checks import tag_label
 from aprilcam.calibration.inputs import CalibrationInputs, Sighting, corners_of
 from aprilcam.calibration.locating import Locating
@@ -15,6 +14,7 @@ from aprilcam.calibration.marker_fit import ANY_SIZE, kinds_of, with_confirmed_s
 from aprilcam.calibration.parameters import Optics, Stage
 from aprilcam.calibration.priors import CameraPriors, Prior
 from aprilcam.calibration.room_bundle import RoomBundle, places_of, sights_of
+from aprilcam.calibration.squares import Square
 from aprilcam.errors import NotCalibrated
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.plane import Reals, as_pairs, rms

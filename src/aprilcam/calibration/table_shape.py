@@ -6,14 +6,15 @@ Heights are lifts: shares of the camera's height, which the picture shows whethe
 import numpy as np
 from pydantic import ConfigDict, Field
 
+from aprilcam.calibration.priors import Prior
 from aprilcam.geometry.plane import Points, Reals
 from aprilcam.model.records import Record
 
 # Usual sizes of the terms of `basis`: a few millimetres under a camera at an ordinary height.
-TERM_SIGMAS = (0.003, 0.002, 0.003, 0.002, 0.002, 0.004)
-TERMS = len(TERM_SIGMAS)
+TERM_PRIORS = [Prior(sigma) for sigma in (0.003, 0.002, 0.003, 0.002, 0.002, 0.004)]
+TERMS = len(TERM_PRIORS)
 # Nothing is known of the table beyond its markers, so the shape is not continued far past them.
-_REACH = 1.2
+REACH = 1.2
 
 
 class TableShape(Record):
@@ -32,8 +33,8 @@ class TableShape(Record):
 
     def basis(self, points: Points) -> Reals:
         """Along a new last axis: a sag each way, a twist, and how each sag varies from side to side."""
-        x = np.maximum(np.minimum((points.real - self.centre[0]) / self.half_size[0], _REACH), -_REACH)
-        y = np.maximum(np.minimum((points.imag - self.centre[1]) / self.half_size[1], _REACH), -_REACH)
+        x = np.maximum(np.minimum((points.real - self.centre[0]) / self.half_size[0], REACH), -REACH)
+        y = np.maximum(np.minimum((points.imag - self.centre[1]) / self.half_size[1], REACH), -REACH)
         along, across = x * x - 1 / 3, y * y - 1 / 3
         return np.stack([along, x * y, across, along * y, across * x, along * across], axis=-1)
 
@@ -41,11 +42,10 @@ class TableShape(Record):
         lifts: Reals = self.basis(points) @ self.terms
         return lifts
 
-    def slope_covariances(self, points: Points, camera_height: float) -> Reals:
-        """N x 2 x 2: the expected square of the table's slope."""
+    def slope_covariances(self, points: Points) -> Reals:
+        """N x 2 x 2, of the slope in lifts a centimetre."""
         by_term = np.stack(
             [self.basis(points + step) - self.basis(points - step) for step in (0.5, 0.5j)], axis=1
         )
-        moments = np.outer(self.terms, self.terms) + np.array(self.covariance)[:, -TERMS:]
-        squares: Reals = by_term @ moments @ by_term.transpose(0, 2, 1) * camera_height**2
-        return squares
+        covariances: Reals = by_term @ np.array(self.covariance)[:, -TERMS:] @ by_term.transpose(0, 2, 1)
+        return covariances

@@ -107,9 +107,8 @@ def _tabulate(
     places = camera.to_world(pixels)
     table[:, ON_FLOOR, :2, :2] += warp.variances(places)[:, None, None] * np.eye(2)
     if shape:
-        # A robot on a slope carries its tag downhill of its wheels. The round part of a sag looks just like
-        # the lens's distortion, so the slope is too poorly known to be corrected for.
-        slopes = shape.slope_covariances(places, camera.height) * camera.height**2
+        # A robot on a slope carries its tag downhill of its wheels.
+        slopes = shape.slope_covariances(places) * camera.height**4
         table[:, PER_LIFT_SQUARED, :2, :2] += slopes
         table[:, NADIR, :2, :2] += slopes
     return table.reshape(-1, PARTS, 9)

@@ -11,6 +11,7 @@ from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.plane import Flags, Indices, Points, Reals
 from aprilcam.poses.kernels.common import PLACE, Records
 from aprilcam.poses.kernels.placing import HIGHEST_LIFT, MOUNTING, SIZE_MEMORY, place
+from aprilcam.poses.kernels.table import flatten
 from aprilcam.poses.tag_table import Lineup, with_slots
 
 # The error of mount_z is taken to be 0.4 of the survey's: it is measured alike, over a shorter length.
@@ -53,7 +54,6 @@ class _Mountings:
     camera_height: float
     rows: Records
     applied: Flags
-    shrinks: Reals  # N x 1
 
 
 class Placer:
@@ -61,6 +61,8 @@ class Placer:
         self.calibration = calibration
         self._mountings: _Mountings | None = None
         self._levelling: tuple[Lineup, Levelling | None] | None = None
+        table = calibration.table
+        self._table = np.array([*table.centre, *table.half_size, *table.terms]) if table else None
         self.forget_sizes()
 
     def amend(self, calibration: Calibration) -> None:
@@ -82,8 +84,10 @@ class Placer:
             mountings = self._mountings = self._mountings_of(lineup, camera.height)
         self._size_memories = with_slots(self._size_memories, lineup.slot_count)
         floor = camera.from_nadir(corners)
-        if table := calibration.table:
-            floor *= 1 - table.lifts(floor * mountings.shrinks + camera.nadir) / mountings.shrinks
+        if self._table is not None:
+            flatten(
+                mountings.rows, slots, self._size_memories, floor, camera.nadir, camera.height, self._table
+            )
         floor, count = self._levelled(lineup, floor, camera.height), len(slots)
         placed = Placed(
             np.empty((2, count), np.complex128), np.empty((count, 3, 3)), np.empty((2, count)), floor,
@@ -113,10 +117,10 @@ class Placer:
         applied = (lifts == 0) | ((lifts < HIGHEST_LIFT) & calibration.located)
         lifts = np.where(np.isnan(lifts), _UNKNOWN_HEIGHT_SIGMA_CM / height, lifts)
         slips = (lifts != 0) * _MOUNT_Z_CM_PER_SURVEY_MM * calibration.error_mm
-        rows = np.empty(len(lifts), MOUNTING)
+        rows = np.zeros(len(lifts), MOUNTING)
         rows["offset"], rows["rotation"] = lineup.offsets, lineup.mount_rotations
         rows["size"] = np.where(applied, np.nan, lineup.sizes * calibration.size_gain)
         rows["lift"], rows["applied"] = lifts, applied
         # Where the height is not applied, the whole lift counts as error.
         rows["lift_sigma"] = np.where(applied, np.hypot(slips, calibration.marker_lift_cm) / height, lifts)
-        return _Mountings(lineup, height, rows, applied, (1 - lifts * applied)[:, None])
+        return _Mountings(lineup, height, rows, applied)

@@ -8,6 +8,7 @@ from aprilcam.poses.kernels.corners import find_centres
 from aprilcam.poses.kernels.lifting import RISE, USUAL_SIZE, compare_sizes
 from aprilcam.poses.kernels.placing import MOUNTING, SIZE_MEMORY, place
 from aprilcam.poses.kernels.shutter import carry, cover_timing
+from aprilcam.poses.kernels.table import flatten
 from aprilcam.poses.motion import Motion
 from aprilcam.poses.shutter import CornerFlow
 
@@ -23,6 +24,7 @@ def warm_up() -> None:
         np.zeros(0, MOUNTING), rows, np.zeros(0, SIZE_MEMORY), corners, corners, reals, matrices, 0j,
         0.0, 0.0, 0.0, corners, matrices, pairs, reals, flags,
     )  # fmt: skip
+    flatten(np.zeros(0, MOUNTING), rows, np.zeros(0, SIZE_MEMORY), corners, 0j, 1.0, reals)
     compare_sizes(
         np.zeros(0, USUAL_SIZE), rows, rows, corners, pairs, reals, flags, flags, reals, 1.0, 0.0, False,
         np.zeros(0, RISE),

@@ -10,21 +10,22 @@ from aprilcam.calibration import priors
 from aprilcam.calibration.checks import tag_label
 from aprilcam.calibration.parameters import Optics
 from aprilcam.calibration.priors import Prior
+from aprilcam.calibration.squares import SIZE, level_corners
 from aprilcam.calibration.survey.footage import Footage
 from aprilcam.calibration.survey.linking import linked_groups, untie_mismatched
-from aprilcam.calibration.survey.network import HELD, SIZE, Kind, Network, Z
+from aprilcam.calibration.survey.network import HELD, Kind, Network, Z
 from aprilcam.calibration.survey.network_fit import NetworkFit, fit_network
 from aprilcam.calibration.survey.selection import floor_tags, size_groups
 from aprilcam.calibration.survey.sketching import (
     MOVING,
     USUAL_SIZE_CM,
     Sketch,
-    corners_at,
     moved_view,
     sketch_views,
     squares_at,
 )
 from aprilcam.calibration.survey.views import SquareId, View, views_of
+from aprilcam.calibration.table_shape import TableShape
 from aprilcam.errors import NotCalibrated, listing
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, Points, Reals
@@ -79,11 +80,12 @@ class Layout:
         size = (self.size(main) * abs(gain), priors.UNKNOWN if places else HELD)
         kinds |= {SquareId(tag): kinds[SquareId(main)]._replace(size=size) for tag in self.groups[0]}
         vectors = np.array([moved_view(vector, gain, shift) for vector in self.fit.vectors])
-        own = squares_at(gain * corners_at(self.fit.own) + shift)
+        own = squares_at(gain * level_corners(self.fit.own) + shift)
         own[:, Z] = self.fit.own[:, Z] * abs(gain)
         known = {SquareId(tag): place for tag, place in places.items()}
         moved = Network(network.optics, network.views, kinds, {} if places else {0: vectors[0]}, known)
-        return replace(self, fit=_solved(fit_network(moved, vectors, own)))
+        fit = _solved(fit_network(moved, vectors, own))
+        return replace(self, fit=_with_table(fit) if network.table else fit)
 
 
 def _with_mount(kind: Kind, mount: Mount | None) -> Kind:
@@ -109,7 +111,7 @@ def find_layout(footage: Sequence[Footage], choice: MarkerChoice) -> Layout:
         if not (moved := _moved_tags(layout.fit)):
             break
         left_out |= dict.fromkeys(moved, "it moves")
-    return layout
+    return replace(layout, fit=_with_table(layout.fit))
 
 
 def _check_views(footage: Sequence[Footage], views: list[View]) -> None:
@@ -177,10 +179,10 @@ def _layout(
                 counts[square] = counts.get(square, 0) + 1
     groups, reasons = _marker_groups(corners, choice, left_out)
     shared = {square.tag for square, count in counts.items() if count > 1}
+    lowest = min(optics.pose(each.vector)[1][2] for own in sketches.values() for optics, each in own.items())
+    usual_height = (priors.USUAL_LIFT * lowest, priors.ZERO)
     kinds = {
-        square: MOVING._replace(
-            name=square.tag, height=_ANY_HEIGHT if square.tag in shared else MOVING.height
-        )
+        square: MOVING._replace(name=square.tag, height=_ANY_HEIGHT if square.tag in shared else usual_height)
         for square in corners
     }
     for number, group in enumerate(groups):
@@ -244,6 +246,12 @@ def _moved_tags(fit: NetworkFit) -> set[TagId]:
         for square, row in fit.network.squares.items()
         if square.moment is None and np.mean(fit.corner_errors[fit.network.square_of == row] > limit) > 0.3
     }
+
+
+def _with_table(flat: NetworkFit) -> NetworkFit:
+    """The floor is taken to be flat unless the tags' sizes and slopes show otherwise."""
+    fit = fit_network(replace(flat.network, table=TableShape.under(flat.places)), flat.vectors, flat.own)
+    return fit if fit and fit.log_evidence > flat.log_evidence else flat
 
 
 def _solved(fit: NetworkFit | None) -> NetworkFit:

@@ -1,6 +1,6 @@
 """Lays sketched views over one another by the squares that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from aprilcam.calibration.survey.sketching import Sketch
 from aprilcam.calibration.survey.views import SquareId, View
 from aprilcam.geometry.plane import Points, Reals, similarity
+from aprilcam.model.tags import TagId
 
 Move = tuple[complex, complex]  # gain and shift
 
@@ -79,3 +80,19 @@ def _links(sketch: Sketch, laid: dict[SquareId, Points]) -> list[SquareId]:
     """Still tags if there are any, since a robot's tag is shifted by parallax."""
     shared = [square for square in sketch.corners if square in laid]
     return [square for square in shared if square.moment is None] or shared
+
+
+def cameras_at_known_distances(views: Sequence[View], known: Collection[TagId]) -> list[set[int]]:
+    """Groups of cameras. A tag links cameras if it is `known`, or two cameras of one group measure it."""
+    seen_by: dict[SquareId, set[int]] = {}
+    for view in views:
+        for square in view.squares:
+            seen_by.setdefault(square, set()).add(view.camera)
+    shared = {(square.tag, frozenset(cameras)) for square, cameras in seen_by.items() if len(cameras) > 1}
+    groups, measured = [{camera} for camera in sorted({view.camera for view in views})], set(known)
+    for _ in range(len(groups)):
+        measured |= {tag for tag, cameras in shared if any(len(cameras & group) > 1 for group in groups)}
+        for cameras in (cameras for tag, cameras in shared if tag in measured):
+            joined = set().union(*(group for group in groups if group & cameras))
+            groups = [group for group in groups if not group & cameras] + [joined]
+    return sorted(groups, key=min)

@@ -1,7 +1,8 @@
 """The survey's least-squares problem: any number of views, and squares that several of them may see.
 
 The `shared` unknowns are each view's pose, each camera's lens and timing, and each kind's size, slope and
-height. Each square has OWN unknowns, which priors tie to those of its kind.
+height, and the table's shape if it is fitted. Each square has OWN unknowns,
+which priors tie to those of its kind.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
@@ -12,20 +13,30 @@ import numpy as np
 
 from aprilcam.calibration import parameters as term
 from aprilcam.calibration import priors
-from aprilcam.calibration.bundle import lengthways, outward, slope_unit
 from aprilcam.calibration.parameters import Optics, derivatives, perturbed
 from aprilcam.calibration.priors import CameraPriors, Prior
+from aprilcam.calibration.squares import (
+    SIZE,
+    YAW,
+    lengthways,
+    level_corners,
+    outward,
+    slope_unit,
+    world_corners,
+)
 from aprilcam.calibration.survey.views import SquareId, View
-from aprilcam.geometry.plane import UNIT_SQUARE, Indices, Reals, as_pairs, as_points
+from aprilcam.calibration.table_shape import TERM_PRIORS, TERMS, TableShape
+from aprilcam.geometry.plane import Indices, Reals, as_pairs
 
-X, Y, SIZE, SLOPE_X, SLOPE_Y, Z, YAW, OWN = range(8)
+Z, OWN = YAW + 1, YAW + 2  # after a square's terms comes its height
+_TIED = [*range(YAW), Z]  # those that have priors
 POSE_TERMS = term.FOCAL
 # After a camera's terms: seconds from its first row to its last, and the error of its clock.
 READOUT, CLOCK, VIEW_TERMS = range(term.COUNT, term.COUNT + 3)
 
 HELD = Prior(1e-4)
 _READOUT_S, _CLOCK_S, _TILT = Prior(0.02), Prior(0.05), Prior(1.0)
-_KIND_TERMS = YAW - SIZE
+_KIND_TERMS = len(_TIED) - SIZE
 
 
 class Kind(NamedTuple):
@@ -58,6 +69,7 @@ class Network:
     kinds: Mapping[SquareId, Kind]
     anchors: Mapping[int, Reals]  # views whose aim and roll are held, since nothing else sets the world
     places: Mapping[SquareId, complex] = field(default_factory=dict)
+    table: TableShape | None = None
 
     def __post_init__(self) -> None:
         self.squares = {square: index for index, square in enumerate(self.kinds)}
@@ -92,6 +104,8 @@ class Network:
         numbers = {kind: index for index, kind in enumerate(self.kind_list)}
         self.kind_of = np.array([numbers[kind] for kind in self.kinds.values()], np.intp)
         self.count = poses + lenses.size + self.kind_columns.size
+        self._table_columns = self.count + np.arange(TERMS if self.table else 0)
+        self.count += len(self._table_columns)
 
     def _group_rows(self, still: list[bool]) -> None:
         """Rows of one group share a standard deviation. Each row of shared unknowns alone is a group."""
@@ -108,6 +122,10 @@ class Network:
         for kind, (size, slope_x, slope_y, height) in zip(self.kind_list, self.kind_columns, strict=True):
             direct += [(size, np.log(kind.size[0]), kind.size[1]), (height, *kind.height)]
             direct += [(slope_x, 0, kind.slope), (slope_y, 0, kind.slope)]
+        direct += [
+            (column, 0, prior)
+            for column, prior in zip(self._table_columns.tolist(), TERM_PRIORS, strict=False)
+        ]
         self._direct_columns = np.array([column for column, _, _ in direct])
         self._direct_means = np.array([mean for _, mean, _ in direct])
         shared = [prior for optics in self.optics.values() for prior in CameraPriors(optics).priors()]
@@ -136,7 +154,7 @@ class Network:
                 ]
             )
         self.own_groups = np.array(own)
-        self.usual_sigmas, self.strength = np.array([prior[:2] for _, prior in numbers]).T
+        self.priors, self.shared_groups = [prior for _, prior in numbers], np.arange(len(shared))
 
     def start(self, vectors: Reals, own: Reals) -> Reals:
         """The shared unknowns, from VIEW_TERMS for each view and from the squares."""
@@ -147,7 +165,9 @@ class Network:
         return shared
 
     def corner_rows(self, shared: Reals, own: Reals) -> Rows:
-        columns = self.view_columns[self.view_of]
+        columns = np.hstack(
+            [self.view_columns[self.view_of], np.tile(self._table_columns, (len(self.view_of), 1))]
+        )
         vectors, squares = perturbed(shared[columns]), perturbed(own[self.square_of])
         by_shared = self._corner_errors(vectors, squares[:1])
         by_own = derivatives(self._corner_errors(vectors[:1], squares))
@@ -155,9 +175,9 @@ class Network:
 
     def own_rows(self, shared: Reals, own: Reals) -> Rows:
         columns, count = self.kind_columns[self.kind_of], len(own)
-        residuals = own[:, :YAW] - np.hstack([self._places, shared[columns]])
-        by_own = np.broadcast_to(np.eye(YAW, OWN), (count, YAW, OWN))
-        by_kind = np.broadcast_to(-np.eye(YAW, _KIND_TERMS, -SIZE), (count, YAW, _KIND_TERMS))
+        residuals = own[:, _TIED] - np.hstack([self._places, shared[columns]])
+        by_own = np.broadcast_to(np.eye(OWN)[_TIED], (count, len(_TIED), OWN))
+        by_kind = np.broadcast_to(-np.eye(len(_TIED))[:, SIZE:], (count, len(_TIED), _KIND_TERMS))
         return Rows(np.arange(count), columns, residuals, by_own, by_kind)
 
     def shared_rows(self, shared: Reals) -> tuple[Reals, Reals]:
@@ -174,13 +194,14 @@ class Network:
 
     def _corner_errors(self, vectors: Reals, squares: Reals) -> Reals:
         """B x N x 8, from stacks of B or of one: the view's terms, and the square's, for each sighting."""
-        offsets = np.exp(squares[..., SIZE, None] + 1j * squares[..., YAW, None]) * UNIT_SQUARE
-        flat = as_points(squares[..., :SIZE])[..., None] + offsets
-        # Slopes are in the tag's own frame, so that a robot's tag keeps its slope as it turns.
-        rise = squares[..., SLOPE_X, None] * UNIT_SQUARE.real + squares[..., SLOPE_Y, None] * UNIT_SQUARE.imag
-        rise = rise * np.exp(squares[..., SIZE, None]) * slope_unit(vectors[..., term.FOCAL, None])
-        world = np.stack(np.broadcast_arrays(flat.real, flat.imag, rise + squares[..., Z, None]), axis=-1)
-        vectors = np.broadcast_to(vectors, (*world.shape[:2], VIEW_TERMS))
+        units = slope_unit(vectors[..., term.FOCAL, None])
+        ground = squares[..., Z, None].repeat(4, axis=-1)
+        if self.table:
+            lifts = (self.table.basis(level_corners(squares)) @ vectors[..., VIEW_TERMS:, None])[..., 0]
+            # A camera is about as high as its field is long, and higher with a longer lens.
+            ground = ground + lifts * 2 * max(self.table.half_size) * (units if len(self.optics) == 1 else 1)
+        world = world_corners(squares, units, ground)
+        vectors = np.broadcast_to(vectors[..., :VIEW_TERMS], (*world.shape[:2], VIEW_TERMS))
         pixels = np.empty(world.shape[:3], np.complex128)
         for camera, optics in self.optics.items():
             rows = self._camera_of == camera

@@ -1,4 +1,4 @@
-"""Solves a network by Gauss-Newton steps, and with it the standard deviation of each group of rows.
+"""Solves a network.
 
 The squares are eliminated first, which leaves one dense system of a few terms a view. The leverages that the
 deviations need, and the markers' covariance, come from the same factors.
@@ -9,26 +9,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from aprilcam.calibration import parameters as term
-from aprilcam.calibration.adjustment import FIRST_CORNER_SIGMAS_PX, LONGEST_STEP
-from aprilcam.calibration.survey.network import OWN, SIZE, SLOPE_X, Network, Rows, Z
+from aprilcam.calibration.priors import Prior
+from aprilcam.calibration.reweighting import Deviations, converge
+from aprilcam.calibration.squares import SIZE, SLOPE_X, YAW
+from aprilcam.calibration.survey.network import OWN, Network, Rows
 from aprilcam.geometry.plane import Indices, Points, Reals, as_points
 
-_MOST_STEPS = 50
-_OUTLIER_FREEDOM = 4.0  # of Student's t
-_OWN_PARTS = (slice(0, SIZE), slice(SIZE, SLOPE_X), slice(SLOPE_X, Z))
+# A sighting's corners; then a square's place, its size and its slope.
+_OUTLIERS = ((0, slice(None)), (1, slice(0, SIZE)), (1, slice(SIZE, SLOPE_X)), (1, slice(SLOPE_X, YAW)))
 
 
 class _Elimination:
-    """One linear solve. Residuals are those expected after the step, in standard deviations."""
-
-    def __init__(
-        self, blocks: list[tuple[Rows, Reals]], lone: Reals, lone_residuals: Reals, count: int
-    ) -> None:
+    def __init__(self, blocks: list[Rows], lone_rows: tuple[Reals, Reals], all_sigmas: list[Reals]) -> None:
+        """The last block has a row of each square, and the last deviations are those of `lone_rows`."""
+        lone_residuals, lone = lone_rows[0] / all_sigmas[-1], lone_rows[1] / all_sigmas[-1][:, None]
+        count = len(blocks[-1].squares)
         size = lone.shape[1]
         own_normal, own_gradient = np.zeros((count, OWN, OWN)), np.zeros((count, OWN))
         mixed, normal, gradient = np.zeros((count, size, OWN)), lone.T @ lone, lone.T @ lone_residuals
         weighted = []
-        for rows, sigmas in blocks:
+        for rows, sigmas in zip(blocks, all_sigmas, strict=False):
             both = np.concatenate([rows.by_own, rows.by_shared], axis=2) / sigmas[..., None]
             residuals = rows.residuals / sigmas
             products, pulls = both.transpose(0, 2, 1) @ both, np.einsum("nrc,nr->nc", both, residuals)
@@ -45,14 +45,17 @@ class _Elimination:
         gradient -= flat.T @ own_gradient.ravel()
         scales = np.outer(*[np.diag(normal) ** -0.5] * 2)
         self.covariance = np.linalg.inv(normal * scales) * scales
-        self.shared = -self.covariance @ gradient
-        self.own = -np.einsum("nij,nj->ni", self.own_inverse, own_gradient) - self.absorbed @ self.shared
+        self.shared: Reals = -self.covariance @ gradient
+        self.own: Reals = (
+            -np.einsum("nij,nj->ni", self.own_inverse, own_gradient) - self.absorbed @ self.shared
+        )
         self.length = float(np.sqrt(abs(self.shared @ gradient)))
-        self.log_volume = np.linalg.slogdet(own_normal)[1].sum() + np.linalg.slogdet(normal)[1]
+        volume = np.linalg.slogdet(own_normal)[1].sum() + np.linalg.slogdet(normal)[1]
 
         across = -(flat @ self.covariance).reshape(self.absorbed.shape)
         own_covariance = self.own_inverse - across @ self.absorbed.transpose(0, 2, 1)
-        self.residuals, self.redundancy = [], []
+        self.residuals: list[Reals] = []
+        self.redundancy: list[Reals] = []
         for rows, both, residuals in weighted:
             side = across[rows.squares[:, None], :, rows.columns]
             corner = self.covariance[rows.columns[:, :, None], rows.columns[:, None]]
@@ -62,6 +65,8 @@ class _Elimination:
             self.redundancy.append((1 - (both @ covariance * both).sum(axis=2)).clip(0))
         self.residuals.append(lone_residuals + lone @ self.shared)
         self.redundancy.append((1 - (lone @ self.covariance * lone).sum(axis=1)).clip(0))
+        misfit = sum((each**2).sum() for each in self.residuals)
+        self.log_evidence = float(-(misfit + volume) / 2 - sum(np.log(each).sum() for each in all_sigmas))
 
 
 @dataclass(frozen=True)
@@ -103,57 +108,21 @@ def fit_network(network: Network, vectors: Reals, own: Reals, tolerance: float =
 
 
 def _fit(network: Network, shared: Reals, own: Reals, tolerance: float) -> NetworkFit | None:
-    sigmas, first_sigmas = network.usual_sigmas, list(FIRST_CORNER_SIGMAS_PX)
-    scales: list[Reals] = [np.ones(network.corner_groups.shape), np.ones(network.own_groups.shape)]
-    for count in range(_MOST_STEPS):
-        corners, (lone_residuals, lone) = network.corner_rows(shared, own), network.shared_rows(shared)
-        row_sigmas = [sigmas[network.corner_groups] * scales[0], sigmas[network.own_groups] * scales[1]]
-        if first_sigmas:
+    groups = [network.corner_groups, network.own_groups, network.shared_groups]
+    deviations = Deviations([Prior(*prior[:2]) for prior in network.priors], groups, _OUTLIERS)
+
+    def solve(shared: Reals, own: Reals, corner_sigma_px: float | None) -> _Elimination:
+        corners, sigmas = network.corner_rows(shared, own), deviations.of_rows()
+        if corner_sigma_px:
             # A tag that has moved between views is far off from the start, and must not pull the rest.
             errors = np.sqrt((corners.residuals**2).mean(axis=1, keepdims=True))
-            row_sigmas[0] = first_sigmas[0] * np.maximum(errors / (3 * np.median(errors) + 1), np.ones(8))
-        lone_sigmas = sigmas[: len(lone)]
-        blocks = [(corners, row_sigmas[0]), (network.own_rows(shared, own), row_sigmas[1])]
-        step = _Elimination(blocks, lone / lone_sigmas[:, None], lone_residuals / lone_sigmas, len(own))
-        if not np.isfinite(step.length + step.log_volume):
-            return None
-        excess = max(1.0, np.abs(step.shared[network.view_columns[:, : term.COUNT]] / LONGEST_STEP).max())
-        share = (1.0 if count < _MOST_STEPS // 2 else 0.5) / excess
-        shared, own = shared + share * step.shared, own + share * step.own
-        if excess > 1 and count < _MOST_STEPS // 2:
-            continue
-        if first_sigmas:
-            first_sigmas.pop(0)
-            continue
-        before, (sigmas, scales) = sigmas, _variance_components(network, step, sigmas, scales)
-        if step.length < 10 * tolerance and np.abs(np.log(sigmas / before)).max() < tolerance:
-            break
+            sigmas[0] = corner_sigma_px * np.maximum(errors / (3 * np.median(errors) + 1), np.ones(8))
+        return _Elimination([corners, network.own_rows(shared, own)], network.shared_rows(shared), sigmas)
+
+    cameras = network.view_columns[:, : term.COUNT]
+    shared, own, step = converge(solve, (shared, own), deviations, cameras, tolerance)
     errors = np.sqrt((network.corner_rows(shared, own).residuals ** 2).mean(axis=1) * 2)
-    misfit = sum((each**2).sum() for each in step.residuals)
-    spread = sum(np.log(each).sum() for each in (*row_sigmas, lone_sigmas))
-    ratios = (network.usual_sigmas / sigmas) ** 2
-    penalty = (network.strength * (ratios - np.log(ratios) - 1)).sum()
-    log_evidence = float(-(misfit + step.log_volume + penalty) / 2 - spread)
+    log_evidence = step.log_evidence + deviations.log_likelihood()
     if not np.isfinite(errors.sum() + log_evidence):
         return None
     return NetworkFit(network, shared, own, errors, log_evidence, step)
-
-
-def _variance_components(
-    network: Network, step: _Elimination, sigmas: Reals, scales: list[Reals]
-) -> tuple[Reals, list[Reals]]:
-    """Each group's deviation from its residuals and redundancy, and the factors that widen outliers'."""
-    by_block = [network.corner_groups, network.own_groups, np.arange(len(step.residuals[-1]))]
-    groups, residuals, redundancy = (
-        np.concatenate([each.ravel() for each in parts])
-        for parts in (by_block, step.residuals, step.redundancy)
-    )
-    squared = np.bincount(groups, residuals**2) * sigmas**2 + network.strength * network.usual_sigmas**2
-    revised = np.sqrt(squared / (np.bincount(groups, redundancy) + network.strength))
-    widened = [np.ones_like(each) for each in scales]
-    for block, rows in ((0, slice(None)), *((1, part) for part in _OWN_PARTS)):
-        misfit = (step.residuals[block] * scales[block] * (sigmas / revised)[by_block[block]])[:, rows] ** 2
-        freedom = step.redundancy[block][:, rows].sum(axis=1) + _OUTLIER_FREEDOM
-        excess = (misfit.sum(axis=1) + _OUTLIER_FREEDOM) / freedom
-        widened[block][:, rows] = np.sqrt(np.maximum(excess / 1.5, 1))[:, None]
-    return revised, widened

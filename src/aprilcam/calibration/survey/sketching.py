@@ -9,10 +9,11 @@ from aprilcam.calibration import parameters as term
 from aprilcam.calibration import priors
 from aprilcam.calibration.parameters import Optics
 from aprilcam.calibration.priors import Prior
-from aprilcam.calibration.survey.network import HELD, OWN, SIZE, VIEW_TERMS, YAW, Kind, Network
+from aprilcam.calibration.squares import level_corners, level_squares
+from aprilcam.calibration.survey.network import HELD, VIEW_TERMS, Kind, Network
 from aprilcam.calibration.survey.network_fit import fit_network
 from aprilcam.calibration.survey.views import SquareId, View
-from aprilcam.geometry.plane import CENTRE_FRONT_LEFT, UNIT_SQUARE, Points, Reals, as_pairs, as_points
+from aprilcam.geometry.plane import Points, Reals
 
 USUAL_SIZE_CM = 5.0
 _VIEWS_AT_ONCE = 12
@@ -45,18 +46,7 @@ def moved_view(vector: Reals, gain: complex, shift: complex) -> Reals:
 
 def squares_at(corners: Points) -> Reals:
     """The terms of level squares on the floor, with these N x 4 corners."""
-    centres, fronts, lefts = (corners @ CENTRE_FRONT_LEFT).T
-    edges = (fronts - 1j * lefts) / 2
-    own = np.zeros((len(corners), OWN))
-    own[:, :SIZE], own[:, SIZE], own[:, YAW] = as_pairs(centres), np.log(np.abs(edges)), np.angle(edges)
-    return own
-
-
-def corners_at(own: Reals) -> Points:
-    corners: Points = (
-        as_points(own[:, :SIZE])[:, None] + np.exp(own[:, SIZE] + 1j * own[:, YAW])[:, None] * UNIT_SQUARE
-    )
-    return corners
+    return np.column_stack([level_squares(corners), np.zeros(len(corners))])
 
 
 def sketch_views(views: Sequence[View], optics: Optics) -> tuple[list[Sketch], float] | None:
@@ -94,7 +84,7 @@ def _sketch_together(views: list[View], optics: Optics) -> tuple[list[Sketch], f
     fit = fit_network(network, vectors, np.vstack(starts), tolerance=0.25)
     if fit is None:
         return None
-    corners = iter(corners_at(fit.own))
+    corners = iter(level_corners(fit.own))
     pairs = zip(views, fit.vectors, strict=True)
     return [
         Sketch(vector, {square: next(corners) for square in view.squares}) for view, vector in pairs

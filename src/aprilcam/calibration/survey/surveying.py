@@ -11,6 +11,7 @@ from aprilcam.calibration.checks import tag_label
 from aprilcam.calibration.survey.footage import Footage
 from aprilcam.calibration.survey.framing import frame_of
 from aprilcam.calibration.survey.layout import Layout, MarkerChoice, find_layout
+from aprilcam.calibration.survey.linking import cameras_at_known_distances
 from aprilcam.calibration.survey.report import left_out_tags, quality_warnings, surveyed_markers
 from aprilcam.calibration.survey.views import SquareId
 from aprilcam.calibration.survey_units import unit_of
@@ -58,6 +59,7 @@ def survey(footage: Sequence[Footage], request: SurveyRequest) -> Surveyed:
     remembered = printed[0] if len(set(printed)) == 1 and 2 * len(printed) > len(layout.groups[0]) else None
     size_cm = request.marker_size_cm or remembered
     if len(footage) > 1:
+        _check_links(layout, footage, _sized_mounts(request, 1))
         layout = _with_robots(layout, request, size_cm, remembered)
     scale = _scale(layout, distance, size_cm)
 
@@ -94,6 +96,17 @@ def _scale(layout: Layout, distance: Distance | None, size_cm: float | None) -> 
         )
         + "and give the distance as {}:{},{}:{}=CM; or give the markers' size".format(*ends[0], *ends[1])
     )
+
+
+def _check_links(layout: Layout, footage: Sequence[Footage], mounts: Mapping[TagId, Mount]) -> None:
+    """A robot's tag of unknown size may be at any height, and the cameras that it links at any distance."""
+    known = {*layout.markers, *(tag for tag, it in mounts.items() if it.size_cm or it.mount_z is not None)}
+    if len(groups := cameras_at_known_distances(layout.fit.network.views, known)) > 1:
+        names = " / ".join(listing({footage[camera].camera for camera in group}) for group in groups)
+        raise NotCalibrated(
+            f"only robots of unknown size link these cameras: {names}. Give the size_cm of a robot that "
+            "links them, or lay markers where their pictures overlap"
+        )
 
 
 def _with_robots(

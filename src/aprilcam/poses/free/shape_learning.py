@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from aprilcam.calibration import parameters as term
-from aprilcam.calibration.bundle import outward
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.calibration.checks import tag_label
 from aprilcam.calibration.priors import DECLARED_SIZE
+from aprilcam.calibration.squares import outward
 from aprilcam.errors import InvalidArgument, NotCalibrated, listing
 from aprilcam.geometry.plane import Points, Reals, as_pairs
 from aprilcam.geometry.space import UNIT_CORNERS, angles_of

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from aprilcam.calibration import uncertainty
+from aprilcam.calibration import table_shape, uncertainty
 from aprilcam.geometry.plane import Points
 from aprilcam.model.compiling import Function, entry_kernel, kernel
 
@@ -17,7 +17,9 @@ PLACE, YAW = range(2)
 
 def pose_kernel(function: Function) -> Function:
     """It keeps the interpreter's lock: a call is shorter than the wait to get that back."""
-    return entry_kernel(function, also=[Path(uncertainty.__file__)], nogil=False)
+    return entry_kernel(
+        function, also=[Path(each.__file__ or "") for each in (table_shape, uncertainty)], nogil=False
+    )
 
 
 @kernel

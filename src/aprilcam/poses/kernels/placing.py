@@ -32,9 +32,10 @@ _LEAST_JITTER_PX = 0.01
 _ERROR_PER_STRETCH = 0.8
 
 # By row. `size` is above 0 where the lift is to be read from it. `lift` is a guess unless it is `applied`.
+# A robot on a slope leans, which carries its tag by `downhill` times its lift.
 MOUNTING = np.dtype(
     [("offset", "c16"), ("rotation", "c16"), ("size", "f8"), ("lift", "f8"), ("lift_sigma", "f8"),
-     ("applied", "?")]
+     ("downhill", "c16"), ("applied", "?")]
 )  # fmt: skip
 SIZE_MEMORY = np.dtype([("lift", "f8"), ("frames", "f8")])  # by slot
 
@@ -72,7 +73,7 @@ def place(
         shrink = shrinks[row] = 1 - lift * applied[row]
         facing = edge * mounting["rotation"] * (1 / length)
         arm = mounting["offset"] * facing
-        poses[PLACE, row] = centre * shrink - arm + nadir
+        poses[PLACE, row] = centre * shrink - arm + nadir - mounting["downhill"] * (1 - shrink)
         poses[YAW, row] = math.atan2(facing.imag + 0.0, facing.real)
 
         # The tag's own errors: its height, and its yaw, which swings the robot about it.
