@@ -13,6 +13,8 @@ from aprilcam.errors import UnreadableSource
 
 START = b"\xff\xd8"
 QUALITY = 85
+_SCAN = b"\xff\xda"
+_OTHER_SEGMENTS = frozenset({*range(0xC0, 0xD0), *range(0xDB, 0xFF)} - {0xE1})
 _DAMAGE = re.compile("premature end|bad Huffman|bad arithmetic|instead of RST", re.IGNORECASE)
 # Many webcams pad their frames. That is reported once the whole picture has been decoded.
 _PADDING = re.compile("extraneous bytes before marker 0xd[0-79]")
@@ -28,6 +30,14 @@ def size_of(data: bytes) -> tuple[int, int]:
         raise UnreadableSource("the JPEG is in printer's colours")
     check_size(width, height)
     return width, height
+
+
+def may_have_exif(data: bytes) -> bool:
+    """False if the header's segments follow each other up to the first scan, with no APP1 among them."""
+    at = len(START)
+    while at + 3 < len(data) and data[at] == 0xFF and data[at + 1] in _OTHER_SEGMENTS:
+        at += 2 + 256 * data[at + 2] + data[at + 3]
+    return not data.startswith(_SCAN, at)
 
 
 def decode(data: bytes, colours: Literal["GRAY", "BGR"]) -> NDArray[np.uint8]:

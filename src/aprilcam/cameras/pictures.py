@@ -2,8 +2,6 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +15,9 @@ from aprilcam.errors import UnreadableSource
 _SMALL_FILE_BYTES = 10_000_000
 # Pillow reads more formats, but some of those start other programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "JPEG2000", "AVIF")
+_FAILURES = (
+    UnreadableSource, Image.DecompressionBombError, OSError, ValueError, SyntaxError, EOFError, RuntimeError,
+)  # fmt: skip
 
 # check_size refuses these with a message of its own.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -27,37 +28,46 @@ def read_picture(path: Path | str) -> Pixels:
 
 
 def load_picture(path: Path | str) -> Picture:
-    path = Path(path)
+    path = path if isinstance(path, Path) else Path(path)
     size = check_file(path)
-    with _naming(path):
+    try:
         if size > _SMALL_FILE_BYTES:
             with path.open("rb") as file:
                 _opened(file)  # refuses a video or a pixel bomb before all of it is read
         if size > MAX_PICTURE_BYTES:
             raise UnreadableSource(f"it is over the limit of {MAX_PICTURE_BYTES // 10**6} MB")
-        return picture_of_bytes(path.read_bytes(), path)
+        with io.FileIO(path) as unbuffered:
+            data = unbuffered.readall()
+    except _FAILURES as error:
+        raise _named(path, error) from error
+    return picture_of_bytes(data, path)
 
 
 def is_picture(path: Path) -> bool:
     try:
-        with _naming(path), path.open("rb") as file:
+        with path.open("rb") as file:
             return not getattr(_opened(file), "is_animated", False)
-    except UnreadableSource:
+    except _FAILURES:
         return False
 
 
 def picture_of_bytes(data: bytes, name: Path | str) -> Picture:
-    def named(decode: Callable[[], Pixels]) -> Callable[[], Pixels]:
-        return _naming(name)(decode)
-
-    with _naming(name):
+    try:
         plain = _is_plain_jpeg(data)
         if not plain:
             _opened(io.BytesIO(data))
-    if plain:
-        direct = Picture.of_jpeg(data)
-        return Picture(named(lambda: direct.gray), named(direct.colour), data)
-    return Picture(named(lambda: _as_shown(data, colour=False)), named(lambda: _as_shown(data, colour=True)))
+    except _FAILURES as error:
+        raise _named(name, error) from error
+
+    def decode(colour: bool = False) -> Pixels:
+        try:
+            if not plain:
+                return _as_shown(data, colour)
+            return jpeg.decode(data, "BGR") if colour else jpeg.decode(data, "GRAY")[:, :, 0]
+        except _FAILURES as error:
+            raise _named(name, error) from error
+
+    return Picture(decode, lambda: decode(colour=True), data if plain else None)
 
 
 def _is_plain_jpeg(data: bytes) -> bool:
@@ -66,7 +76,7 @@ def _is_plain_jpeg(data: bytes) -> bool:
         jpeg.size_of(data)
     except UnreadableSource:
         return False
-    if b"Exif\0\0" not in data:
+    if not jpeg.may_have_exif(data):
         return True
     return _opened(io.BytesIO(data)).getexif().get(ExifTags.Base.Orientation) not in range(2, 9)
 
@@ -97,16 +107,13 @@ def _as_shown(data: bytes, colour: bool) -> Pixels:
     return np.asarray(image.convert("L"))
 
 
-@contextmanager
-def _naming(name: Path | str) -> Iterator[None]:
-    try:
-        yield
-    except UnreadableSource as error:
-        raise UnreadableSource(f"{name}: {str(error).removeprefix(f'{name}: ')}") from error
-    except Image.DecompressionBombError as error:
-        raise UnreadableSource(f"{name}: it is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
-    except UnidentifiedImageError as error:
-        raise UnreadableSource(f"{name}: it is not a picture ({PICTURE_KINDS})") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        cause = " ".join(str(error).split())
-        raise UnreadableSource(f"{name}: the picture is cut off or damaged ({cause})") from error
+def _named(name: Path | str, error: Exception) -> UnreadableSource:
+    if isinstance(error, UnreadableSource):
+        cause = str(error)
+    elif isinstance(error, Image.DecompressionBombError):
+        cause = f"it is over the limit of {MAX_PIXELS // 10**6} megapixels"
+    elif isinstance(error, UnidentifiedImageError):
+        cause = f"it is not a picture ({PICTURE_KINDS})"
+    else:
+        cause = f"the picture is cut off or damaged ({' '.join(str(error).split())})"
+    return UnreadableSource(f"{name}: {cause}")
