@@ -86,6 +86,8 @@ def test_files_as_people_save_them(tmp_path, name, content):
         (TEXT.replace('"note"', '"name"'), "'name' is given twice"),
         (TEXT.replace("table-1", "tablé 1"), "name: 'tablé 1' cannot be part of a ROS topic"),
         ("// my table\n" + TEXT, "line 1, '// my table', is not valid JSON"),
+        (json.dumps(TABLE)[:-1] + ", oops}", "oops}', is not valid JSON"),
+        (json.dumps(TABLE | {"note": "\ud83d"}), "half of a character"),
         ("", "it is empty"),
         ("[]", "object with keys"),
     ],
@@ -95,6 +97,13 @@ def test_mistakes_are_named_in_one_line(tmp_path, content, cause):
     with pytest.raises(MalformedDocument, match=cause) as refusal:
         Playfield.load(tmp_path / "table.json")
     assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("value", ["!!bool table", "!!int [1]", "!!map [1]", "!!float ''"])
+def test_a_yaml_tag_that_does_not_fit_its_value_is_refused(tmp_path, value):
+    (tmp_path / "table.yaml").write_text(f"name: {value}")
+    with pytest.raises(MalformedDocument, match="!!tag"):
+        Playfield.load(tmp_path / "table.yaml")
 
 
 def test_an_unknown_setting_is_refused():

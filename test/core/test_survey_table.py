@@ -27,6 +27,7 @@ def load(tmp_path):
         ),
         ('id,type,x_mm,y_mm\n1,ArUco,"-1,205",400\n2,ArUco,,\n1,April Tag,0,-72.5', "utf-8"),
         ("id,x,y\n,(mm),(mm)\n1,(1205),400\n2,,\napriltag 1,0,(72.5)\n", "utf-8"),
+        ("id,x,y,z\n-,-,-,mm\n1,-120.5,40\n2,,\napriltag 1,0,-7.25\n", "utf-8"),
         ("id\tx\ty\n1.0\t\N{MINUS SIGN}1.205 m\t40 cm\n2\t\t\napriltag_1\t0\t-7.25\n", "utf-8"),
     ],
 )

@@ -101,8 +101,11 @@ class Document(Section):
             document = cls.model_validate(data, context=None if stored else _FROM_USER)
             if not stored:
                 refuse_misplaced(document)
-            if len(json.dumps(data, allow_nan=False, ensure_ascii=False)) > MAX_BYTES:
+            text = json.dumps(data, allow_nan=False, ensure_ascii=False)
+            if len(text) > MAX_BYTES:
                 raise ValueError(f"it is larger than {MAX_BYTES // 1_000_000} MB")
+            if not stored and (half := re.search("[\ud800-\udfff]", text)):
+                raise ValueError(f"it holds {half[0]!a}, which is half of a character")
         except ValidationError as error:
             raise MalformedDocument(f"{origin}: {first_problem(error)}") from None
         except (ValueError, TypeError, AprilCamError) as error:
@@ -134,7 +137,7 @@ def _refuse_other_kind(data: dict[str, Any], kind: str) -> None:
 def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
-    cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")[:500]
     if problem["type"] == "missing":
         cause = "is missing"
     elif problem["type"] == "model_type":

@@ -62,7 +62,10 @@ def _parse_yaml(content: bytes) -> Any:
     for count, event in enumerate(yaml.parse(content, _Loader)):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         _refuse_past_limits(depth, count // 3)
-    return yaml.load(content, _Loader)
+    try:
+        return yaml.load(content, _Loader)
+    except (LookupError, TypeError, AttributeError) as error:  # PyYAML trusts a tag to fit its value
+        raise ValueError("a value is not of the type that the !!tag before it names") from error
 
 
 def _refuse_past_limits(depth: int, count: int) -> None:
@@ -85,12 +88,13 @@ def check_extent(data: Any) -> None:
         level, depth = below, depth + 1
 
 
-def _at_line(text: str, number: int, language: str, problem: str | None) -> str:
+def _at_line(text: str, number: int, column: int, language: str, problem: str | None) -> str:
     """Quoting the line shows a tab, a comment or an invisible character for what it is."""
     if not text.strip():
         return "it is empty"
     line = "".join(text.split("\n")[number - 1 : number])
-    return f"line {number}, {line[:60]!r}, is not valid {language}: {problem}"
+    start = column - 30 if column > 50 else 0  # a program may write a whole document on one line
+    return f"line {number}, {line[start : start + 60]!r}, is not valid {language}: {problem!s:.200}"
 
 
 def read_document(path: Path) -> Any:
@@ -115,13 +119,14 @@ def read_document(path: Path) -> Any:
         if before and (after := re.match(r"\d+", error.doc[error.pos : error.pos + 60])):
             number = before[1] + after[0]
             raise MalformedDocument(f"{path}: line {error.lineno}: {number} {DECIMAL_COMMA}") from error
-        raise MalformedDocument(f"{path}: {_at_line(error.doc, error.lineno, 'JSON', error.msg)}") from error
+        cause = _at_line(error.doc, error.lineno, error.colno, "JSON", error.msg)
+        raise MalformedDocument(f"{path}: {cause}") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         text = content.decode(errors="replace")
         if pasted := re.search(":\N{NO-BREAK SPACE}", text):  # YAML stumbles only on a later line
             line = min(line, text.count("\n", 0, pasted.start()) + 1)
-        raise MalformedDocument(f"{path}: {_at_line(text, line, 'YAML', error.problem)}") from error
+        raise MalformedDocument(f"{path}: {_at_line(text, line, 0, 'YAML', error.problem)}") from error
     except (ValueError, yaml.YAMLError) as error:
         raise MalformedDocument(f"{path}: {' '.join(str(error).split())}") from error
     return data

@@ -67,8 +67,9 @@ def read_survey_table(path: Path) -> tuple[dict[str, Any], list[tuple[Family, di
 def _markers(text: str) -> list[tuple[Family, dict[str, Any]]]:
     delimiter, units, rows = _table(text)
     below = {key: cell.lower().strip("()[]") for key, cell in rows.get(min(rows, default=0), {}).items()}
-    if below.get("x") in _CM_PER_UNIT:  # a row of units under the headings
-        units |= below
+    if not re.search(r"\d", "".join(below.values())) and _CM_PER_UNIT.keys() & below.values():
+        # A row of units under the headings.
+        units |= {column: unit for column, unit in below.items() if unit != "-"}
         del rows[min(rows)]
     mark = _decimal_mark(
         [_tidy(row.get(column, "")) for row in rows.values() for column in _LENGTHS], delimiter
