@@ -104,6 +104,20 @@ def test_no_flip_is_published_however_noisy_the_corners(noise_px):
         assert np.mean([frame.states.free.twists.any() for frame in frames]) < 0.02
 
 
+def test_a_still_tag_does_not_flip_on_an_error_that_every_frame_repeats():
+    """As under a shadow's edge: its corners stay nearer to the mirror pose's than to its own."""
+    x, y, _ = DEFAULT_CAMERA.position
+    (world, shots), (_, mirrored) = (
+        shoot([drone(10, hovering(FreePose(x, y, 5, 0, pitch, 0)))], frames=80, noise_px=0.008)
+        for pitch in (0.25, -0.25)
+    )
+    for (_, (found, *_)), (_, (other, *_)) in zip(shots, mirrored, strict=True):
+        found.corners[:] += 0.63 * (other.corners - found.corners)
+    frames = Studio(world, [DEFAULT_CAMERA], world.robots_document()).play(shots)[SETTLED:]
+    assert not any(frame.states.free for frame in frames)
+    assert "either way" in frames[-1].bodies.withheld["apriltag_10"]
+
+
 def test_a_body_that_is_snatched_away_is_not_lagged():
     def flight(time):
         return FreePose(-20, 10, 10, 0.3, 0, 1) if time < 1.01 else FreePose(25, -12, 30, 0, -0.4, -2)

@@ -17,6 +17,7 @@ from aprilcam.geometry.plane import Points, Reals, as_pairs, span
 _CELLS = 16
 _STEP_RAD = 0.02
 _SAG_PER_RISE = 0.4
+_LEAST_SIZE_SIGMA = 0.001  # one camera cannot check a tag's size, however well the markers agree with theirs
 # Of a lens file, as shares of the focal length and of the picture's half diagonal.
 _LENS_SIGMAS = {term.FOCAL: 0.003, term.CENTRE_X: 0.002, term.CENTRE_Y: 0.002, term.PRINT_SCALE: 0.002}
 
@@ -35,7 +36,8 @@ class CameraErrors:
         corners = corners_of(calibration.markers)
         side_px = float(np.median(np.abs(corners - np.roll(corners, 1, axis=1))))
         # A body's tag differs from its declared size about as much as the markers do from theirs.
-        own_size = min(covariance[term.PRINT_SCALE, term.PRINT_SCALE], DECLARED_SIZE.sigma**2)
+        of_markers = covariance[term.PRINT_SCALE, term.PRINT_SCALE]
+        own_size = np.clip(of_markers, _LEAST_SIZE_SIGMA**2, DECLARED_SIZE.sigma**2)
         slopes, sights = _slopes(calibration.optics, vector, side_px)
         table = slopes @ covariance @ slopes.transpose(0, 2, 1)
         table[:, 3:6, 3:6] += own_size * sights[:, :, None] * sights[:, None]

@@ -31,8 +31,10 @@ _WORST_MISFIT = 0.04
 _NO_FLIP_RAD, _FLIP_RAD = math.radians(9), math.radians(16)
 _DECISIVE_LOG_ODDS = 12.0
 _MOST_LOG_ODDS = 40.0
-# Corner errors are not independent from frame to frame, so old evidence is let go.
-_ODDS_KEPT = 0.92
+# Corner errors are not independent from frame to frame, so old evidence is let go. A still tag repeats
+# its errors, such as a shadow's, so it keeps less; it counts as moving from this share of its side a frame.
+_ODDS_KEPT_MOVING, _ODDS_KEPT_STILL, _MOVING_SIDES = 0.92, 0.75, 0.05
+_SETTLED_LOG_ODDS = 16.0  # more than such errors give, so a body that comes to rest keeps what it has shown
 
 
 @estimator_kernel
@@ -93,7 +95,7 @@ def _follow(
     speed_variance = (body.covariance[VELOCITY, VELOCITY] + body.covariance[VELOCITY + 1, VELOCITY + 1]) / 2
     body.speed_variance = min(speed_variance, filtering.USUAL_SPEED_CM_S**2)
 
-    shift, turn, cost = _weigh_mirror(body, prior, sightings, cameras, largest, fits, work)
+    shift, turn, cost = _weigh_mirror(body, prior, sightings, cameras, largest, step, fits, work)
     misfit = cost * largest.sigma**2 / (8 * count * area(largest.rays))
     front = edges(largest.shape)[1]
     scatter = noise.measure_misfits(body, sightings, cameras, work) if count > 1 else 0.0
@@ -227,6 +229,7 @@ def _weigh_mirror(
     sightings: Records,
     cameras: Records,
     largest: Record,
+    step: float,
     fits: Records,
     work: Record,
 ) -> tuple[Vector, Vector, float]:
@@ -252,9 +255,12 @@ def _weigh_mirror(
     evidence = freedom / 2 * math.log((noise.TAIL_FREEDOM + costs[1]) / (noise.TAIL_FREEDOM + costs[0]))
     # The past counts only as far as the motion since then could not have crossed over.
     most = min(squared_sigmas(turn, prior.covariance, TURN) / 8, _MOST_LOG_ODDS)
-    body.log_odds = min(
-        max(min(body.log_odds * _ODDS_KEPT, most) + evidence, -_MOST_LOG_ODDS), _MOST_LOG_ODDS
-    )
+    velocity, front = vector(body.mean, VELOCITY), edges(largest.shape)[1]
+    moving = min(abs(step) * math.sqrt(dot(velocity, velocity) / dot(front, front)) / _MOVING_SIDES, 1.0)
+    if body.log_odds > _SETTLED_LOG_ODDS:
+        moving = 1.0
+    kept = _ODDS_KEPT_STILL + moving * (_ODDS_KEPT_MOVING - _ODDS_KEPT_STILL)
+    body.log_odds = min(max(min(body.log_odds * kept, most) + evidence, -_MOST_LOG_ODDS), _MOST_LOG_ODDS)
     if body.log_odds < -1.0:
         reach = moved(position, vector(camera.position, 0), -1.0)
         filtering.reflect(

@@ -10,7 +10,7 @@ from aprilcam.poses.free.state import ACCELERATION, READOUT, RESIDUAL, Record, R
 TAIL_FREEDOM = 4.0
 _WIDEST_SPOILING = 9.0
 _LEAST_SIGMA_PX = 0.004
-_FIRST_NOISE_GAIN = 4.0
+_FIRST_NOISE_GAIN, _LEAST_NOISE_GAIN = 4.0, 0.25
 _MEMORY_FRAMES = 30.0
 # Above the upper limits a filter would follow noise, and keep itself there by its own swings.
 _LEAST_JERK, _MOST_JERK = (1.0, 0.003), (1e7, 3e3)
@@ -97,7 +97,7 @@ def learn_noise(body: Record, cost: float, count: int, scatter: float) -> None:
     rate = min(count, 4) / body.noise_count
     # One spoilt picture must not blunt the next thirty.
     ratio = min(cost / freedom, 1e4 if body.noise_count < _MEMORY_FRAMES else 8.0)
-    body.noise_gain = max(body.noise_gain * (1.0 + rate * (ratio - 1.0)), 1.0)
+    body.noise_gain = max(body.noise_gain * (1.0 + rate * (ratio - 1.0)), _LEAST_NOISE_GAIN)
     if count > 1:
         body.shift_variance += rate * (scatter - body.shift_variance)
 

@@ -40,9 +40,11 @@ def report(body: Record, fit: Record, seen: Record, camera: Record, result: Reco
     )
     lasting = _LASTING_SHARE + stretch * area(seen.rays) / (16 * seen.sigma**2)
     camera_error(seen, camera, rotation, position, work)
+    # Where cameras are fused, most of the filter's covariance is theirs, and not the corners'.
+    passing = 1.0 - _LASTING_SHARE if body.terms == MOTION_TERMS else 1.0
     for row in range(6):
         for column in range(6):
-            variance = body.covariance[row, column] + lasting * fit.normal[row, column]
+            variance = passing * body.covariance[row, column] + lasting * fit.normal[row, column]
             for axis in range(2):
                 by_readout = fit.normal[row, READOUT + axis] * fit.normal[column, READOUT + axis]
                 variance += by_readout * camera.readout_variance[axis]

@@ -24,6 +24,8 @@ from aprilcam.poses.free.kernels.algebra import (
 from aprilcam.poses.free.state import CLOCK, COLUMNS, READOUT, RESIDUAL, Record, Records
 
 _NEAREST_CM = 0.1
+# The tracker fits a homography, whose perspective terms are less certain than its size and stretch.
+_KEYSTONE_WEIGHT = 0.8
 
 
 @kernel
@@ -112,13 +114,12 @@ def linearise(
     shared = (1.0 - seen.sigma / math.sqrt(seen.sigma**2 + 4.0 * seen.shift**2)) / 4.0
     for axis in range(2):
         for column in range(COLUMNS):
-            total = 0.0
+            even = rows[axis, column] + rows[4 + axis, column]
+            odd = rows[2 + axis, column] + rows[6 + axis, column]
+            keystone = (1.0 - _KEYSTONE_WEIGHT) * (even - odd) / 4.0
             for corner in range(4):
-                total += rows[2 * corner + axis, column]
-            for corner in range(4):
-                rows[2 * corner + axis, column] = (
-                    rows[2 * corner + axis, column] - shared * total
-                ) / seen.sigma
+                doubted = shared * (even + odd) + (-keystone if corner % 2 else keystone)
+                rows[2 * corner + axis, column] = (rows[2 * corner + axis, column] - doubted) / seen.sigma
 
 
 @kernel
