@@ -31,7 +31,9 @@ class Footage:
         return [*(word for folder in self.folders for word in ("--source", str(folder))), *self.documents]
 
 
-def film(folder: Path, robots: int, size: tuple[int, int], cameras: int, seed: int) -> Footage:
+def film(
+    folder: Path, robots: int, size: tuple[int, int], cameras: int, seed: int, fps: float = scenes.FPS
+) -> Footage:
     """In colour, as a webcam's JPEG is; and forwards then backwards, so that the loop has no cut."""
     imaging = Imaging()
     first = (
@@ -45,7 +47,7 @@ def film(folder: Path, robots: int, size: tuple[int, int], cameras: int, seed: i
         for index in range(cameras)
     ]
     for index in range(FILMED_FRAMES):
-        world.advance_to(index / scenes.FPS)
+        world.advance_to(index / fps)
         for renderer, frames in zip(renderers, folders, strict=True):
             frames.mkdir(parents=True, exist_ok=True)
             for place in (index, 2 * FILMED_FRAMES - 1 - index):
@@ -55,6 +57,10 @@ def film(folder: Path, robots: int, size: tuple[int, int], cameras: int, seed: i
         (folder / f"{name}.json").write_text(json.dumps(document.as_data()))
         documents += [f"--{name}", str(folder / f"{name}.json")]
     return Footage(folders, documents, list(world.states()))
+
+
+def pictures_of(footage: Footage) -> list[Path]:
+    return sorted(footage.folders[0].iterdir(), key=lambda path: int(path.stem))
 
 
 @contextlib.contextmanager

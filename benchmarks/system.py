@@ -50,7 +50,7 @@ def median_ms(action: Callable[[], object], repeats: int = 50, pause_s: float = 
 
 def time_peer(footage: rig.Footage) -> Figures:
     detector, decoding, detecting = apriltag3(), 0.0, 0.0
-    paths = sorted(footage.folders[0].iterdir())
+    paths = rig.pictures_of(footage)
     for path in paths:
         started = time.thread_time()
         gray = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
@@ -63,12 +63,14 @@ def time_peer(footage: rig.Footage) -> Figures:
     }
 
 
-def time_poses(daemon: rig.Daemon, arrivals: list[tuple[float, float]], seconds: float) -> Figures:
+def time_poses(
+    daemon: rig.Daemon, arrivals: list[tuple[float, float]], seconds: float, fps: int = 30
+) -> Figures:
     statuses = daemon.collect(CameraStatus, "/aprilcam/camera_status")
     time.sleep(1)
     first, before, started = len(arrivals), rig.cpu_seconds(daemon), time.monotonic()
     time.sleep(seconds)
-    after, frames = rig.cpu_seconds(daemon), 30 * (time.monotonic() - started)
+    after, frames = rig.cpu_seconds(daemon), fps * (time.monotonic() - started)
     latencies = [1000 * (arrived - stamp) for stamp, arrived in arrivals[first:]]
     earliest, latest = {s.name: s for s in reversed(statuses)}, {s.name: s for s in statuses}
     dropped = sum(latest[name].dropped - earliest[name].dropped for name in latest)
@@ -76,7 +78,7 @@ def time_poses(daemon: rig.Daemon, arrivals: list[tuple[float, float]], seconds:
     return {
         "stamp to pose, median ms": np.median(latencies),
         "stamp to pose, p99 ms": np.percentile(latencies, 99),
-        "poses a second": 30 * len(latencies) / frames,
+        "poses a second": fps * len(latencies) / frames,
         "frames dropped, %": 100 * dropped / frames / len(latest),
         "CPU a frame, all processes, ms": sum(cpu.values()),
         "  of which cameras": sum(ms for name, ms in cpu.items() if name.startswith("camera")),
@@ -100,23 +102,26 @@ def time_calls(daemon: rig.Daemon) -> Figures:
     return figures | {f"MCP {name}, ms": ms for name, ms in tools.items()}
 
 
-def time_track(daemon: rig.Daemon, footage: rig.Footage, folder: Path) -> Figures:
-    """A minute's recording, start-up included."""
-    frames = sorted(footage.folders[0].iterdir(), key=lambda path: int(path.stem))
+def time_track(daemon: rig.Daemon, footage: rig.Footage, folder: Path, count: int, repeats: int = 1) -> float:
+    """Milliseconds a frame, start-up included."""
+    frames = rig.pictures_of(footage)
     folder.mkdir()
-    for index in range(TRACKED_FRAMES):
+    for index in range(count):
         (folder / f"{index}.jpg").hardlink_to(frames[index % len(frames)])
     command = [sys.executable, "-m", "aprilcam", "track", folder, *footage.documents, "--json"]
     took = median_ms(
-        lambda: subprocess.run(command, env=daemon.env, stdout=subprocess.DEVNULL, check=True), 1
+        lambda: subprocess.run(command, env=daemon.env, stdout=subprocess.DEVNULL, check=True), repeats
     )
-    return {"`track`, ms a frame": took / TRACKED_FRAMES}
+    return took / count
 
 
 def measure(setup: str, seconds: float, seed: int, calls: bool) -> Figures:
     with tempfile.TemporaryDirectory() as folder, rig.scratch_daemon() as daemon:
         footage = rig.film(Path(folder), *SETUPS[setup], seed)
-        figures = time_peer(footage) | time_track(daemon, footage, Path(folder) / "recording")
+        figures = time_peer(footage)
+        figures["`track`, ms a frame"] = time_track(
+            daemon, footage, Path(folder) / "recording", TRACKED_FRAMES
+        )
         arrivals = rig.listen(daemon, footage.robots)
         daemon.start(*footage.arguments)
         rig.eventually(lambda: arrivals)

@@ -13,7 +13,7 @@ from multiprocessing.process import BaseProcess
 
 from aprilcam.bringup.plan import Process
 
-_SHARED = ("bringup.executables", "ros.nodes.camera.process", "model.compiling")
+_SHARED = ("bringup.executables", "ros.nodes.camera.process", "cameras.tag_reader")
 _PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
 _prctl = ctypes.CDLL(None).prctl
 
