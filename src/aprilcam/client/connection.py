@@ -20,7 +20,7 @@ from aprilcam.bringup.network import (
     uses_profile,
 )
 from aprilcam.bringup.registry import running_daemons_at
-from aprilcam.client.fast_dds import set_default_profile
+from aprilcam.client.fast_dds import send_discovery_by_socket, set_default_profile
 from aprilcam.errors import ConnectionFailed
 from aprilcam.model.command import COMMAND
 from aprilcam.model.names import DEFAULT_NAMESPACE
@@ -51,6 +51,8 @@ class Connection:
         settings = discovery_settings(scope, [target.host or ""], self._server)
         with _environment_lock, _environment(settings if target.host or not uses_profile("lan") else {}):
             self._context.init([], initialize_logging=False, domain_id=target.domain)
+            if "fastrtps" in rclpy.get_rmw_implementation_identifier():
+                send_discovery_by_socket()
             with _lan_profile() if confined and leaves_loopback else contextlib.nullcontext():
                 self._node = rclpy.create_node(
                     f"_aprilcam_client_{self._client_id}",
