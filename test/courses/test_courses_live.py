@@ -16,7 +16,7 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
-from geometry_msgs.msg import Twist
+from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Path
 from websockets.sync.client import connect
 
@@ -124,6 +124,7 @@ def test_an_agent_races_a_robot_to_the_blue_dot_past_a_keep_out_zone(sim_daemon)
         assert standing["finished"] and standing["time_s"] >= 8 / 20 - 0.01
         agent.call("clear_layer", **table)
         eventually(lambda: not paths[-1].poses)
+    assert re.search(rf"1 +apriltag_7 +1 +{standing['time_s']:.3f}", sim_daemon.cli("race", "show").stdout)
     with feed(sim_daemon, "race") as races:
         assert json.loads(races.recv(30))["race"] == race
     with urlopen(f"http://127.0.0.1:{sim_daemon.web_port}/api/races/{number}.csv") as answer:
@@ -157,6 +158,15 @@ def test_follow_stops_its_robot_when_the_poses_cease_and_at_ctrl_c(sim_daemon):
         follower.send_signal(signal.SIGINT)
         assert follower.wait(30) == 0 and "no fresh pose" in follower.stdout.read()
         eventually(lambda: commands[-1] == Twist())
+    sim_daemon.client.clear_layer("table-1")
+
+
+def test_follow_can_send_stamped_commands(sim_daemon):
+    commands = sim_daemon.collect(TwistStamped, "robots/apriltag_8/cmd_vel")
+    sim_daemon.client.draw_path("table-1", "apriltag_8", "route", [[-30, 0], [30, 0]])
+    with running(sim_daemon, "follow", "8", "--stamped"):
+        sent = eventually(lambda: [each for each in commands if each.twist != Twist()])[0]
+    assert abs(sent.header.stamp.sec - time.time()) < 60 and abs(sent.twist.linear.x) <= 0.2
     sim_daemon.client.clear_layer("table-1")
 
 
@@ -199,7 +209,8 @@ def test_drawings_outlive_a_crash_and_kept_ones_a_restart(sim_daemon, tmp_path):
     client.draw_gate("table-1", "course", "finish", [[0, 10], [0, -10]], keep=True)
     client.draw_marker("table-1", "plan", "here", 1, 2)
     client.draw_text("table-1", "plan", "note", 0, 0, "soon gone", ttl_seconds=600)
-    number, before = client.start_race().number, client.list_annotations("table-1")
+    number = json.loads(sim_daemon.cli("race", "start", "--laps", 3, "--json").stdout)["number"]
+    before = client.list_annotations("table-1")
     assert sim_daemon.cli("course", "save", file).returncode == 0
 
     os.kill(sim_daemon.pids()["field"], signal.SIGKILL)

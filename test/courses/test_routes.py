@@ -39,12 +39,12 @@ def drawn(layer, id, kind, *points):
     return Annotation(layer=layer, id=id, shape={"type": kind, "points": points})
 
 
-def route(*places, to="blue dot", drawings=(), avoid=()):
+def route(*places, to="blue dot", drawings=(), avoid=(), speed=0):
     """For robot `a`, which is at the first place."""
     sightings, zeros = Sightings(lambda: 0.0), np.zeros(len(places))
     at = np.array(places, float)
     sightings.add(
-        "table-1", RobotStates(0, list(NAMES[: len(at)]), at, zeros, 0 * at, zeros, zeros, zeros, [])
+        "table-1", RobotStates(0, list(NAMES[: len(at)]), at, zeros, 0 * at + speed, zeros, zeros, zeros, [])
     )
     return plan_route(Scene(default_playfield(), MOUNTS, drawings, sightings), "7", to, avoid)
 
@@ -151,6 +151,13 @@ def test_an_unreachable_goal_is_explained(others, more, blockers, cause):
         [],
         blockers,
     ) and cause in planned.reason
+
+
+def test_a_robot_that_is_only_passing_the_goal_does_not_close_it():
+    planned = route((-40, 0), (33, -25), speed=10)
+    assert (planned.points[-1].x, planned.points[-1].y) == (30, -25) and "wait for b" in planned.note
+    zone = drawn("plan", "keep-out", "polygon", (25, -30), (35, -30), (30, -20))
+    assert "plan/keep-out" in route((-40, 0), (33, -25), speed=10, drawings=[zone]).blocked_by
 
 
 def test_a_robot_s_path_is_the_latest_in_its_layer_or_with_its_name():

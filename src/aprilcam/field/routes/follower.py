@@ -56,7 +56,9 @@ class Follower:
         for name, gap_cm, least_cm in self._gaps(pursuit, body, bodies, keep_out):
             # A robot that is already too near something may still drive away from it.
             if least_cm < min(LEAST_GAP_CM, gap_cm - STOP_WITHIN_CM):
-                return Order("blocked", f"it is stopped, because {name} is in its way")
+                return Order(
+                    "blocked", f"it is stopped, because {name} is in its way; plan_route can go round"
+                )
             pace = min(pace, max(least_cm / _EASY_GAP_CM, _SLOWEST_PACE))
         return Order("driving", "it is following its path", *pursuit.command(body.at, body.yaw, pace))
 

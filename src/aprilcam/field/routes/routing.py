@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 import shapely
@@ -19,6 +20,7 @@ from aprilcam.model.records import Point
 ROUTE_ID = "route"
 _DETAIL_CM = 0.1
 _MOST_CORNERS = 150
+_MOVING_CM_S = 2.0
 _STYLE = Style(color="cyan")
 
 
@@ -30,8 +32,14 @@ def plan_route(scene: Scene, robot: str, to: Reference, avoid: Sequence[Referenc
         return PlannedRoute(found=True, robot=name, length_cm=0, note=f"{name} is already there")
     obstacles = [each for each in _obstacles(scene, avoid) if each.name != name]
     size, radius = (scene.playfield.width_cm, scene.playfield.height_cm), footprint_cm(scene.mounts, name)
-    way = plan(size, radius, start, goal, obstacles, there.name if there.kind == "robot" else None)
-    notes = []
+    way_past = partial(plan, size, radius, start, goal, beside=there.name if there.kind == "robot" else None)
+    way, notes = way_past(obstacles), []
+    moving = {each.name for each in scene.robots() if (each.speed or 0) > _MOVING_CM_S} - {there.name}
+    if passing := [each for each in way.blocked_by if each in moving]:
+        later = way_past([each for each in obstacles if each.name not in moving])
+        if later.points:
+            way = later
+            notes.append(f"it must wait for {some_of(passing)}, now in the way but moving")
     if scene.mounts.radius_of(name) is None:
         notes.append(
             f"{name}'s footprint is taken as {radius:.1f} cm in radius; register_tag's radius_cm sets it"
