@@ -27,7 +27,7 @@ export const cameraStoppage = ({ state, detail }) =>
 function calibrationTrouble(camera) {
   const detail = camera.calibration_detail;
   if (!camera.playfield)
-    return trouble("warn", "No playfield yet", "Tags are read, but not placed in centimetres. Press Set up.");
+    return trouble("warn", "No playfield yet", "Follow the steps under Set up to get poses in centimetres.");
   if (!camera.calibrated)
     return trouble("warn", "Not calibrated yet", detail ?? "Open Calibration to see why.");
   if (camera.calibration_stale) return trouble("bad", "Calibration out of date", detail);

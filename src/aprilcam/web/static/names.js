@@ -10,7 +10,7 @@ export const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 export const centimetres = (value) => (Math.round(value * 10) / 10 + 0).toFixed(1).replace("-", "−");
 
-export const millimetres = (value) => `${value.toFixed(value < 1 ? 2 : 1)} mm`;
+export const millimetres = (value) => `${value.toFixed(value < 0.01 ? 3 : value < 1 ? 2 : 1)} mm`;
 
 export const clockTime = (seconds) => new Date(seconds * 1000).toLocaleTimeString([], { hourCycle: "h23" });
 

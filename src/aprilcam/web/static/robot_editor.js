@@ -62,18 +62,19 @@ async function save() {
   report("warn", needsMore ? NEEDS_MORE : `Saved, but ${warning}`);
 }
 
+function describe({ tag, mount_x: x, mount_y: y, mount_yaw_rad: yaw }) {
+  const along = `${centimetres(Math.abs(x))} cm ${x < 0 ? "behind" : "forward of"} the robot's centre`;
+  const across = `${centimetres(Math.abs(y))} cm to its ${y < 0 ? "right" : "left"}`;
+  return `${tagTitle(tagName(tag))} sits ${along} and ${across}, turned ${degrees(yaw)}.`;
+}
+
 async function calibrate() {
   const measured = tags;
   report("info", MOVES);
   const [{ name }] = await mountsOf(tags);
   const { mounts, warnings } = await call("calibrate_mount", { robot: name ?? tags[0] });
-  const found = mounts.map(
-    (it) =>
-      `${tagTitle(tagName(it.tag))} sits ${centimetres(it.mount_x)} cm forward and ${centimetres(it.mount_y)} cm ` +
-      `left of the robot's centre, turned ${degrees(it.mount_yaw_rad)}.`,
-  );
   if (measured === tags)
-    report(warnings.length ? "warn" : "good", [...found, "This is saved.", ...warnings].join(" "));
+    report(warnings.length ? "warn" : "good", [...mounts.map(describe), "This is saved.", ...warnings].join(" "));
 }
 
 onSubmit(byId("robot-form"), save, (message) => report("bad", message));

@@ -59,7 +59,8 @@ export class SetUpCard {
       ),
     );
     byId("step-camera").classList.toggle("done", camera?.state === "ok");
-    byId("step-survey").classList.toggle("done", Boolean(camera?.calibrated));
+    for (const step of ["step-print", "step-survey"])
+      byId(step).classList.toggle("done", Boolean(camera?.calibrated));
     byId("step-robots").classList.toggle("done", robots.length > 0 && !robots.some((it) => it.doubtCm));
   }
 
@@ -105,7 +106,7 @@ export class SetUpCard {
       // A marker that is chosen stays chosen while the hand that measures covers it.
       const offered = new Set([...names, select.value].filter(Boolean));
       if (select !== document.activeElement)
-        fillSelect(select, [["", "Marker…"], ...[...offered].map((it) => [it, tagTitle(it)])]);
+        fillSelect(select, [["", "–"], ...[...offered].map((it) => [it, tagTitle(it)])]);
     }
   }
 

@@ -147,7 +147,7 @@ function mark(name, poses, unit) {
         fill: color,
         transform: `rotate(${(-yaw * 180) / Math.PI})`,
       }),
-      svg("text", { y: -28, "font-size": 17 }, titleOf(name)),
+      svg("text", { y: -26, "font-size": 25 }, titleOf(name)),
     ),
   );
 }
