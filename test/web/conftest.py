@@ -1,12 +1,28 @@
 import shutil
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 from web_browser import PROJECTOR, SLOW_FEEDS, chromium
+from web_film import film_table
 
 from aprilcam.bringup.registry import gateway_address
+from harness import Daemon, eventually
 
 expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="session")
+def film(tmp_path_factory):
+    return film_table(tmp_path_factory.mktemp("film"))
+
+
+@pytest.fixture(scope="module")
+def table(film, tmp_path_factory):
+    with closing(Daemon(tmp_path_factory.mktemp("daemon"))) as running:
+        running.start(*film)
+        eventually(lambda: running.client.list_cameras()[0].located, timeout=90)
+        yield running
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +39,7 @@ def open_page(browser, request):
     faults = []
 
     def opened(address=None, query="", device=PROJECTOR):
-        address = address or gateway_address(request.getfixturevalue("sim_daemon").domain, wait_s=30)
+        address = address or gateway_address(request.getfixturevalue("table").domain, wait_s=30)
         page = browser.new_context(**device).new_page()
         page.add_init_script(SLOW_FEEDS)
         page.set_default_timeout(60_000)

@@ -8,6 +8,7 @@ import pytest
 from geometry_msgs.msg import PoseStamped
 from playwright.sync_api import expect
 from web_browser import LAPTOP, downloaded
+from web_film import photograph_other_tags
 
 from aprilcam.bringup.registry import gateway_address
 from aprilcam.sim.documents import scattered_playfield
@@ -104,25 +105,36 @@ def test_the_page_leads_from_a_bare_table_to_correct_named_robots(open_page, dae
     expect(page.locator("#summary")).to_have_text("Live")
 
 
-def test_with_two_cameras_the_page_keeps_to_the_one_on_show(open_page, daemon):
-    field = daemon("--source", "sim", "--source", "sim", "--camera", "a", "--camera", "b")
+def test_with_two_cameras_the_page_keeps_to_the_one_on_show_and_can_forget_it(
+    open_page, daemon, film, tmp_path
+):
+    other = photograph_other_tags(tmp_path / "other.jpg")
+    field = daemon(*film, "--source", other, "--camera", "a", "--camera", "b")
+    eventually(lambda: all(camera.present for camera in field.client.list_cameras()))
     page = open_page(gateway_address(field.domain, wait_s=30), "?card=calibration", LAPTOP)
     expect(page.locator("#summary")).to_contain_text("Live", timeout=120_000)
     choice = page.get_by_label("Playfield and camera")
-    shown = choice.input_value()
+    expect(choice).to_have_value("a")
     page.get_by_label("The lens's height").fill("99")
     page.get_by_role("button", name="Calibrate now").click()
     expect(page.locator("#calibration-result")).to_be_visible()
     parts = [it.bounding_box() for it in page.locator("#calibration .card-body > :visible").all()]
     assert all(a["y"] + a["height"] <= b["y"] for a, b in pairwise(parts))
 
-    pid = field.pids()[f"camera_{shown}"]
+    pid = field.pids()["camera_a"]
     os.kill(pid, signal.SIGSTOP)
     try:
         expect(page.locator(".blocked #notice-title")).to_contain_text("Camera")
-        expect(choice).to_have_value(shown)
-        choice.select_option("b" if shown == "a" else "a")
+        expect(choice).to_have_value("a")
+        choice.select_option("b")
         expect(page.locator("#calibration-result")).to_be_hidden()
         expect(page.get_by_label("The lens's height")).to_have_value("")
+        expect(page.locator("#notice")).to_contain_text("8 tags of 6x6_50")
+
+        page.get_by_role("button", name="Set up").click()
+        page.get_by_role("button", name="Forget").click()
+        page.get_by_role("button", name="Forget it").click()
+        expect(page.locator("#setup-cameras li")).to_have_count(1)
+        assert [camera.name for camera in field.client.list_cameras()] == ["b"]
     finally:
         os.kill(pid, signal.SIGCONT)

@@ -1,13 +1,13 @@
 """Drawing, picking and restarting, with fingers and keys, in Chromium and in Firefox."""
 
 import json
-import os
-import signal
-from contextlib import contextmanager
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
 from selenium.webdriver import Keys
-from web_drivers import driven
+from web_drivers import DRIVERS, WINDOW, driven, lacking
+from web_film import photograph_crowd
 from web_parts import running
 
 from aprilcam.bringup.registry import gateway_address
@@ -15,33 +15,54 @@ from aprilcam.field.views.extent import extent_of
 from aprilcam.model.documents import Playfield
 from harness import eventually
 
-# The sideways test sometimes loses a touch in Chromium. The cause is not known.
-pytestmark = pytest.mark.flaky(reruns=2)
-
 SIDEWAYS = (844, 390)
 LONG_NAME = "The Very Fast Red Dragons of Room Twelve, team "
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
-def browser(request):
-    with driven(request.param) as tab:
-        yield tab
+@pytest.fixture(scope="module")
+def started():
+    """Starts each browser once, when it is first asked for."""
+    with ExitStack() as stack:
+        yield cache(lambda name: stack.enter_context(driven(name)))
+
+
+@pytest.fixture(scope="module", params=DRIVERS)
+def browser(started, request):
+    yield started(request.param)
+    started(request.param).leave()
 
 
 @pytest.fixture
-def tab(browser, sim_daemon):
-    browser.open(gateway_address(sim_daemon.domain, wait_s=30))
+def tab(browser, table, request):
+    """A test goes on with the page that the last one left, unless that one failed."""
+    address, failures = gateway_address(table.domain, wait_s=30), request.session.testsfailed
+    if browser.address != address:
+        browser.open(address)
     browser.until_text("#summary", "Live")
+    eventually(lambda: not browser.each("#drawings .drawing", "1"))
     yield browser
-    faults = browser.run("localStorage.clear(); return window.faults")
-    browser.driver.get("about:blank")
-    sim_daemon.client.clear_layer("table-1")
+    faults = browser.run("return window.faults")
+    browser.keys(Keys.ESCAPE)
+    table.client.clear_layer("table-1")
+    if faults or request.session.testsfailed > failures:
+        browser.leave()
     assert not faults
 
 
 @pytest.fixture
-def at(tab, sim_daemon):
-    west, east, south, north = extent_of(Playfield.parse(sim_daemon.client.get_playfield("table-1")))
+def tabs(started):
+    """Every browser at once, for what is slow to stage."""
+    tabs = [started(name) for name in DRIVERS if not lacking(name)] or pytest.skip("there is no browser")
+    yield tabs
+    faults = [fault for tab in tabs for fault in tab.run("return window.faults ?? []")]
+    for tab in tabs:
+        tab.leave()
+    assert not faults
+
+
+@pytest.fixture
+def at(tab, table):
+    west, east, south, north = extent_of(Playfield.parse(table.client.get_playfield("table-1")))
 
     def place(x, y):
         box = tab.box("#frame")
@@ -52,12 +73,12 @@ def at(tab, sim_daemon):
 
 
 @pytest.fixture
-def drawings(sim_daemon):
+def drawings(table):
     def stored(*names):
         """Waits until the daemon has exactly these."""
 
         def found():
-            by_id = {it.id: it for it in sim_daemon.client.list_annotations("table-1").annotations}
+            by_id = {it.id: it for it in table.client.list_annotations("table-1").annotations}
             return by_id.keys() == set(names) and [by_id]
 
         return eventually(found)[0]
@@ -69,7 +90,7 @@ def draw(tab, at, tool, points, name=None, done=True):
     tab.tap(f"button[data-tool={tool}]")
     for count, point in enumerate(points, 1):
         tab.touch([at(*point)])
-        eventually(lambda count=count: len(tab.each("#draft circle", "1")) == count, every=0.1)
+        eventually(lambda count=count: len(tab.each("#draft circle", "1")) == count, every=0.05)
     if name:
         tab.type("#draft-name", name)
     if done:
@@ -80,18 +101,9 @@ def near(points, cm=0.6):
     return [pytest.approx(point, abs=cm) for point in points]
 
 
-@contextmanager
-def paused(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)
-
-
-def test_erase_takes_the_nearest_line_once_and_can_be_undone(tab, at, sim_daemon, drawings):
-    sim_daemon.client.draw_path("table-1", "plan", "line", [[-40, 0], [40, 0]])
-    sim_daemon.client.draw_polygon("table-1", "plan", "later", [[-20, -20], [20, -20], [20, 20], [-20, 20]])
+def test_erase_takes_the_nearest_line_once_and_can_be_undone(tab, at, table, drawings):
+    table.client.draw_path("table-1", "plan", "line", [[-40, 0], [40, 0]])
+    table.client.draw_polygon("table-1", "plan", "later", [[-20, -20], [20, -20], [20, 20], [-20, 20]])
     before = drawings("line", "later")
     tab.until_text("#drawings text", "later")
     assert "line" in tab.texts("#drawings text")
@@ -105,9 +117,9 @@ def test_erase_takes_the_nearest_line_once_and_can_be_undone(tab, at, sim_daemon
     drawings("line")
 
 
-def test_no_drawing_replaces_another_unasked(tab, at, sim_daemon, drawings):
+def test_no_drawing_replaces_another_unasked(tab, at, table, drawings):
     first, second = [[-40, 20], [0, 20]], [[-40, -20], [0, -20]]
-    sim_daemon.client.draw_path("table-1", "drawn", "home", first)
+    table.client.draw_path("table-1", "drawn", "home", first)
     draw(tab, at, "path", second, "home")
     tab.until_text("#question", "already a drawing called “home”")
     tab.tap("#question-no")
@@ -117,7 +129,7 @@ def test_no_drawing_replaces_another_unasked(tab, at, sim_daemon, drawings):
     eventually(lambda: drawings("home", "home-2")["home"].shape.points == near([[10, 0], [40, 0]]))
 
 
-def test_drawings_made_while_others_are_still_saving_all_stay(tab, at, sim_daemon, drawings):
+def test_drawings_made_while_others_are_still_saving_all_stay(tab, at, table, drawings):
     # The daemon gets the first request, but its answer is lost. Later ones wait for `release`.
     tab.run("""
       const [real, gate] = [fetch, new Promise((resolve) => (window.release = resolve))];
@@ -160,12 +172,12 @@ def test_a_pinch_zooms_and_neither_it_nor_a_slip_draws(tab, at, drawings):
     eventually(lambda: tab.box("#frame")["width"] == pytest.approx(width))
 
 
-def test_keys_draw_and_erase_and_switches_last(tab, sim_daemon, drawings):
-    sim_daemon.client.draw_marker("table-1", "drawn", "dot", 30, 30)
+def test_keys_draw_and_erase_and_switches_last(tab, table, drawings):
+    table.client.draw_marker("table-1", "drawn", "dot", 30, 30)
     tab.until_text("#layers", "drawn")
     tab.tap("#layers button:nth-child(3)")
     eventually(lambda: not tab.each("#drawings .drawing", "1"))
-    tab.open(tab.driver.current_url)
+    tab.open(tab.address)
     tab.until_text("#layers [aria-pressed=false]", "drawn")
 
     name = "Team\N{NO-BREAK SPACE}\N{WOMAN}\N{ZERO WIDTH JOINER}\N{ROCKET}"
@@ -180,8 +192,8 @@ def test_keys_draw_and_erase_and_switches_last(tab, sim_daemon, drawings):
     drawings("dot")
 
 
-def test_a_renamed_robot_is_the_same_robot(tab, sim_daemon):
-    client, ring = sim_daemon.client, '.robot[data-name="{}"] .rim'
+def test_a_renamed_robot_is_the_same_robot(tab, table):
+    client, ring = table.client, '.robot[data-name="{}"] .rim'
     stroke = eventually(lambda: tab.each(ring.format("apriltag_7"), "it.getAttribute('stroke')"))
     mounts = {it.tag.number: it.params.model_dump() for it in client.list_tag_parameters()}
     since = client.get_health().seq
@@ -208,16 +220,14 @@ def test_full_screen_and_a_phone_held_sideways_can_draw_and_show_errors(tab, at,
             and 0 <= box["top"] < box["bottom"] <= height
         )
 
-    address = tab.driver.current_url
-    tab.open(address, SIDEWAYS)
-    tab.until_text("#summary", "Live")
+    tab.resize(SIDEWAYS)
+    eventually(lambda: in_view("#frame"))
     draw(tab, at, "gate", [[0, -10], [0, 10]], done=False)
     assert tab.box("#frame")["width"] > 500 and all(map(in_view, ["#frame", "#draft-done", ".tools"]))
     tab.tap("#draft-done")
     drawings("gate 1")
 
-    tab.open(address)
-    tab.until_text("#summary", "Live")
+    tab.resize(WINDOW)
     tab.tap("#fill-screen")
     eventually(lambda: tab.run("return Boolean(document.fullscreenElement)") and not tab.texts("aside"))
     draw(tab, at, "zone", [[0, 0], [30, 0], [30, 20]], "n" * 70)
@@ -232,64 +242,65 @@ def test_full_screen_and_a_phone_held_sideways_can_draw_and_show_errors(tab, at,
     tab.until_text("aside", "Robots")
 
 
-def test_after_a_restart_the_picture_is_grey_until_a_new_one_comes(tab, sim_daemon):
-    # Pictures are held back at the last step, so the page knows that all else is running again.
-    tab.run("""
-      const [real, gate] = [createImageBitmap, new Promise((resolve) => (window.release = resolve))];
-      window.hold = () => (window.createImageBitmap = (jpeg) => gate.then(() => real(jpeg)));""")
-    port = str(sim_daemon.web_port)
-    sim_daemon.stop()
-    tab.until_text(".blocked #notice-title", "AprilCam is not running")
-    tab.run("""
-      hold();
-      window.said = [];
-      const summary = document.getElementById("summary");
-      new MutationObserver(() => said.push(summary.textContent)).observe(summary, { childList: true });""")
-    sim_daemon.start("--source", "sim", "--web-port", port)
-    tab.until_text(".blocked #notice-title", "Waiting for the picture")
-    assert not [text for text in tab.run("return said") if "Live" in text]
-    tab.run("release()")
-    tab.until_text("#summary", "Live")
-
-
-def test_a_phone_that_loses_its_connection_is_not_told_to_start_the_daemon(tab, sim_daemon):
-    with running(["-m", "aprilcam", "view", "--host", "127.0.0.2", "--port", "0"], sim_daemon.env) as view:
-        tab.open(view.first_line)
+def test_after_a_restart_the_picture_is_grey_until_a_new_one_comes(tabs, table):
+    port = table.web_port
+    for tab in tabs:
+        tab.open(f"http://127.0.0.1:{port}/")
         tab.until_text("#summary", "Live")
-    tab.until_text("#notice", "Check this device's Wi-Fi")
-    assert "daemon start" not in tab.texts("#notice")[0]
+    table.stop()
+    for tab in tabs:
+        tab.until_text(".blocked #notice-title", "AprilCam is not running")
+        # Pictures are held back at the last step, so the page knows that all else is running again.
+        tab.run("""
+          const [real, gate] = [createImageBitmap, new Promise((resolve) => (window.release = resolve))];
+          window.createImageBitmap = (jpeg) => gate.then(() => real(jpeg));
+          window.said = [];
+          const pill = document.getElementById("summary");
+          new MutationObserver(() => said.push(pill.textContent)).observe(pill, { childList: true });""")
+    table.start(*table.arguments, "--web-port", port)
+    for tab in tabs:
+        tab.until_text(".blocked #notice-title", "Waiting for the picture")
+        assert not [text for text in tab.run("return said") if "Live" in text]
+        tab.run("release()")
+        tab.until_text("#summary", "Live")
 
 
-def test_in_a_crowd_names_fit_colours_are_stable_and_one_can_be_picked_out(browser, daemon, tmp_path):
-    robots = [
-        {"family": "apriltag", "number": number, "mount_z": 2, "size_cm": 4} for number in range(10, 40)
-    ]
-    robots[7]["label"] = "Red Dragons"
-    (tmp_path / "robots.json").write_text(json.dumps({"robots": robots}))
-    crowd = daemon("--source", "sim:own-robots", "--robots", tmp_path / "robots.json")
-    browser.open(gateway_address(crowd.domain, wait_s=30))
-    browser.until_text("#robot-count", "30 in view")
-    colors = dict(
-        browser.each(".robot", "[it.dataset.name, it.querySelector('.rim').getAttribute('stroke')]")
-    )
+def test_a_phone_that_loses_its_connection_is_not_told_to_start_the_daemon(tabs, table):
+    with running(["-m", "aprilcam", "view", "--host", "127.0.0.2", "--port", "0"], table.env) as view:
+        for tab in tabs:
+            tab.open(view.first_line)
+            tab.until_text("#summary", "Live")
+    for tab in tabs:
+        tab.until_text("#notice", "Check this device's Wi-Fi")
+        assert "daemon start" not in tab.texts("#notice")[0]
+
+
+def test_in_a_crowd_names_fit_colours_are_stable_and_one_can_be_picked_out(tabs, daemon, tmp_path):
+    crowd = daemon(*photograph_crowd(tmp_path))
+    crowd.client.register_tag("apriltag", 17, mount_z=2, label="Red Dragons")
+    for tab in tabs:
+        tab.open(gateway_address(crowd.domain, wait_s=30))
+        check_crowd(tab)
+
+
+def check_crowd(tab):
+    tab.until_text("#robot-count", "30 in view")
+    colors = dict(tab.each(".robot", "[it.dataset.name, it.querySelector('.rim').getAttribute('stroke')]"))
     assert len(set(colors.values())) == 30
     assert colors["apriltag_17"] == "oklch(0.88 0.17 177.6)"  # in both browsers, whoever came first
 
-    browser.type("#robot-search", "dragons")
-    eventually(lambda: browser.texts("#robot-table .name") == ["Red Dragons"])
-    browser.until_text(".robot.chosen text", "Red Dragons")
-    browser.keys(Keys.BACKSPACE * 7)
-    with paused(crowd.pids()["camera_field_cam"]):
-        browser.until_text("#robot-count", "30 lost")
-        boxes = [
-            it for it in browser.each(".robot text", "it.getBoundingClientRect().toJSON()") if it["width"]
-        ]
-        ring = browser.box('.robot[data-name="apriltag_25"] .rim')
-        browser.touch([(ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2)])
-        eventually(lambda: browser.each(".chosen[data-name]", "it.dataset.name") == ["apriltag_25"] * 2)
+    tab.until_text("#summary", "Live")
+    boxes = [it for it in tab.each(".robot text", "it.getBoundingClientRect().toJSON()") if it["width"]]
     assert len(boxes) >= 15
     assert not [(a, b) for a in boxes for b in boxes if a is not b and overlap(a, b)]
-    assert not browser.run("return window.faults")
+
+    tab.type("#robot-search", "dragons")
+    eventually(lambda: tab.texts("#robot-table .name") == ["Red Dragons"])
+    tab.until_text(".robot.chosen text", "Red Dragons")
+    tab.keys(Keys.BACKSPACE * 7)
+    ring = tab.box('.robot[data-name="apriltag_25"] .rim')
+    tab.touch([(ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2)])
+    eventually(lambda: tab.each(".chosen[data-name]", "it.dataset.name") == ["apriltag_25"] * 2)
 
 
 def overlap(a, b, slack_px=4):

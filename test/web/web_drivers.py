@@ -11,6 +11,8 @@ from web_browser import QUIET_CHROMIUM, SLOW_FEEDS
 
 from harness import eventually
 
+WINDOW = (1366, 625)
+DRIVERS = {"chromium": "chromedriver", "firefox-esr": "geckodriver"}
 # The rest of what Firefox would fetch by itself is switched off by geckodriver's own preferences.
 _QUIET_FIREFOX = {
     "app.normandy.enabled": False,
@@ -34,24 +36,27 @@ for (const type of ["error", "unhandledrejection", "securitypolicyviolation"])
 """
 
 
-def _program(name):
-    """Selenium would download a browser or a driver whose path it is not given."""
-    return shutil.which(name) or pytest.skip(f"there is no `{name}` on the PATH")
+def lacking(name):
+    """The program that this browser needs and that is not on the PATH, if any."""
+    return next((it for it in (name, DRIVERS[name]) if not shutil.which(it)), None)
 
 
 @contextmanager
 def driven(name):
+    """Selenium would download a browser or a driver whose path it is not given."""
+    if lacking(name):
+        pytest.skip(f"there is no `{lacking(name)}` on the PATH")
     options = webdriver.FirefoxOptions() if name == "firefox-esr" else webdriver.ChromeOptions()
-    options.binary_location, options.enable_bidi = _program(name), True
+    options.binary_location, options.enable_bidi = shutil.which(name), True
     if name == "firefox-esr":
         options.add_argument("-headless")
         for preference, value in (_QUIET_FIREFOX | {"dom.w3c_touch_events.enabled": 1}).items():
             options.set_preference(preference, value)
-        driver = webdriver.Firefox(options, webdriver.FirefoxService(_program("geckodriver")))
+        driver = webdriver.Firefox(options, webdriver.FirefoxService(shutil.which(DRIVERS[name])))
     else:
         for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", *QUIET_CHROMIUM):
             options.add_argument(argument)
-        driver = webdriver.Chrome(options, webdriver.ChromeService(_program("chromedriver")))
+        driver = webdriver.Chrome(options, webdriver.ChromeService(shutil.which(DRIVERS[name])))
     with driver:
         yield Tab(driver)
 
@@ -68,15 +73,29 @@ def _press(places):
 class Tab:
     def __init__(self, driver):
         self.driver = driver
+        self.address = None
 
-    def open(self, address, size=(1366, 625)):
-        self.driver.get("about:blank")
+    def open(self, address):
+        """In a new tab. Once two fingers have been injected into a tab, Chromium gives later pages in it
+        clicks but no touch or pointer events, whatever the page."""
+        self.leave()
+        self.resize(WINDOW)
+        self.driver.get(address)
+        self.run(_WATCH_FOR_FAULTS + SLOW_FEEDS)
+        self.address = address
+
+    def leave(self):
+        if self.address:
+            old = self.driver.current_window_handle
+            self.driver.switch_to.new_window("tab")
+            self.driver.browsing_context.close(old)
+            self.address = None
+
+    def resize(self, size):
         viewport = {"width": size[0], "height": size[1]}
         self.driver.browsing_context.set_viewport(
             context=self.driver.current_window_handle, viewport=viewport
         )
-        self.driver.get(address)
-        self.run(_WATCH_FOR_FAULTS + SLOW_FEEDS)
 
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)
@@ -92,7 +111,7 @@ class Tab:
 
     def until_text(self, selector, text):
         try:
-            eventually(lambda: any(text in found for found in self.texts(selector)), 60, every=0.3)
+            eventually(lambda: any(text in found for found in self.texts(selector)), 60, every=0.1)
         except AssertionError:
             pytest.fail(f"{selector} shows {self.texts(selector)}, and not {text!r}")
 
@@ -118,12 +137,14 @@ class Tab:
         """Where it lies on the screen, so that a control that is covered or out of reach fails."""
         ready = "it.checkVisibility() && !it.disabled"
         placed = "(it.scrollIntoView({ block: 'nearest' }), it.getBoundingClientRect().toJSON())"
-        [box] = eventually(lambda: [*filter(None, self.each(selector, f"{ready} && {placed}"))], every=0.2)
+        [box] = eventually(lambda: [*filter(None, self.each(selector, f"{ready} && {placed}"))], every=0.05)
         self.run(
             "window.clicked = false; addEventListener('click', () => (window.clicked = true), { once: true })"
         )
         self.touch([(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)])
-        eventually(lambda: self.run("return window.clicked"), every=0.2)  # the click follows the touch, later
+        eventually(
+            lambda: self.run("return window.clicked"), every=0.05
+        )  # the click follows the touch, later
 
     def _act(self, kind, pointers):
         sources = [
