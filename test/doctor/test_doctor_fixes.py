@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import get_args
 
@@ -20,6 +21,7 @@ from aprilcam.sim.scene import DEFAULT_CAMERA
 from aprilcam.sim.world import World
 from harness import eventually
 
+SMALL_CAMERA = replace(DEFAULT_CAMERA, width=800, height=500, focal_px=0.625 * DEFAULT_CAMERA.focal_px)
 FAULTS = sorted(set(get_args(CameraState)) - {"ok", "starting"})
 
 
@@ -55,7 +57,7 @@ def test_only_a_device_is_told_of_plugs_and_groups(kind):
 def picture_of(slid_cm=0.0):
     data = default_playfield().as_data()
     data["aruco_tags"][0]["x"] += slid_cm
-    return Renderer(World(type(default_playfield()).parse(data), []), DEFAULT_CAMERA).gray()
+    return Renderer(World(type(default_playfield()).parse(data), []), SMALL_CAMERA).gray()
 
 
 class Camera(BaseHTTPRequestHandler):

@@ -2,19 +2,19 @@
 
 import asyncio
 import json
-import sys
 import threading
 from array import array
 from itertools import cycle
 
+import mcp
 import pytest
 from aprilcam.msg import CameraStatus
-from mcp import ClientSession, StdioServerParameters, stdio_client
 from sensor_msgs.msg import CompressedImage
 
 from aprilcam.cameras.v4l2.discovery import Discovery
 from aprilcam.client import Client
 from aprilcam.errors import UnknownCamera
+from aprilcam.mcp.server import create_server
 from aprilcam.ros.graph import STATUS, topic
 from aprilcam.sim.camera import camera_over
 from aprilcam.sim.documents import plain_playfield
@@ -59,20 +59,16 @@ def diagnosed(client, *codes):
         return sorted(finding.code for finding in latest) == list(codes)
 
     try:
-        eventually(matches, every=0.5)
+        eventually(matches, every=0.2)
     except AssertionError as error:
         raise AssertionError(f"expected {codes}, found {latest}") from error
     return latest
 
 
-def through_mcp(environment):
+def through_mcp(client):
     async def call():
-        server = StdioServerParameters(
-            command=sys.executable, args=["-m", "aprilcam", "mcp"], env=environment
-        )
-        async with stdio_client(server) as streams, ClientSession(*streams) as session:
-            await session.initialize()
-            return await session.call_tool("doctor", {})
+        async with mcp.Client(create_server(client=client)) as agent:
+            return await agent.call_tool("doctor", {})
 
     result = asyncio.run(call())
     assert not result.is_error, result.content
@@ -98,7 +94,7 @@ def test_each_staged_fault_gets_its_own_diagnosis_and_a_healthy_field_none(sandb
     advised = unlocated.fix.split("`")[1].replace(" H", " 80").split()
     assert sandbox.cli(*advised[1:]).returncode == 0
     diagnosed(client)
-    assert through_mcp(sandbox.env)["healthy"]
+    assert through_mcp(client)["healthy"]
 
     client.register_tag("apriltag", 7, size_cm=1.2, mount_z=10)
     show(shot(robot_cm=1.2))
