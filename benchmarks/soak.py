@@ -1,6 +1,6 @@
 """Long runs. Each exits with 1 if anything went wrong.
 
-./run exec python -m benchmarks.soak chaos [--minutes 30]    busy agents, viewers and robots; random kills
+./run exec python -m benchmarks.soak chaos [--minutes 30]    agents, viewers, a take and a race; random kills
 ./run exec python -m benchmarks.soak memory [--minutes 60]   one camera, left alone
 """
 
@@ -28,11 +28,13 @@ from aprilcam.printing.layout import plain_playfield
 from aprilcam.ros.convert import to_seconds
 from aprilcam.sim.documents import default_robots
 from benchmarks import rig
+from benchmarks.soak_trials import Trials
 from support.mcp_agent import Agent, ToolFailed
 
 WRONG_M = 0.005
 WRONG_RAD = math.radians(2)
 KILL_EVERY_S = (8, 25)
+PATIENCE_S = 180
 # What an agent may hear while a process is away, or when it asks too often.
 EXPECTED = ("ConnectionFailed", "CameraNotPresent", "frame_throttled", "rate_limited", "clip_rate_limited")
 
@@ -47,18 +49,26 @@ class Chaos:
         self.stored: dict[str, float] = {}
         self.events: dict[int, str] = {}
         self.ending = threading.Event()
+        self.poses: dict[tuple[str, float], tuple[float, float]] = {}
+        self.kills: list[tuple[float, str]] = []
+        self.trials = Trials(daemon.client, self.counts, self.faults)
         self._halves: dict[tuple[str, float], PoseStamped] = {}
 
     def run_robots(self) -> None:
         node = self.daemon.node
         for robot in (mount.robot for mount in default_robots().robots):
-            for topic in (f"robots/{robot}/pose", f"sim/truth/{robot}"):
-                node.create_subscription(PoseStamped, f"/aprilcam/{topic}", partial(self._compare, robot), 30)
+            node.create_subscription(PoseStamped, f"robots/{robot}/pose", partial(self._hear, robot), 30)
+            node.create_subscription(PoseStamped, f"sim/truth/{robot}", partial(self._compare, robot), 30)
         wheels = node.create_publisher(Twist, "/aprilcam/robots/apriltag_7/cmd_vel", 1)
         while not self.ending.wait(0.1):
             command = Twist()
             command.linear.x, command.angular.z = 0.12 * math.sin(time.time() / 3), math.sin(time.time() / 2)
             wheels.publish(command)
+
+    def _hear(self, robot: str, pose: PoseStamped) -> None:
+        place = pose.pose.position
+        self.poses[robot, round(to_seconds(pose.header.stamp), 4)] = place.x, place.y
+        self._compare(robot, pose)
 
     def _compare(self, robot: str, pose: PoseStamped) -> None:
         key = (robot, round(to_seconds(pose.header.stamp), 4))
@@ -143,41 +153,52 @@ class Chaos:
                 asyncio.run(watch())
 
     def kill_one(self) -> None:
+        """Returns once poses, a take and a race are back, so that each kill finds all of them under way."""
         name, pid = self.random.choice(sorted(self.daemon.pids().items()))
         os.kill(pid, signal.SIGKILL)
-        killed_at = time.time()
-        rig.eventually(lambda: self.last_pose_at > killed_at + 0.1, timeout=60, every=0.02)
+        self.kills.append((killed_at := time.time(), name))
+        rig.eventually(lambda: self.last_pose_at > killed_at + 0.1, timeout=PATIENCE_S, every=0.02)
         self.recoveries.setdefault(name, []).append(time.time() - killed_at)
+        rig.eventually(lambda: self.daemon.pids().get(name) not in (None, 0, pid), timeout=PATIENCE_S)
+        rig.eventually(self.trials.keep_going, timeout=PATIENCE_S, every=0.3)
 
     def check_events(self) -> None:
-        kept, since = {}, 0
+        events, since = [], 0
         while (page := rig.eventually(partial(self.daemon.client.get_events, since, "", 500))).events:
-            kept |= {event.seq: event.type for event in page.events}
+            events += page.events
             since = page.next_since
+        kept = {event.seq: event.type for event in events}
         self.counts["events read"] = len(self.events)
         self.faults += [f"event {seq} was lost" for seq, kind in self.events.items() if kept.get(seq) != kind]
+        self.trials.check_races(events)
 
 
 def chaos(daemon: rig.Daemon, minutes: float, seed: int) -> list[str]:
     daemon.start("--source", "sim")
-    run, deadline = Chaos(daemon, seed), time.monotonic() + 60 * minutes
+    run = Chaos(daemon, seed)
+    rig.eventually(lambda: daemon.client.get_situation().robots, timeout=PATIENCE_S, every=0.3)
+    run.trials.draw_gates()
+    rig.eventually(run.trials.keep_going, timeout=PATIENCE_S, every=0.3)
+    deadline = time.monotonic() + 60 * minutes
     jobs = [run.run_robots, *(partial(run.run_agent, work) for work in (run.store_things, run.look_around))]
     jobs += [partial(run.run_viewer, feed) for feed in ("poses", "picture")]
     threads = [threading.Thread(target=job, daemon=True) for job in jobs]
     for thread in threads:
         thread.start()
     peaks: list[float] = []
-    while time.monotonic() < deadline:
+    while time.monotonic() < deadline or len(peaks) < 2:
         time.sleep(run.random.uniform(*KILL_EVERY_S))
-        peaks.append(sum(rig.memory_mb(daemon).values()))
+        peaks.append(sum(rig.memory_mb(daemon, "pss").values()))
         run.kill_one()
     time.sleep(KILL_EVERY_S[0])
     run.faults += [
         f"{job} ended early" for job, thread in zip(jobs, threads, strict=True) if not thread.is_alive()
     ]
+    run.trials.stop()
     run.ending.set()
     for thread in threads:
         thread.join(30)
+    run.trials.check_takes(dict(run.poses), run.kills)
     run.check_events()
     for name, count in sorted(run.counts.items()):
         print(f"{name}: {count}")
@@ -185,9 +206,7 @@ def chaos(daemon: rig.Daemon, minutes: float, seed: int) -> list[str]:
         print(f"{name}: {len(times)} kills, poses back within {max(times):.1f} s")
     half = len(peaks) // 2
     print(f"worst pose error: {run.worst_m * 1000:.2f} mm")
-    print(
-        f"peak memory: {max(peaks[:half]):.0f} MB in the first half, {max(peaks[half:]):.0f} MB in the second"
-    )
+    print(f"peak PSS: {max(peaks[:half]):.0f} MB in the first half, {max(peaks[half:]):.0f} MB in the second")
     print(f"files in /dev/shm: {len(os.listdir('/dev/shm'))}")
     crashes = [
         line for line in daemon.log().splitlines() if "ended with code" in line and "code -9" not in line

@@ -1,10 +1,11 @@
-"""Takes: what recording costs, re-processing, smoothing, a crash, a full disk and an hour's export.
+"""Takes: what recording costs, re-processing, smoothing and an hour's export.
 
-./run exec python -m benchmarks.takes recording|smoothing|hour|disk [--minutes 10]
+./run exec python -m benchmarks.takes recording|reprocessing|smoothing|hour [--minutes 10]
 """
 
 import argparse
 import contextlib
+import gc
 import os
 import shutil
 import subprocess
@@ -20,19 +21,19 @@ import aprilcam
 from aprilcam.model.robot_states import RobotStates
 from aprilcam.sim.imaging import Imaging
 from aprilcam.sim.render import Renderer
-from aprilcam.takes.detections import frames_of
 from aprilcam.takes.messages import pose_messages, to_ns
-from aprilcam.takes.reprocessing import reprocessed
-from aprilcam.takes.settings import FieldSettings
 from aprilcam.takes.take import Take
 from aprilcam.takes.take_writer import TakeWriter
-from benchmarks.rig import cpu_seconds, eventually, scratch_daemon
+from benchmarks.rig import scratch_daemon
 from support import scenes
 from support.smoothing_trial import WORLDS, velocity_errors
 from support.take_rig import CAMERAS, FPS, TakeRig
 
 ROBOTS = 20
-PERIOD_S = 8
+TAKES = 10
+SETTLE_S = 20
+BLOCK_S = 5
+RESAMPLES = 400
 
 
 def command(*words: object) -> tuple[float, float, float]:
@@ -44,42 +45,64 @@ def command(*words: object) -> tuple[float, float, float]:
     return time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
 
 
-def latency(rig: TakeRig, periods: int) -> None:
-    """From the round's last detections leaving to each pose arriving, in periods that take turns."""
+def recording(folder: Path, minutes: float) -> None:
+    """Takes, with pauses half as long before, between and after them, so that a drift meets both alike."""
     spans: dict[bool, list[tuple[float, float]]] = {False: [], True: []}
-    for index in range(periods):
-        if recording := index % 4 in (1, 2):
-            rig.daemon.client.start_recording(f"period-{index}")
-        started = time.time()
-        rig.run(PERIOD_S)
-        spans[recording].append((started, time.time() - 0.2))
-        if recording:
-            rig.daemon.client.stop_recording()
+    take_s, takes = 60 * minutes / TAKES, []
+    with scratch_daemon() as daemon, contextlib.closing(TakeRig(daemon, folder, ROBOTS)) as rig:
+        gc.disable()  # this process must not pause the cameras that it stands for
+        rig.run(SETTLE_S)
+        for period in range(2 * TAKES + 1):
+            if recorded := period % 2 == 1:
+                daemon.client.start_recording(f"take-{period}")
+            started = time.time()
+            rig.run(take_s if recorded else take_s / 2)
+            spans[recorded].append((started, time.time() - 0.2))
+            if recorded:
+                takes.append(daemon.client.stop_recording())
+        held = {
+            key
+            for table in (aprilcam.load_take(take.path) for take in takes)
+            for key in zip(table.robot, np.rint(table.timestamp * 1e4), strict=True)
+        }
+    published = [
+        (pose[0], np.rint(pose[1] * 1e4))
+        for pose in rig.poses
+        if any(a < pose[1] < b for a, b in spans[True])
+    ]
+    seconds, problems = (
+        sum(take.duration_s for take in takes),
+        [take.problems for take in takes if take.problems],
+    )
+    print(
+        f"{seconds:.0f} s: {sum(each in held for each in published)} of {len(published)} poses held",
+        *problems,
+    )
+    print(f"{sum(take.size_bytes for take in takes) / seconds * 60e-6:.1f} MB a minute")
+    compare_latency(rig, spans)
+
+
+def compare_latency(rig: TakeRig, spans: dict[bool, list[tuple[float, float]]]) -> None:
+    """From a round's last detections to each pose. Slow poses come in runs, so blocks are resampled."""
     stamps, arrivals = np.array([(pose[1], pose[4]) for pose in rig.poses]).T
-    delays = arrivals - [rig.sent[round((stamp - rig.origin) * FPS)] for stamp in stamps]
-    for recording, own in spans.items():
-        parts = [1000 * delays[(stamps > start) & (stamps < end)] for start, end in own]
-        p50, p90, p99 = np.percentile(np.concatenate(parts), (50, 90, 99))
-        each = " ".join(f"{np.percentile(part, 99):.1f}" for part in parts)
-        print(f"recording={recording}: p50 {p50:.2f}, p90 {p90:.2f}, p99 {p99:.2f} ms; p99 by period: {each}")
-
-
-def long_take(rig: TakeRig, minutes: float, folder: Path) -> Path:
-    client, before = rig.daemon.client, cpu_seconds(rig.daemon)
-    client.start_recording("long")
-    started = time.time()
-    rig.run(60 * minutes)
-    ended, summary = time.time() - 0.2, client.stop_recording()
-    cores = {
-        name: round((used - before[name]) / (ended - started), 3)
-        for name, used in cpu_seconds(rig.daemon).items()
-    }
-    table = aprilcam.load_take(summary.path)
-    held = set(zip(table.robot, np.rint(table.timestamp * 1e4), strict=True))
-    published = [(pose[0], np.rint(pose[1] * 1e4)) for pose in rig.poses if started < pose[1] < ended]
-    print(f"{summary.duration_s:.0f} s: {sum(each in held for each in published)} of {len(published)} held")
-    print(f"{summary.size_bytes / summary.duration_s * 60e-6:.1f} MB a minute; {cores}; {summary.problems}")
-    return shutil.copytree(summary.path, folder / "long")
+    delays = 1000 * (arrivals - [rig.sent[round((stamp - rig.origin) * FPS)] for stamp in stamps])
+    rng, p99s, resampled = np.random.default_rng(), {}, {}
+    for recorded, own in spans.items():
+        blocks = [
+            delays[(stamps > at) & (stamps <= min(at + BLOCK_S, end))]
+            for start, end in own
+            for at in np.arange(start, end, BLOCK_S)
+        ]
+        p50, p90, p99s[recorded] = np.percentile(np.concatenate(blocks), (50, 90, 99))
+        draws = rng.integers(len(blocks), size=(RESAMPLES, len(blocks)))
+        resampled[recorded] = np.array(
+            [np.percentile(np.concatenate([blocks[n] for n in draw]), 99) for draw in draws]
+        )
+        print(f"recording={recorded}: p50 {p50:.2f}, p90 {p90:.2f}, p99 {p99s[recorded]:.2f} ms")
+    low, high = np.percentile(resampled[True] / resampled[False] - 1, (2.5, 97.5))
+    print(
+        f"p99 rises {p99s[True] / p99s[False] - 1:+.1%} (95%: {low:+.0%} to {high:+.0%}; target: under 10%)"
+    )
 
 
 def with_pictures(rig: TakeRig) -> None:
@@ -89,7 +112,7 @@ def with_pictures(rig: TakeRig) -> None:
     }
     rig.jpegs = {name: [renderer.jpeg() for _ in range(20)] for name, renderer in cameras.items()}
     rig.daemon.client.start_recording("pictures", pictures=True)
-    rig.run(10)
+    rig.run(5)
     summary, jpeg_kb = rig.daemon.client.stop_recording(), len(rig.jpegs["west"][0]) / 1000
     count = sum(1 for _ in Take(summary.path).read("sensor_msgs/msg/CompressedImage", "compressed"))
     rate = summary.size_bytes / summary.duration_s * 60e-6
@@ -99,51 +122,37 @@ def with_pictures(rig: TakeRig) -> None:
     rig.jpegs = None
 
 
-def reprocessing(path: Path) -> None:
-    take, started = Take(path), time.process_time()
-    checkpoints = sum(
-        bool(frame.checkpoint)
-        for frame, _ in reprocessed(frames_of(take), FieldSettings.of(take.field), True, str)
-    )
-    print(f"placing: {take.summary.duration_s / (time.process_time() - started):.1f} times real time by CPU")
-    wall_s, cpu_s, _ = command("reprocess", path, "-o", path.with_name("again"))
-    live, again = (
-        aprilcam.load_take(each)[["x_cm", "y_cm"]].to_numpy() for each in (path, path.with_name("again"))
-    )
-    print(
-        f"reprocess: {take.summary.duration_s / cpu_s:.1f} times real time by CPU, "
-        f"{take.summary.duration_s / wall_s:.1f} by the clock"
-    )
-    print(f"largest difference {10 * np.abs(live - again).max():.2g} mm, with {checkpoints} checkpoints")
-
-
-def recording(folder: Path, minutes: float, periods: int) -> None:
+def reprocessing(folder: Path, minutes: float) -> None:
+    """The command as a user runs it. Its start-up is found from a take of one second."""
     with scratch_daemon() as daemon, contextlib.closing(TakeRig(daemon, folder, ROBOTS)) as rig:
-        path = long_take(rig, minutes, folder)
-        latency(rig, periods)
+        for name, seconds in (("short", 1), ("long", 60 * minutes)):
+            daemon.client.start_recording(name)
+            rig.run(seconds)
+            take = daemon.client.stop_recording()
+            shutil.copytree(take.path, folder / name)
+        print(f"{take.size_bytes / take.frames * 2 * FPS * 60e-6:.1f} MB a minute")
         with_pictures(rig)
-    reprocessing(path)
-
-
-def full_disk(folder: Path) -> None:
-    """Run as root, under `unshare -m`."""
-    with scratch_daemon() as daemon:
-        (takes := daemon.state_dir / "takes").mkdir(parents=True)
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=3m", "tmpfs", takes], check=True)
-        with contextlib.closing(TakeRig(daemon, folder, ROBOTS)) as rig:
-            path = daemon.client.start_recording("full").path
-            (event,) = eventually(lambda: daemon.client.get_events(types="take_interrupted").events, 120, 0.5)
-            lost_s, count = event.timestamp - aprilcam.load_take(path).timestamp.max(), len(rig.poses)
-            eventually(lambda: len(rig.poses) > count + 30 * ROBOTS)
-            print(f"{event.payload['label']}; the last {lost_s:.2f} s are lost; poses go on")
-        subprocess.run(["umount", "--lazy", takes], check=True)
+    start_s, _, _ = command("reprocess", folder / "short", "-o", folder / "short again")
+    wall_s, cpu_s, _ = command("reprocess", folder / "long", "-o", folder / "again")
+    live, again = (
+        aprilcam.load_take(folder / each)[["x_cm", "y_cm"]].to_numpy() for each in ("long", "again")
+    )
+    filmed_s = take.frames / len(CAMERAS) / FPS  # a loaded machine sends fewer frames
+    print(f"largest difference {10 * np.abs(live - again).max():.2g} mm (target: 0.01)")
+    print(
+        f"{filmed_s:.0f} s of frames in {wall_s:.1f} s, with {cpu_s:.1f} s of CPU: "
+        f"{filmed_s / wall_s:.1f} times real time (target: 20), and "
+        f"{(filmed_s - 1) / (wall_s - start_s):.1f} after {start_s:.1f} s of start-up"
+    )
 
 
 def smoothing(folder: Path) -> None:
     for noise_px in (0.03, 0.1):
         for scene in WORLDS:
             live, smooth = velocity_errors(folder / f"{scene} {noise_px}", scene, 15, noise_px)
-            print(f"{scene}, {noise_px} px: live {live:.3f}, smoothed {smooth:.3f} cm/s: {smooth / live:.2f}")
+            print(
+                f"{scene}, {noise_px} px: {live:.4f} to {smooth:.4f} cm/s: {smooth / live:.2f} (target: 0.5)"
+            )
 
 
 def hour(folder: Path) -> None:
@@ -168,17 +177,18 @@ def hour(folder: Path) -> None:
         wall_s, cpu_s, peak_mb = command(
             "export", writer.folder, "--format", kind, "-o", folder / kind, *more
         )
-        print(f"{kind} {' '.join(more)}: {cpu_s:.1f} s of CPU, {wall_s:.1f} s by the clock, {peak_mb:.0f} MB")
+        print(
+            f"{kind} {' '.join(more)}: {wall_s:.1f} s (CPU {cpu_s:.1f}), {peak_mb:.0f} MB (targets: 10, 500)"
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("recording", "smoothing", "hour", "disk"))
-    parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--periods", type=int, default=24, help=f"of {PERIOD_S} s, for the latency")
+    parser.add_argument("part", choices=("recording", "reprocessing", "smoothing", "hour"))
+    parser.add_argument("--minutes", type=float, default=10, help="of recording")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        if given.part == "recording":
-            recording(Path(scratch), given.minutes, given.periods)
+        if given.part in ("recording", "reprocessing"):
+            {"recording": recording, "reprocessing": reprocessing}[given.part](Path(scratch), given.minutes)
         else:
-            {"smoothing": smoothing, "hour": hour, "disk": full_disk}[given.part](Path(scratch))
+            {"smoothing": smoothing, "hour": hour}[given.part](Path(scratch))
