@@ -13,7 +13,7 @@ from aprilcam.geometry.plane import Points, Reals
 _ROUNDS = 7
 _NEIGHBOURS = (0, 2)  # for each noise, the steps on each side that share their evidence
 # Variances of the two noises over a usual step, relative to that of a measurement.
-_FIRST, _LEAST, _MOST = 1.0, 1e-9, 1e8
+_FIRST, _LEAST, _MOST = (0.03, 0.5), 1e-13, 1e8
 _UNKNOWN = 1e8
 _THRIFT = 0.5  # a noise grows only where it is asked for twice over, or chance alone would keep it up
 
@@ -122,7 +122,8 @@ def _backwards(
 def smooth(steps: Reals, turns: Reals, values: Points) -> Points:
     """N x 3. `values` start at 0 and are in units of their noise. Steps are about 1, and lead to the next."""
     count = len(values)
-    noises, evidence = np.full((2, count), _FIRST), np.zeros((2, 2, count))
+    noises, evidence = np.empty((2, count)), np.zeros((2, 2, count))
+    noises[0], noises[1] = _FIRST
     predictions, states = np.zeros((count, 3, 4), np.complex128), np.zeros((count, 3), np.complex128)
     for _ in range(_ROUNDS):
         _forwards(steps, turns, values, noises, predictions)
@@ -134,5 +135,7 @@ def smooth(steps: Reals, turns: Reals, values: Points) -> Points:
                 for near in range(max(0, k - reach), min(count, k + reach + 1)):
                     asked += evidence[noise, 0, near] * before[near]
                     expected += evidence[noise, 1, near] * before[near]
-                noises[noise, k] = min(max(before[k] * asked / expected * _THRIFT, _LEAST), _MOST)
+                # It falls twice as fast as it grows, so that a steady run is smooth within the rounds.
+                factor = asked / expected * _THRIFT
+                noises[noise, k] = min(max(before[k] * factor * min(factor, 1.0), _LEAST), _MOST)
     return states
