@@ -1,6 +1,8 @@
 """Re-processing with other calibrations, with sizes that nobody typed, and with unusable checkpoints."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +97,26 @@ def test_a_take_of_format_1_gives_its_poses_again(tmp_path):
     reprocess([str(STORED)], str(tmp_path / "take"))
     live, again = (aprilcam.load_take(each, robots=[ROBOT]).iloc[-1] for each in (STORED, tmp_path / "take"))
     assert (again.x_cm, again.y_cm) == pytest.approx((live.x_cm, live.y_cm), abs=0.02)
+
+
+def test_placing_in_another_process_gives_the_same_take_and_the_same_errors(tmp_path):
+    script = f"""
+import sys, pandas, pytest, aprilcam
+from aprilcam.cli.reprocess import reprocess
+from aprilcam.errors import UnreadableSource
+from aprilcam.takes import rewriting, working_ahead
+reprocess([{str(STORED)!r}], "./one")
+rewriting.WORTH_A_PROCESS_S = 0
+reprocess([{str(STORED)!r}], "./two")
+pandas.testing.assert_frame_equal(aprilcam.load_take("one"), aprilcam.load_take("two"))
+def failing():
+    yield from range(100)
+    raise UnreadableSource("damaged")
+with pytest.raises(UnreadableSource, match="damaged"):
+    list(working_ahead.ahead(failing()))
+assert next(working_ahead.ahead(n for n in range(10**9))) == 0
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)  # this one has ROS's threads
 
 
 @pytest.mark.parametrize("fault", ["other code", "a class that is gone", "another format"])

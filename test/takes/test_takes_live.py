@@ -223,6 +223,18 @@ def test_a_killed_recorder_loses_under_a_second_and_says_so(rig):
     assert "up to a second" in cli(rig, "export", "killed", "-o", os.devnull).stderr
 
 
+def test_a_take_holds_the_first_poses_of_a_field_that_was_restarted(rig):
+    rig.daemon.client.start_recording("restarted")
+    os.kill(rig.daemon.pids()["field"], signal.SIGKILL)
+    killed_at = time.time()
+    eventually(lambda: sum(pose[1] > killed_at for pose in rig.poses[-200:]) > 3 * FPS, timeout=90)
+    eventually(lambda: "restarted" in " ".join(rig.daemon.client.list_takes()[0].problems))
+    published = {(pose[0], round(pose[1], 4)) for pose in list(rig.poses) if pose[1] > killed_at}
+    rig.run(0.3)
+    table = aprilcam.load_take(rig.daemon.client.stop_recording().path)
+    assert published <= set(zip(table.robot, table.timestamp.round(4), strict=True))
+
+
 def test_stopping_the_daemon_closes_its_take(rig):
     path = rig.daemon.client.start_recording("last").path
     rig.run(0.5)

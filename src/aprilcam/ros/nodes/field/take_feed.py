@@ -12,6 +12,7 @@ from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.packed import pack_states
 
 _FRAMES = QoSProfile(depth=300)
+_EARLY_FRAMES, _EARLY_FRAMES_KEPT = 300, 60
 
 
 class TakeFeed:
@@ -29,10 +30,12 @@ class TakeFeed:
         self._held.append((self._sequence, detections, observed, frame, self._field.latest_checkpoint()))
         if observed.playfield and not observed.fused:
             return
-        held, self._held = self._held, []
         if not self._frames.get_subscription_count():
+            # A field that was restarted during a take publishes poses before it has found the recorder.
+            self._held = self._held[-_EARLY_FRAMES_KEPT:] if self._sequence < _EARLY_FRAMES else []
             self._field.keep_checkpoints(False)
             return
+        held, self._held = self._held, []
         for each in held:
             self._frames.publish(_message(*each))
         asked, self._asked = self._asked, False
