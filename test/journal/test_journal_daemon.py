@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,11 +11,13 @@ import av
 import psutil
 import pytest
 from aprilcam.msg import Event
+from aprilcam.srv import GetHeldFrames
 from geometry_msgs.msg import Twist, TwistStamped
-from sensor_msgs.msg import Joy
+from sensor_msgs.msg import Image, Joy
 
 from aprilcam.errors import ClipDisabled, ClipRateLimited, ConnectionFailed, InvalidArgument, RateLimited
 from aprilcam.journal.clip_files import sidecar
+from aprilcam.ros.services import call
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.scene import DEFAULT_CAMERA, default_world
 from harness import eventually
@@ -46,7 +47,8 @@ def test_a_still_picture_with_clips_off_and_a_remapped_stamped_command(daemon, t
     assert client.get_health().problems == ["/aprilcam/events cannot be read as Twist"]
     with pytest.raises(ClipDisabled):
         client.export_clip()
-    assert running.node.count_subscribers("/aprilcam/cameras/field_cam/image_raw/compressed") == 0
+    held = running.node.create_client(GetHeldFrames, "cameras/field_cam/get_held_frames")
+    assert call(held, 30, from_s=0, count=10, pictures=True)["stamps_s"] == []
 
     assert client.diagnose_freeze().diagnosis == "HEALTHY"
     [camera] = [pid for name, pid in running.pids().items() if name.startswith("camera")]
@@ -59,7 +61,7 @@ def test_a_still_picture_with_clips_off_and_a_remapped_stamped_command(daemon, t
     eventually(lambda: client.diagnose_freeze().diagnosis == "HEALTHY")
 
 
-def test_a_missing_daemon_and_a_missing_camera_differ(sandbox):
+def test_a_missing_daemon_a_missing_camera_and_one_that_has_gone(sandbox):
     with pytest.raises(ConnectionFailed):
         sandbox.client.diagnose_freeze()
     sandbox.start("--source", "topic:/nobody/image_raw")
@@ -67,6 +69,19 @@ def test_a_missing_daemon_and_a_missing_camera_differ(sandbox):
         lambda: (answer := sandbox.client.diagnose_freeze()) and "nobody" in answer.reasons[0] and answer
     )
     assert found.diagnosis == "NO_FRAMES"
+
+    # A camera of raw pictures comes, and goes again. Its last moments can still be clipped.
+    camera = sandbox.node.create_publisher(Image, "/nobody/image_raw", 1)
+
+    def is_held():
+        image = Image(width=64, height=48, step=64, encoding="mono8", data=os.urandom(64 * 48))
+        image.header.stamp = sandbox.node.get_clock().now().to_msg()
+        camera.publish(image)
+        return sandbox.client.find_events().frames_held_since
+
+    eventually(is_held, timeout=90, every=0.1)
+    sandbox.node.destroy_publisher(camera)
+    assert sandbox.client.export_clip(30).frames > 0
 
 
 def test_a_robot_driven_into_the_wall_stalls(sim_daemon):
@@ -95,9 +110,9 @@ def test_a_robot_driven_into_the_wall_stalls(sim_daemon):
 def test_a_clip_holds_frames_and_the_input_of_every_kind(sim_daemon):
     stick = sim_daemon.node.create_publisher(Joy, "/aprilcam/robots/apriltag_8/joy", 10)
     eventually(stick.get_subscription_count)
-    for _ in range(10):
-        stick.publish(Joy(axes=[0.0, 0.5], buttons=[0, 1]))
-        time.sleep(0.1)
+    frames = sim_daemon.client.get_health().video.frames
+    pressed = Joy(axes=[0.0, 0.5], buttons=[0, 1])
+    eventually(lambda: stick.publish(pressed) or sim_daemon.client.get_health().video.frames > frames + 20)
     saved = sim_daemon.cli("clip", "--seconds", "30", "--json")
     clip = json.loads(saved.stdout)
     with av.open(clip["path"]) as video:

@@ -114,7 +114,7 @@ class Roster:
     def _columns_of(self, names: list[str]) -> list[int] | slice:
         for name in names:
             if name not in self.columns:
-                self.robots[name] = self._gone.pop(name, None) or self._new_robot(name)
+                self.robots[name] = self._gone.pop(name) if name in self._gone else self._new_robot(name)
                 self.columns[name] = len(self.names)
                 self.names.append(name)
                 self._read.append(self._count)

@@ -59,7 +59,9 @@ class StateReader:
 
 
 def _table(data: bytes, doubles: NDArray[np.intp]) -> NDArray[np.float64]:
-    return np.frombuffer(data, np.float64, (len(data) - _START) // 8, _START)[doubles] * _UNITS
+    table: NDArray[np.float64] = np.frombuffer(data, np.float64, (len(data) - _START) // 8, _START)[doubles]
+    table *= _UNITS
+    return table
 
 
 def _after(at: int, *texts: str) -> int:

@@ -8,8 +8,9 @@ bytes.
 import json
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import partial
+from itertools import islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -32,6 +33,7 @@ from aprilcam.ros.nodes.journal.state_reader import StateReader
 
 GRAPH_EVERY_S = 2.0
 SHARED_STICK = "/joy"
+MAX_AWAITED_ROBOTS = 100
 
 # Deep enough to ride out a slow disk. Best effort matches any publisher, and costs it no acknowledgements.
 _STATES = QoSProfile(depth=600, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -86,10 +88,14 @@ class JournalSubscriptions:
             for received, handle, message in sorted(arrived, key=itemgetter(0)):
                 handle(message, received)
             recorder.follow()
-            robots = {name for field in recorder.fields.values() for name in field.roster.columns}
+            robots = self._robots_in_view()
             if due or not self._review_at or not robots <= self._robots:
                 self._robots = robots
                 self._review()
+
+    def _robots_in_view(self) -> set[str]:
+        names = (name for field in self._recorder.fields.values() for name in field.roster.columns)
+        return set(islice(names, MAX_AWAITED_ROBOTS))
 
     def _review(self) -> None:
         self._review_at = self._recorder.clock() + GRAPH_EVERY_S
@@ -133,24 +139,27 @@ class JournalSubscriptions:
         def types_on(name: str) -> list[str]:
             return list(graph.get(self._node.resolve_topic_name(name), ()))
 
-        # A robot that is out of view is listened to for as long as something may command it.
+        # Some robots are listened to before anything commands them, so that no first command is lost.
+        robots = self._robots_in_view()
         known = {name for watch in self._recorder.fields.values() for name in watch.robots}
-        robots = self._robots | {
+        robots |= {
             robot
-            for robot in known - self._robots
-            if robot in field.robots.by_robot or self._has_publisher(command_topic(field.robots, robot))
+            for robot in known - robots
+            if robot in field.robots.by_robot
+            or self._has_publisher(command_topic(field.robots, robot), graph)
         }
         for robot in robots:
             name = command_topic(field.robots, robot)
             kind = TwistStamped if "geometry_msgs/msg/TwistStamped" in types_on(name) else Twist
             yield _Wanted(name, kind, robot), partial(self._on_velocity, robot), _COMMANDS
-        for owner in (*robots, *([] if SHARED_STICK in sticks.values() else [None])):
+        for owner in (*known, *([] if SHARED_STICK in sticks.values() else [None])):
             name = (sticks.get(owner) or topic("robots", owner, "joy")) if owner else SHARED_STICK
             if "sensor_msgs/msg/Joy" in types_on(name):
                 yield _Wanted(name, Joy, owner), partial(self._on_stick, owner), _COMMANDS
 
-    def _has_publisher(self, name: str) -> bool:
-        return bool(self._node.count_publishers(self._node.resolve_topic_name(name)))
+    def _has_publisher(self, name: str, graph: Container[str]) -> bool:
+        name = self._node.resolve_topic_name(name)
+        return name in graph and self._node.count_publishers(name) > 0
 
     def _pass_on(self, name: str, kind: Any, handler: Handler, data: bytes, received: float) -> None:
         self._on_command(name, kind, data, received)
