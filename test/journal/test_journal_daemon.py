@@ -120,7 +120,13 @@ def test_a_clip_holds_frames_and_the_input_of_every_kind(sim_daemon):
     inputs = json.loads(sidecar(Path(clip["path"]), "buttons").read_text())["inputs"]
     assert any((each["robot"], each.get("buttons")) == ("apriltag_8", [0, 1]) for each in inputs)
     libraries = " ".join(each.path for each in psutil.Process(sim_daemon.pids()["journal"]).memory_maps())
-    assert "libavcodec" not in libraries and "cv2" not in libraries
+    assert "/av/" not in libraries
+
+
+def test_the_journal_imports_nothing_heavy():
+    heavy = {"av", "cv2", "matplotlib", "mcap", "numba", "pandas", "pyarrow", "rosbags", "scipy", "shapely"}
+    code = "import sys, aprilcam.ros.nodes.journal.process; print(*sys.modules)"
+    assert not heavy & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
 
 def test_limits_hold_at_the_services(sim_daemon):
