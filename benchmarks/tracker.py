@@ -1,6 +1,7 @@
 """The tracker beside other detectors on the same frames. Prints Markdown.
 
-./run exec python -m benchmarks.tracker [PART ...] [--seed N] [--frames N] [--video FILE ...]
+./run exec python -m benchmarks.tracker [PART ...] [--seed N] [--frames N]
+    [--video FILE ...] [--tagless FILE ...]
 """
 
 import argparse
@@ -20,7 +21,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aprilcam.model.dictionaries import parse_dictionary
+from aprilcam.model.documents import CameraPosition
+from aprilcam.poses.replay import Seen, Setup, replay
+from aprilcam.sim.scripts import circling
 from aprilcam.sim.sheets import FLAWS, Sheet, draw_sheet
+from aprilcam.sim.things import Occluder
 from aprilcam.vision import Tracker, warm_up
 from support import clutter, peers
 from support.mayhem import Outcome, episode
@@ -38,9 +43,11 @@ SHEET_TOLERANCE_PX = 6.0  # enough for a peer that reads one field of an interla
 class Run:
     seed: int
     frames: int
+    scenes: list[str]
     episodes: int
     sheets: int
     videos: list[Path]
+    tagless: list[Path]
 
 
 def table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -67,8 +74,8 @@ def scenes(run: Run) -> None:
         return [scene, name, *times, first, *recalls, shown(score.error_px, ".4f"), score.false]
 
     def rows() -> Iterator[list[object]]:
-        for scene, build in SCENES.items():
-            frames = list(film(build(run.seed), run.frames))
+        for scene in run.scenes:
+            frames = list(film(SCENES[scene](run.seed), run.frames))
             sample = frames[:: max(1, run.frames // PEER_FRAMES)]
             scores = {
                 name: measure(make(), frames if name == OURS else sample)
@@ -182,13 +189,45 @@ def flaws(run: Run) -> None:
 def stripes(run: Run) -> None:
     rows = []
     for gamma in (1.0, 2.2):
-        frames = list(film(classroom(run.seed, replace(GREY, stripes=5, gamma=gamma)), run.frames))
+        renderer = classroom(run.seed, replace(GREY, stripes=5, gamma=gamma))
+        frames, tracker, camera = list(film(renderer, run.frames)), Tracker(), renderer.camera
         ours, theirs = measure(peers.aprilcam(), frames), measure(peers.opencv(), frames[::10])
-        recalls = (f"{recall:.1%}" for recall in (ours.moving_recall, ours.recall, theirs.moving_recall))
-        rows.append([gamma, *recalls, f"{ours.error_px:.2f}", ours.false])
+        seen = (
+            Seen(tracker.update(it.gray(), it.stamp), it.stamp, (camera.width, camera.height))
+            for it in frames
+        )
+        position = CameraPosition(height_cm=camera.position[2])
+        setup = Setup(renderer.world.playfield, renderer.world.robots_document(), position, None)
+        posed = np.mean([len(frame.robots()[1]) for frame in replay(seen, setup, print)])
+        shares = ours.moving_recall, ours.recall, theirs.moving_recall, posed / len(renderer.world.robots)
+        rows.append([gamma, *(f"{share:.1%}" for share in shares), f"{ours.error_px:.3f}", ours.false])
+    headers = "robots", "all tags", "OpenCV's robots", "posed on the field", "centre error px", "false"
+    table(["sunlit stripes, 5 to 1: gamma", *headers], rows)
+
+
+def hands(run: Run) -> None:
+    renderer = classroom(run.seed, robots=0)
+    renderer.world.occluders = [Occluder(circling((x, -45), 25, x), 35, 8) for x in (-30, 40)]
+    frames = list(film(renderer, run.frames))
+    ours, theirs = measure(peers.aprilcam(), frames), measure(peers.opencv(), frames[::10])
+    times = f"{ours.milliseconds:.2f}", f"{theirs.milliseconds / ours.milliseconds:.1f}"
     table(
-        ["sunlit stripes, 5 to 1: gamma", "robots", "all tags", "OpenCV's robots", "error px", "false"], rows
+        ["simulated hands: ms a frame", "OpenCV, x ours", "recall", "false"],
+        [[*times, f"{ours.recall:.1%}", ours.false]],
     )
+
+
+def tagless(run: Run) -> None:
+    """Real pictures and videos that the caller knows to hold no tags."""
+    footage = [_read_video(path, run.frames) for path in run.tagless]
+    rows = []
+    for dictionaries in (None, "auto"):
+        false = 0
+        for frames in footage:
+            tracker = Tracker(dictionaries)
+            false += sum(len(tracker.update(gray, index / FPS)) for index, gray in enumerate(frames))
+        rows.append([dictionaries or "the usual two", sum(map(len, footage)), false])
+    table(["dictionaries", "real frames without tags", "false ids"], rows)
 
 
 def symbols(run: Run) -> None:
@@ -223,27 +262,29 @@ def mayhem(run: Run) -> None:
 
 
 def main() -> None:
-    parts = {
-        part.__name__: part for part in (scenes, scaling, samples, videos, flaws, stripes, symbols, mayhem)
-    }
+    every = scenes, scaling, samples, videos, flaws, stripes, hands, symbols, tagless, mayhem
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(1_000_000), help="fresh by default")
     parser.add_argument("--frames", type=int, default=300, help="a scene")
     parser.add_argument("--episodes", type=int, default=100, help=f"of {EPISODE_FRAMES} frames, for mayhem")
     parser.add_argument("--sheets", type=int, default=10, help="of twelve tags, for each flaw")
-    parser.add_argument("--video", type=Path, nargs="*", default=[], help="instead of the samples' videos")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(parts):
+    parser.add_argument("--scenes", nargs="*", choices=SCENES, default=list(SCENES))
+    parser.add_argument(
+        "--video", dest="videos", type=Path, nargs="*", default=[], help="instead of the samples'"
+    )
+    parser.add_argument("--tagless", type=Path, nargs="*", default=[], help="pictures or videos with no tags")
+    options = vars(parser.parse_args())
+    names, run = options.pop("parts") or parts, Run(**options)
+    if unknown := set(names) - set(parts):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
     cv2.setNumThreads(1)
     warnings.filterwarnings("ignore", message="A builtin ctypes object")
     warm_up()
-    print(f"Seed {arguments.seed}, {arguments.frames} frames a scene.\n")
-    for name in arguments.parts or parts:
-        parts[name](
-            Run(arguments.seed, arguments.frames, arguments.episodes, arguments.sheets, arguments.video)
-        )
+    print(f"Seed {run.seed}, {run.frames} frames a scene.\n")
+    for name in names:
+        parts[name](run)
 
 
 if __name__ == "__main__":

@@ -6,10 +6,13 @@ import cv2
 import numpy as np
 import pytest
 
+from aprilcam.cameras.frames import Frame, Picture
+from aprilcam.cameras.tag_reader import TagReader
 from aprilcam.cli.main import root_command
 from aprilcam.errors import InvalidArgument, MalformedDocument, NotCalibrated
 from aprilcam.model.artwork import tag_cells
-from aprilcam.model.documents import Playfield
+from aprilcam.model.documents import CameraDocument, Playfield
+from aprilcam.model.tags import TagId
 from harness import eventually
 
 PLACES = {1: (-50, 30), 2: (0, 32), 3: (50, 30), 4: (50, -30), 5: (-10, -31), 6: (-50, -30)}
@@ -118,6 +121,23 @@ def test_what_is_printed_is_read_back_at_its_size(tmp_path, run):
         "playfield", "new", "t", "--width-cm", 90, "--height-cm", 60, "--dictionary", "6x6_50", "-o", tmp_path
     )
     assert Playfield.load(tmp_path / "t.json").dictionaries == {"aruco": "6x6_50"}
+
+
+@pytest.mark.parametrize(
+    ("dictionary", "robot", "searches"),
+    [("4x4_50", ROBOT[0], []), ("4x4_50", 30, [0, 30, 120, 390]), ("6x6_50", 30, list(range(0, 600, 10)))],
+    ids=["a robot that has left", "one that never came", "markers of another kind"],
+)
+def test_searches_for_other_tags_are_rare_once_the_playfield_is_read(tmp_path, dictionary, robot, searches):
+    photo, _, document = table(tmp_path, dictionary)
+    playfield = Playfield.load(document)
+    reader = TagReader([], CameraDocument(name="c"), playfield, [TagId("aruco", robot)])
+    gray, due = cv2.imread(str(photo), cv2.IMREAD_GRAYSCALE), []
+    for second in range(0, 600, 10):
+        reader.read(Frame(second, Picture(lambda: gray, lambda: gray)))
+        due += [second] * reader.search_is_due(second)
+        gray[250:310, 590:650] = 225
+    assert due == searches
 
 
 def test_bad_names_are_refused(tmp_path, run):

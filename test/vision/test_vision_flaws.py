@@ -34,8 +34,8 @@ def errors_on(sheet, dictionary, tracker):
 def test_flawed_tags_are_read_and_placed(flaw, dictionary):
     sheets = [draw_sheet(flaw, dictionary, seed) for seed in (7001, 7002)]
     errors = [error for sheet in sheets for error in errors_on(sheet, dictionary, Tracker())]
-    assert len(errors) >= (21 if flaw == "glint" else 23)
-    assert np.median(errors) < 0.35
+    assert len(errors) >= 23
+    assert np.median(errors) < 0.2
     assert max(errors) < 2
 
 
@@ -69,7 +69,37 @@ def test_robots_are_followed_through_sunlit_stripes(gamma):
     score = measure(peers.aprilcam(), film(stage(robots, stripes=5, gamma=gamma), 40))
     assert score.recall > 0.95
     assert score.false == 0
-    assert score.error_px < 0.3
+    assert score.error_px < 0.1
+
+
+@pytest.mark.parametrize("contrast", [1.6, 2.5])
+def test_corners_under_a_shadows_edge_are_accurate_and_their_uncertainty_honest(contrast):
+    robots = [tagged_robot(9 + index, script=circling((x, 0), 8.5, 30)) for index, x in enumerate([-18, 18])]
+    tracker, errors, sigmas = Tracker(), [], []
+    for frame in film(stage(robots, stripes=contrast), 20):
+        found, truth = tracker.update(frame.gray(), frame.stamp), {tag.id: tag for tag in frame.truth}
+        errors += list(found.corners - [truth[tag].corners for tag in found.ids])
+        sigmas += list(found.sigmas)
+    assert len(errors) == 40
+    assert np.sqrt(np.mean(np.square(errors))) < 0.08
+    # In even light a corner's error is about twice the centre's deviation.
+    assert np.sqrt(np.mean(np.square(errors / np.reshape(sigmas, (-1, 1, 1))))) < 3.5
+
+
+def test_a_small_dot_is_not_aruco_17_with_spread_ink():
+    picture = np.full((100, 100), 220, np.uint8)
+    picture[17:83, 17:83] = 25
+    picture[35:50, 42:58] = 220
+    assert Tracker().update(cv2.GaussianBlur(picture, (0, 0), 0.7), 0.0).ids == []
+
+
+def test_a_real_aruco_17_is_read_with_no_other_tag_in_view(samples):
+    frame = cv2.VideoCapture(str(samples / "videos" / "small-markers.mp4")).read()[1]
+    gray = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
+    found = Tracker().update(gray, 0.0)
+    x, y = found.centres[found.ids.index(("aruco", 17))].astype(int)
+    alone = np.pad(gray[y - 22 : y + 23, x - 25 : x + 26], 40, mode="median")
+    assert Tracker().update(alone, 0.0).ids == [("aruco", 17)]
 
 
 def test_a_moving_tag_in_interlaced_video_is_placed_between_its_fields():

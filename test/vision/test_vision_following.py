@@ -199,7 +199,7 @@ def test_results_and_pictures_are_left_alone():
 
 
 @pytest.mark.parametrize(
-    ("name", "ids", "least"), [("small-markers.mp4", 20, 500), ("one-marker.avi", 1, 10)]
+    ("name", "ids", "least"), [("small-markers.mp4", 20, 630), ("one-marker.avi", 1, 10)]
 )
 def test_real_videos(samples, name, ids, least):
     video, tracker, seen = cv2.VideoCapture(str(samples / "videos" / name)), Tracker(), []

@@ -1,5 +1,6 @@
 """Reads frames with the dictionaries that were asked for, and notices when other tags are in view."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from aprilcam.model.tags import DEFAULT_DICTIONARIES, Detections, Family, TagId
 from aprilcam.vision import Tracker
 
 _SAME_TAG_PX = 4.0
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 10.0, 300.0  # between searches for other kinds of tag
 
 
 def _flipped(pixels: Pixels) -> Pixels:
@@ -66,6 +68,8 @@ class TagReader:
         self._allowed_ids = camera.allowed_ids
         self.unreadable = "" if self.auto else beyond_dictionary(self.expected, self.dictionaries)
         self._others = ""
+        self._never_read, self._has_read = set(self.expected), False
+        self._searched_at, self._pause_s = -math.inf, _FIRST_PAUSE_S
         self._latest = Detections([], np.empty(0, np.int32), np.empty((0, 4, 2)), np.empty(0))
 
     def read(self, frame: Frame) -> tuple[Frame, Detections]:
@@ -108,6 +112,24 @@ class TagReader:
 
     def describe(self, found: Counter[Dictionary]) -> str:
         return describe(found, settled=not self._markers.isdisjoint(self._latest.ids))
+
+    def search_is_due(self, now_s: float) -> bool:
+        """Whether to call `look_for_others` on a live camera's latest frame; if so, it counts as called.
+
+        A tag that has been read is of a known kind, wherever it is now. While the playfield can be read, a
+        robot that has yet to appear is most likely on a shelf, so the searches for it grow rare.
+        """
+        self._never_read.difference_update(self._latest.ids)
+        self._has_read |= bool(len(self._latest))
+        stuck = not self._has_read or not self._required.isdisjoint(self._never_read) or self.sees_mirrored
+        urgent = stuck or bool(self.advice)  # advice must not outlast its cause
+        if not (urgent or self._never_read):
+            return False
+        if now_s < self._searched_at + (_FIRST_PAUSE_S if urgent else self._pause_s):
+            return False
+        self._searched_at = now_s
+        self._pause_s = _FIRST_PAUSE_S if urgent else min(3 * self._pause_s, _LONGEST_PAUSE_S)
+        return True
 
     def look_for_others(self, gray: Pixels) -> None:
         """In the frame last read. It takes many frames' time, and may run on another thread."""

@@ -5,9 +5,10 @@ import math
 from aprilcam.model.compiling import kernel
 from aprilcam.vision.drawing import blur_axes, blur_cells, draw
 from aprilcam.vision.equations import compare, invert, solve
+from aprilcam.vision.glints import remove_glint
 from aprilcam.vision.homography import compose, half_widths, is_plausible
 from aprilcam.vision.lens import expected_bend
-from aprilcam.vision.lighting import GLINT, PATCHY, level_patches, remove_glint
+from aprilcam.vision.lighting import GLINT, PATCHY, level_patches
 from aprilcam.vision.sampling import MARGIN_CELLS, choose_grid, sample, set_track_grid, shrink
 from aprilcam.vision.state import (
     BEND_U,
@@ -185,7 +186,8 @@ def align(picture: Raster, track: Record, work: Record, patch: Bytes, steps: int
     if not is_plausible(track.pose, picture):
         return False
     half_u, half_v = half_widths(track.pose)
-    if mode != FINE or track.age < 2 or _is_out_of_date(track, half_u, half_v):
+    # In patchy light the samples' weights change from frame to frame, and the covariance with them.
+    if mode != FINE or track.age < 2 or track.lighting == PATCHY or _is_out_of_date(track, half_u, half_v):
         track.variance = 0.0
         if mode < MASKED:
             track.margin = _margin_cells(track, min(half_u, half_v))
@@ -209,7 +211,7 @@ def align(picture: Raster, track: Record, work: Record, patch: Bytes, steps: int
         elif track.lighting == GLINT:
             remove_glint(track, work, count == 0 and mode < MASKED)
         full = _is_out_of_date(track, half_u, half_v)
-        compare(track, work, outlier, full, mode >= MASKED)
+        compare(track, work, outlier, full, mode >= MASKED, track.lighting == PATCHY and mode != COARSE)
         variance = sample_variance(track, half_u, half_v)
         if full:
             for index in range(3):

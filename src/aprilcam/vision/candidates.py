@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aprilcam.model.compiling import entry_kernel, kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.blobs import (
     APRON,
     BAND,
@@ -14,11 +14,11 @@ from aprilcam.vision.blobs import (
     pitch_of,
     set_thresholds,
 )
-from aprilcam.vision.homography import axes, half_widths, is_plausible, set_from_corners
+from aprilcam.vision.homography import half_widths, is_plausible, set_from_corners
 from aprilcam.vision.outlines import convex_hull, fit_quad
-from aprilcam.vision.sampling import halve, interpolate
-from aprilcam.vision.simd import LANES, Vector, greater, highest, is_below, load, lowest, total
-from aprilcam.vision.state import W_U, W_V, Bytes, Doubles, Integers, Raster, Record, Records, X, Y
+from aprilcam.vision.sampling import halve, read_points, set_ring
+from aprilcam.vision.simd import LANES, greater, highest, is_below, load, lowest, total
+from aprilcam.vision.state import Bytes, Doubles, Integers, Raster, Record, Records
 
 # `kinds` are the thresholds to try, a bit for each: at full size, at half size, and at every smaller size.
 REGION = np.dtype(
@@ -33,46 +33,32 @@ SearchScratch = tuple[Bytes, Records, Records, Integers, Integers, Doubles, Doub
 
 SMALLEST_LEVEL_PX = 20
 
-# Sixteen points round the unit square: their u, then their v.
-_ALONG = np.array([-0.66, -0.22, 0.22, 0.66])
-_RING = np.array(
-    [[*_ALONG, 1, 1, 1, 1, *-_ALONG, -1, -1, -1, -1], [-1, -1, -1, -1, *_ALONG, 1, 1, 1, 1, *-_ALONG]]
-)
-_RING_POINTS = _RING.astype(np.float32).ravel()
-
 
 @kernel
-def read_points(picture: Raster, pose: Doubles, u: Vector, v: Vector) -> Vector:
-    xu, xv, yu, yv = axes(pose)
-    depth = 1.0 / (u * pose[W_U] + v * pose[W_V] + 1.0)
-    x, y = (u * xu + v * xv) * depth + pose[X], (u * yu + v * yv) * depth + pose[Y]
-    return interpolate(picture, x, y)
-
-
-@kernel
-def read_ring(picture: Raster, pose: Doubles, reach: float) -> Vector:
-    return read_points(picture, pose, load(_RING_POINTS, 0) * reach, load(_RING_POINTS, LANES) * reach)
-
-
-@kernel
-def _looks_like_a_tag(picture: Raster, pose: Doubles, contrast: int, level: int) -> bool:
-    border, margin = read_ring(picture, pose, 0.86), read_ring(picture, pose, 1.1)
-    # A thin margin lies just outside the outline.
-    margin = greater(margin, read_ring(picture, pose, 1.0 + 2.4 * (1 << level) / sum(half_widths(pose))))
+def _looks_like_a_tag(picture: Raster, pose: Doubles, work: Record, contrast: int, level: int) -> bool:
+    levels, thin_margin = work.point_levels, 1.0 + 2.4 * (1 << level) / sum(half_widths(pose))
+    for vector, reach in enumerate((0.86, 1.1, thin_margin)):
+        set_ring(work, vector, reach)
+    read_points(picture, pose, work, 3)
+    border, margin = load(levels, 0), greater(load(levels, LANES), load(levels, 2 * LANES))
     black, white = total(border) / LANES, total(margin) / LANES
     if white - black < max(0.4 * contrast, 0.07 * min(white, 255.0 - black)):
         return False
     if total(is_below(border + 0.15 * (white - black), margin)) < 13:
         return False
-    inner = border * 0.0
-    for reach in (0.62, 0.4, 0.18):
-        inner = greater(inner, read_ring(picture, pose, reach))
+    for vector, reach in enumerate((0.62, 0.4, 0.18)):
+        set_ring(work, vector, reach)
+    read_points(picture, pose, work, 3)
+    inner = greater(greater(load(levels, 0), load(levels, LANES)), load(levels, 2 * LANES))
     return bool(highest(inner) > black + 0.45 * max(lowest(margin) - black, 0.35 * (white - black)))
 
 
 @kernel
-def _looks_like_a_margin(picture: Raster, pose: Doubles, contrast: int) -> bool:
-    border, margin = read_ring(picture, pose, 0.63), read_ring(picture, pose, 0.84)
+def _looks_like_a_margin(picture: Raster, pose: Doubles, work: Record, contrast: int) -> bool:
+    set_ring(work, 0, 0.63)
+    set_ring(work, 1, 0.84)
+    read_points(picture, pose, work, 2)
+    border, margin = load(work.point_levels, 0), load(work.point_levels, LANES)
     darker = total(margin - border) / LANES
     return bool(darker > max(contrast, 0.1 * total(margin) / LANES) and total(is_below(border, margin)) >= 11)
 
@@ -87,6 +73,7 @@ def _read_blobs(
     plane: Bytes,
     scratch: SearchScratch,
     candidates: Records,
+    work: Record,
 ) -> int:
     bands, runs, words, places, spans, hull, quad = scratch
     across, down = (region.right - region.left) >> level, (region.bottom - region.top) >> level
@@ -110,13 +97,13 @@ def _read_blobs(
         if not is_plausible(candidate.pose, picture):
             continue
         if kind == LIGHT:
-            found += _looks_like_a_margin(picture, candidate.pose, contrast)
+            found += _looks_like_a_margin(picture, candidate.pose, work, contrast)
         else:
-            found += _looks_like_a_tag(picture, candidate.pose, contrast, level)
+            found += _looks_like_a_tag(picture, candidate.pose, work, contrast, level)
     return found
 
 
-@entry_kernel
+@kernel
 def find_candidates(
     picture: Raster,
     negative: bool,
@@ -124,6 +111,7 @@ def find_candidates(
     plane: Bytes,
     scratch: SearchScratch,
     candidates: Records,
+    work: Record,
 ) -> int:
     """Halves each region again and again, for large soft tags.
 
@@ -148,7 +136,9 @@ def find_candidates(
                 for kind in range(LIGHT + 1):
                     if kinds >> kind & 1:
                         rest = candidates[found:]
-                        found += _read_blobs(picture, region, level, kind, negative, plane, scratch, rest)
+                        found += _read_blobs(
+                            picture, region, level, kind, negative, plane, scratch, rest, work
+                        )
             if not region.kinds[2] or min(across, down) < 2 * SMALLEST_LEVEL_PX:
                 break
             halve(

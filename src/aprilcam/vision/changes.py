@@ -1,23 +1,13 @@
 """Notices which tiles of the picture have changed, from one row in four."""
 
 from aprilcam.model.compiling import kernel
-from aprilcam.vision.simd import (
-    LANES,
-    copy_pixels,
-    greater,
-    highest,
-    lesser,
-    load,
-    load_pixels,
-    lowest,
-    store,
-    total,
-    zeros,
-)
+from aprilcam.vision.pixels import byte_total, darkest, lightest, load_pixels, load_rows
+from aprilcam.vision.simd import LANES, greater, load, store, total, zeros
 from aprilcam.vision.state import Bytes, Integers, Raster
 
 TILE = LANES
 ROWS = 4
+ROW_STEP = TILE // ROWS
 SAMPLES = ROWS * TILE
 NOISIEST = 10.0
 
@@ -55,43 +45,31 @@ def estimate_noise(picture: Raster, histogram: Integers) -> float:
 
 @kernel
 def extremes(pixels: Bytes, start: int, width: int) -> tuple[float, float]:
-    low = high = load_pixels(pixels, start)
-    for row in range(1, ROWS):
-        levels = load_pixels(pixels, start + row * (TILE // ROWS) * width)
-        low, high = lesser(low, levels), greater(high, levels)
-    return lowest(low), highest(high)
+    levels = load_rows(pixels, start, ROW_STEP * width)
+    return float(darkest(levels)), float(lightest(levels))
 
 
 @kernel
-def difference(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int, gain: float) -> float:
-    sums = zeros()
-    for row in range(ROWS):
-        now = load_pixels(pixels, start + row * (TILE // ROWS) * width)
-        change = now - load_pixels(memory, tile * SAMPLES + row * TILE) * gain
-        sums += greater(change, 0.0 - change)
-    return float(total(sums) / SAMPLES)
-
-
-@kernel
-def _brightening(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int) -> float:
-    now = before = zeros()
-    for row in range(ROWS):
-        now += load_pixels(pixels, start + row * (TILE // ROWS) * width)
-        before += load_pixels(memory, tile * SAMPLES + row * TILE)
-    return float((total(now) + 1.0) / (total(before) + 1.0))
+def difference(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int) -> float:
+    now, before = load_rows(pixels, start, ROW_STEP * width), load(memory, tile * SAMPLES)
+    return float(byte_total((now - before) + (before - now)) / SAMPLES)
 
 
 @kernel
 def has_changed(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int, tolerance: float) -> bool:
     """Whether the tile differs by more than a change of brightness, such as flicker or a shadow."""
-    gain = _brightening(pixels, start, width, memory, tile)
-    return not (0.6 < gain < 1.6 and difference(pixels, start, width, memory, tile, gain) < tolerance)
+    now, before = load_rows(pixels, start, ROW_STEP * width), load(memory, tile * SAMPLES)
+    gain, sums = (byte_total(now) + 1.0) / (byte_total(before) + 1.0), zeros()
+    for row in range(ROWS):
+        levels = load_pixels(pixels, start + row * ROW_STEP * width)
+        change = levels - load_pixels(memory, tile * SAMPLES + row * TILE) * gain
+        sums += greater(change, 0.0 - change)
+    return not (0.6 < gain < 1.6 and total(sums) < tolerance * SAMPLES)
 
 
 @kernel
 def remember(pixels: Bytes, start: int, width: int, memory: Bytes, tile: int) -> None:
-    for row in range(ROWS):
-        copy_pixels(pixels, start + row * (TILE // ROWS) * width, memory, tile * SAMPLES + row * TILE)
+    store(memory, tile * SAMPLES, load_rows(pixels, start, ROW_STEP * width))
 
 
 @kernel

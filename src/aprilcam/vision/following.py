@@ -10,20 +10,22 @@ from aprilcam.vision.identification import is_taken
 from aprilcam.vision.lens import observe_bend, update_curvature
 from aprilcam.vision.lighting import EVEN, PATCHY, PATCHY_BLUR_CELLS, light_is_even_again, relight
 from aprilcam.vision.occlusion import keeps_its_shape
-from aprilcam.vision.recovery import TURN_STEP, TURNS, recover
+from aprilcam.vision.recovery import TURN_STEP, TURNS, leap_to_best_match, recover
+from aprilcam.vision.sampling import prefetch_tag
 from aprilcam.vision.state import TURN, Bytes, Doubles, Integers, Raster, Record, Records, U, V, X, Y
 from aprilcam.vision.verification import confirm, is_in_view
 
 COASTING_FRAMES = 4  # a missing tag's motion is extrapolated for this long
 REMEMBERED_FRAMES = 45  # and its track is dropped after this long
 LEAST_MOTION_SIGMAS = 6.0  # a smaller move between frames is taken for noise
+SMOOTH_PX = 1.0  # a larger change of the move between frames is a jolt
 FIT_STEPS, REFIT_STEPS = 12, 2
 # A track skips verification while its misfit is within this ratio, plus this slack, of the verified one.
 SAME_MISFIT_RATIO, SAME_MISFIT_SLACK = 1.1, 0.01
 FARTHEST_JUMP = 14.0  # half tags: a tag found again further off than this gets no velocity
-JOLT_PROBES = 4  # early searches in a frame, when one tag after another is not where it should be
+NEAR_PROBES, JOLT_PROBES = 2, 4  # early searches, the later ones wide, when tag after tag is not in its place
 JUMP_FAILURES = 8
-PREDICT, SEARCH, RELIGHT = range(3)  # efforts
+PREDICT, SEARCH, SEARCH_WIDELY, RELIGHT = range(4)  # efforts
 
 
 @kernel
@@ -49,6 +51,16 @@ def _measure_twist(before: Record, after: Record, seconds: float) -> None:
     cosine, sine = math.cos(half_angle) * rate, math.sin(half_angle) * rate
     after.twist[U], after.twist[V] = cosine * u + sine * v, cosine * v - sine * u
     after.twist[TURN] = 2.0 * half_angle / seconds
+
+
+@kernel
+def _accelerate(track: Record, seconds: float) -> None:
+    """Expects a small change of the twist to go on, which saves most tags a second step of the fit."""
+    reach = seconds * min(half_widths(track.pose))
+    for index in range(3):
+        change, track.last_twist[index] = track.twist[index] - track.last_twist[index], track.twist[index]
+        if track.twist[index] and 3.0 * track.sigma < abs(change) * reach < SMOOTH_PX:
+            track.twist[index] += 0.8 * change
 
 
 @kernel
@@ -88,6 +100,8 @@ def _carry(
             predict(trial, track.unseen_s)
             slide(trial.pose, jolt[0], jolt[1])
         if searching and attempt == 0:
+            if effort == SEARCH_WIDELY:
+                leap_to_best_match(picture, trial, work)
             recovered = recover(picture, trial, work, TURNS, TURN_STEP)
             if not recovered:
                 continue
@@ -109,12 +123,10 @@ def _surprise(track: Record, found: Record) -> tuple[float, float]:
     return found.pose[X] - track.pose[X], found.pose[Y] - track.pose[Y]
 
 
-@entry_kernel
-def follow(
-    picture: Raster, seconds: float, tracks: Records, count: int, workspace: Records, patch: Bytes
-) -> None:
+@kernel
+def follow(picture: Raster, seconds: float, tracks: Records, count: int, work: Record, patch: Bytes) -> None:
     """Afterwards `missed` is 0 on exactly the tracks seen in this frame. Uses the spare tracks."""
-    work, trial = workspace[0], tracks[count]
+    trial = tracks[count]
     update_curvature(work)
     for index in range(count):
         tracks[index].missed += 1
@@ -127,13 +139,18 @@ def follow(
             track = tracks[index]
             if track.missed == 0 or (searching and track.missed > COASTING_FRAMES):
                 continue
+            if not searching and index + 1 < count:
+                prefetch_tag(picture, tracks[index + 1])
             recent = track.missed == 1 and not searching
             probing = recent and failures >= 2 and probes < JOLT_PROBES and not track.has_duplicate
             probes += probing
-            effort = (
-                (RELIGHT if found or count < 4 else SEARCH) if searching else SEARCH if probing else PREDICT
-            )
-            shift = jolt if recent else (0.0, 0.0)
+            if searching:
+                effort = RELIGHT if found or count < 4 else SEARCH
+            elif probing:
+                effort = SEARCH_WIDELY if probes > NEAR_PROBES and not found else SEARCH
+            else:
+                effort = PREDICT
+            shift = jolt if track.missed == 1 else (0.0, 0.0)
             if not _carry(picture, tracks, index, count, shift, effort, work, patch):
                 failures += recent
                 if failures >= JUMP_FAILURES and not found:
@@ -141,6 +158,7 @@ def follow(
                 continue
             observe_bend(trial, work, picture)
             _measure_twist(track, trial, track.unseen_s)
+            _accelerate(trial, track.unseen_s)
             if recent:
                 x, y = _surprise(track, trial)
                 size = abs(x) + abs(y)
@@ -151,19 +169,22 @@ def follow(
             found += 1
 
 
-@entry_kernel
+@kernel
 def merge(tracks: Records, known: int, count: int) -> int:
     """New tracks, from `known` on, replace missing ones of their id; expired ones go. Returns the count."""
     for index in range(known, count):
-        new, nearest, least = tracks[index], -1, math.inf
+        new, nearest, least, copies = tracks[index], -1, math.inf, 0
         for other in range(index):
             old = tracks[other]
             if old.number != new.number or old.book != new.book:
                 continue
-            old.has_duplicate = new.has_duplicate = 1
+            copies += old.missed <= REMEMBERED_FRAMES
             distance = abs(old.pose[X] - new.pose[X]) + abs(old.pose[Y] - new.pose[Y])
             if 0 < old.missed <= REMEMBERED_FRAMES and distance < least:
                 nearest, least = other, distance
+        if copies > (nearest >= 0):
+            for old in tracks[: index + 1]:
+                old.has_duplicate |= old.number == new.number and old.book == new.book
         if nearest >= 0:
             if tracks[nearest].missed <= COASTING_FRAMES and least < FARTHEST_JUMP * max(
                 half_widths(new.pose)

@@ -2,9 +2,10 @@
 
 import math
 
-from aprilcam.model.compiling import entry_kernel, kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.alignment import COARSE, FINE, align
 from aprilcam.vision.codebook import best_code, set_pattern
+from aprilcam.vision.evidence import is_convincing
 from aprilcam.vision.homography import axes, compose, half_widths, move, to_tag
 from aprilcam.vision.lens import observe_bend
 from aprilcam.vision.lighting import EVEN, GLINT
@@ -13,7 +14,7 @@ from aprilcam.vision.reading import guess, may_be_a_tag, survey
 from aprilcam.vision.rejections import reject, was_rejected
 from aprilcam.vision.sampling import MARGIN_CELLS
 from aprilcam.vision.state import UU, UV, VV, Bytes, Doubles, Floats, Raster, Record, Records, U, V, X, Y
-from aprilcam.vision.verification import KNOWN_TAG_ALLOWANCE, confirm, is_convincing, is_in_view, verify
+from aprilcam.vision.verification import KNOWN_TAG_ALLOWANCE, confirm, is_in_view, verify
 
 GUESSES = 2
 SMALLEST_UNEVEN_CELL_PX = 2.5
@@ -42,8 +43,9 @@ def is_taken(pose: Doubles, tracks: Records, count: int) -> bool:
 
 @kernel
 def _is_missing(tracks: Records, count: int, book: int, number: int) -> bool:
-    for track in tracks[:count]:  # noqa: SIM110  (numba has no generators here)
-        if track.missed and track.number == number and track.book == book:
+    """A negative `number` stands for any."""
+    for track in tracks[:count]:
+        if track.missed and (number < 0 or track.number == number) and track.book == book:
             return True
     return False
 
@@ -67,7 +69,7 @@ def _start_track(track: Record, book_index: int, book: Record, lighting: int) ->
     track.margin, track.polarity = MARGIN_CELLS if book.side == book.across else -0.4, book.polarity
     track.ink = track.glint = track.blur[UV] = track.bend[U] = track.bend[V] = track.unseen_s = 0.0
     for index in range(4):
-        track.shading[index] = track.twist[min(index, 2)] = 0.0
+        track.shading[index] = track.twist[min(index, 2)] = track.last_twist[min(index, 2)] = 0.0
     # The first fit scales these to the picture's own mean and spread.
     track.black, track.gain, track.mean, track.spread = 0.0, 1.0, 0.5, 0.4 - 0.15 / max(cell, 1.0)
     track.lighting, track.mismatch, track.caution = lighting, math.inf, book.caution
@@ -102,16 +104,20 @@ def accept_new_tag(picture: Raster, tracks: Records, count: int, work: Record, p
 
 @kernel
 def _survey_best(
-    picture: Raster, trial: Record, candidate: Record, book: Record, codes: Floats, work: Record
+    picture: Raster, trial: Record, candidate: Record, book: Record, codes: Floats, work: Record, most: float
 ) -> int:
-    """Surveys the candidate, and returns the index of the smear under which it reads best."""
+    """Surveys the candidate, and returns the index of the smear under which it reads best.
+
+    Smears are not tried on the many codes that nobody asked for, unless one of them has gone missing.
+    """
     chosen, best = 0, -1.0
-    for index in range(len(SMEARS) if candidate.with_margin else 1):
+    smeared = candidate.with_margin and (book.caution == 1.0 or most == MISSING_DOUBT)
+    for index in range(len(SMEARS) if smeared else 1):
         _place(trial, candidate, book, SMEARS[index])
         survey(picture, trial.pose, book, work)
-        if not candidate.with_margin or work.reading.roughness > 1.0:
+        if not smeared or work.reading.roughness > 1.0:
             continue
-        correlation = guess(picture, trial.pose, work, book, codes, EVEN)[2]
+        correlation = guess(picture, trial.pose, work, book, codes, EVEN, most)[2]
         if correlation > best:
             chosen, best = index, correlation
     if best > 0.0:
@@ -147,7 +153,53 @@ def _fit(
     return False
 
 
-@entry_kernel
+@kernel
+def _read_candidate(
+    picture: Raster,
+    frame: int,
+    candidate: Record,
+    first_lighting: int,
+    tracks: Records,
+    count: int,
+    books: Records,
+    codes: Floats,
+    rejections: Records,
+    work: Record,
+    patch: Bytes,
+) -> bool:
+    """Puts the best coarse fit of any book in `tracks[count]`, if one is convincing."""
+    trial, least_misfit = tracks[count + 1], math.inf
+    limit = SMEARED_DOUBT if candidate.with_margin else 1.0
+    for book_index in range(len(books)):
+        book = books[book_index]
+        cell = 2.0 * min(half_widths(candidate.pose)) / book.across
+        if cell < 0.9:
+            continue
+        most = MISSING_DOUBT if _is_missing(tracks, count, book_index, -1) else limit
+        smear = SMEARS[_survey_best(picture, trial, candidate, book, codes, work, most)]
+        last_lighting = EVEN if candidate.with_margin or cell < SMALLEST_UNEVEN_CELL_PX else GLINT
+        for lighting in range(first_lighting, last_lighting + 1):
+            if not may_be_a_tag(work, book, lighting):
+                continue
+            _place(trial, candidate, book, smear)
+            number, turns, _, doubt = guess(picture, trial.pose, work, book, codes, lighting, most)
+            key = 3 * (book.first + number) + lighting
+            if doubt > most or (doubt > limit and not _is_missing(tracks, count, book_index, number)):
+                continue
+            if was_rejected(rejections, frame, candidate.pose, key, doubt, work):
+                continue
+            _start_track(trial, book_index, book, lighting)
+            if _fit(picture, tracks, count, book, codes, number, turns, work, patch):
+                misfit = trial.misfit + (0.0 if lighting == EVEN else UNEVEN_PENALTY)
+                if misfit < least_misfit:
+                    tracks[count], least_misfit = trial, misfit
+                break
+            if trial.mismatch > KNOWN_TAG_ALLOWANCE:
+                reject(rejections, frame, candidate.pose, key, doubt, work)
+    return least_misfit < math.inf
+
+
+@kernel
 def identify(
     picture: Raster,
     frame: int,
@@ -157,46 +209,23 @@ def identify(
     books: Records,
     codes: Floats,
     rejections: Records,
-    workspace: Records,
+    work: Record,
     patch: Bytes,
 ) -> int:
     """Appends a track for each new tag, and returns the new count. Stops when it has no spare tracks left."""
-    work = workspace[0]
     for candidate in candidates:
         if count + SPARE_TRACKS > len(tracks):
             break
         if candidate.failed or is_taken(candidate.pose, tracks, count):
             continue
-        trial, least_misfit = tracks[count + 1], math.inf
-        for book_index in range(len(books)):
-            book = books[book_index]
-            cell = 2.0 * min(half_widths(candidate.pose)) / book.across
-            if cell < 0.9:
-                continue
-            smear = SMEARS[_survey_best(picture, trial, candidate, book, codes, work)]
-            for lighting in range(
-                1 if candidate.with_margin or cell < SMALLEST_UNEVEN_CELL_PX else GLINT + 1
+        candidate.failed = 1
+        # A glint can pass for even light in the coarse fit, and fail only in the fine one.
+        for lighting in (EVEN, GLINT):
+            if not _read_candidate(
+                picture, frame, candidate, lighting, tracks, count, books, codes, rejections, work, patch
             ):
-                if not may_be_a_tag(work, book, lighting):
-                    continue
-                _place(trial, candidate, book, smear)
-                number, turns, _, doubt = guess(picture, trial.pose, work, book, codes, lighting)
-                key = 3 * (book.first + number) + lighting
-                limit = SMEARED_DOUBT if candidate.with_margin else 1.0
-                if limit < doubt < MISSING_DOUBT and _is_missing(tracks, count, book_index, number):
-                    limit = MISSING_DOUBT
-                if doubt > limit or was_rejected(rejections, frame, candidate.pose, key, doubt, work):
-                    continue
-                _start_track(trial, book_index, book, lighting)
-                if _fit(picture, tracks, count, book, codes, number, turns, work, patch):
-                    misfit = trial.misfit + (0.0 if lighting == EVEN else UNEVEN_PENALTY)
-                    if misfit < least_misfit:
-                        tracks[count], least_misfit = trial, misfit
-                    break
-                if trial.mismatch > KNOWN_TAG_ALLOWANCE:
-                    reject(rejections, frame, candidate.pose, key, doubt, work)
-        if least_misfit < math.inf and accept_new_tag(picture, tracks, count, work, patch):
-            count += 1
-        else:
-            candidate.failed = 1
+                break
+            if accept_new_tag(picture, tracks, count, work, patch):
+                candidate.failed, count = 0, count + 1
+                break
     return count

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from aprilcam.model.compiling import entry_kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.simd import BYTE_LANES, bits_below, count_bits, greater, lesser, load
 from aprilcam.vision.state import Bytes, Raster, Records
 
@@ -12,7 +12,7 @@ LEAST_TEETH = 24  # pixels in the rows looked at
 ROW_STEP = 6
 
 
-@entry_kernel
+@kernel
 def is_combed(picture: Raster, regions: Records) -> bool:
     """Whether some region has rows that alternate, as they do along the edges of whatever moves."""
     pixels, width, _ = picture

@@ -1,8 +1,8 @@
 """Takes uneven light out of a tag's samples, so that the fit sees an evenly lit tag.
 
 The fit's own light is a plane. PATCHY lets white take any level from place to place: shadows, stripes of sun,
-a missing margin. GLINT adds one soft spot of reflected light. Both are held to what light can do, so that a
-wrong cell still leaves a residual.
+a missing margin. GLINT is in glints.py. Both are held to what light can do, so that a wrong
+cell still leaves a residual.
 """
 
 import math
@@ -30,9 +30,10 @@ EVEN, PATCHY, GLINT = range(3)
 DEEPEST_SHADE = 0.11  # white is never darker
 LEAST_CONTRAST = 0.2  # against which light in a black cell is judged
 UNEVEN = 0.65  # a lower `evenness` is more than a plane of light explains
+FAINTLY_UNEVEN, EVEN_AGAIN = 0.85, 0.88  # the first may be a light shadow, or a plane
 PATCHY_BLUR_CELLS = 0.45  # with more blur, no sample is purely white
-SATURATED = 247.0  # grey level
-NARROWEST_GLINT, WIDEST_GLINT = 0.33, 1.6  # standard deviations in cells
+
+DISTRUST = 45.0  # a sample counts half where the nearby whites' relative variance is the inverse of this
 
 _TAPS = (1.0, 2.0, 2.0, 2.0, 1.0)
 
@@ -47,12 +48,12 @@ def relight(track: Record, lighting: int) -> None:
 def light_is_even_again(track: Record) -> bool:
     """A thin margin looks even too, so patchy light is questioned only now and then."""
     if track.lighting == PATCHY:
-        return bool(track.evenness > 0.75 and track.age % 8 == 0)
+        return bool(track.evenness > EVEN_AGAIN and track.age % 8 == 0)
     return bool(track.glint < 0.1)
 
 
 @kernel
-def _whiteness(work: Record, here: int, odds: float) -> Vector:
+def whiteness(work: Record, here: int, odds: float) -> Vector:
     light = lesser(greater(1.0 - load(work.drawing, LAYERS * here + DARK), 0.0), 1.0)
     return light * odds / (light * (odds - 1.0) + 1.0)
 
@@ -61,7 +62,7 @@ def _whiteness(work: Record, here: int, odds: float) -> Vector:
 def _as_printed(track: Record, work: Record, here: int, odds: float) -> tuple[Vector, Vector]:
     """The pattern's whiteness and the picture's level, undoing a negative: shadows darken paper, not ink."""
     negative = 0.5 - 0.5 * track.polarity
-    white, level = _whiteness(work, here, odds), load(work.samples, here)
+    white, level = whiteness(work, here, odds), load(work.samples, here)
     return white * track.polarity + negative, level * track.polarity + 255.0 * negative
 
 
@@ -143,7 +144,7 @@ def _dimmest_whites(
 
 @kernel
 def level_patches(track: Record, work: Record, half_u: float, half_v: float) -> None:
-    """Measures each sample between the black and the white nearest to it. Sets the track's `evenness`."""
+    """Measures each sample between the black and the white nearest to it. Sets `evenness` and `trust`."""
     odds, light, count = math.exp(track.tone), work.light, work.rows * work.columns
     black, usual, bright = _mean_levels(track, work, odds)
     contrast = max(bright - black, 1.0)
@@ -152,13 +153,15 @@ def level_patches(track: Record, work: Record, half_u: float, half_v: float) -> 
         white, level = _as_printed(track, work, here, odds)
         as_white, as_black = _purity(white), _purity(1.0 - white)
         as_black *= as_black
-        store(light, here, as_white * greater((level - black) / greater(white, 0.1) + black, floor))
+        paper = greater((level - black) / greater(white, 0.1) + black, floor)
+        store(light, here, as_white * paper)
         store(light, PLANE + here, as_white)
         store(light, 2 * PLANE + here, as_black * lesser(level, floor + 0.1 * contrast))
         store(light, 3 * PLANE + here, as_black)
+        store(light, 4 * PLANE + here, as_white * (paper - black) * (paper - black))
     across = min(LANES // 2, int(1.0 + 0.9 * math.sqrt(track.blur[UU]) / (half_u * work.grid_step[U])))
     down = min(LANES // 2, int(1.0 + 0.9 * math.sqrt(track.blur[VV]) / (half_v * work.grid_step[V])))
-    for plane in range(3, -1, -1):
+    for plane in range(4, -1, -1):
         _smooth(work, plane, across, down)
     inside, beyond = _dimmest_whites(track, work, odds, usual, bright)
     dimmest = min(inside, beyond)
@@ -174,6 +177,11 @@ def level_patches(track: Record, work: Record, half_u: float, half_v: float) -> 
                 _local_level(work, 1, here, usual),
                 lesser(_local_level(work, 3, here, black), ceiling),
             )
+            # Where the whites nearby differ, an edge's place depends on which of them it borders.
+            weights = load(light, 2 * PLANE + here)
+            above = load(light, PLANE + here) - weights * black
+            variance = load(light, 5 * PLANE + here) * weights / greater(above * above, 1e-6) - 1.0
+            store(work.trust, here, 1.0 / (greater(variance, 0.0) * DISTRUST + 1.0))
             high += (greater(level, floor) - high) * as_white + (faintest - high) * as_black
             low += (lesser(level, ceiling) - low) * as_black
             seen = lesser(greater((level - low) / greater(high - low, 0.05 * contrast), -0.2), 1.2)
@@ -185,79 +193,3 @@ def level_patches(track: Record, work: Record, half_u: float, half_v: float) -> 
     track.evenness, track.inner_evenness = (dimmest - black) / contrast, (inside - black) / (beyond - black)
     for index in range(4):
         track.shading[index] = 0.0
-
-
-@kernel
-def _spot(track: Record, work: Record, row: int, column: int) -> tuple[Vector, Vector, float]:
-    """The glint's shape, and the samples' place in its standard deviations."""
-    u = ((ramp() + column) * work.grid_step[U] + (work.grid_start[U] - track.glint_at[U])) * (
-        1.0 / track.glint_width
-    )
-    v = (work.grid_start[V] + row * work.grid_step[V] - track.glint_at[V]) / track.glint_width
-    bell = greater(1.0 - (u * u + v * v) * (1 / 32), 0.0)
-    for _ in range(4):
-        bell *= bell
-    return bell, u, v
-
-
-@kernel
-def _find_glint(track: Record, work: Record) -> None:
-    """Starts it on the cell whose middle is lightest for its colour."""
-    cell, track.glint = 2.0 / track.side, 0.0
-    track.glint_width = 0.6 * cell
-    for index in range(track.side * track.side):
-        u, v = (index % track.side + 0.5) * cell - 1.0, (index // track.side + 0.5) * cell - 1.0
-        column = min(max(int((u - work.grid_start[U]) / work.grid_step[U]), 0), work.columns - 2)
-        row = min(max(int((v - work.grid_start[V]) / work.grid_step[V]), 0), work.rows - 2)
-        excess = 0.0
-        for corner in range(4):
-            excess += 0.25 * work.light[(row + corner // 2) * work.columns + column + corner % 2]
-        if excess > track.glint:
-            track.glint, track.glint_at[U], track.glint_at[V] = excess, u, v
-
-
-@kernel
-def _step_glint(track: Record, work: Record) -> None:
-    """Its four unknowns have nearly orthogonal slopes, so each takes a Newton step of its own."""
-    height = across = down = width = errors = weights = zeros()
-    for row in range(work.rows):
-        for column in range(0, work.columns, LANES):
-            here = row * work.columns + column
-            bell, u, v = _spot(track, work, row, column)
-            residual = load(work.light, here) - bell * track.glint
-            clipped = is_below(SATURATED, load(work.samples, here)) * is_below(residual, 0.0)
-            force = residual * bell * (1.0 - clipped)
-            height += force
-            across += force * u
-            down += force * v
-            width += force * (u * u + (v * v - 1.0))
-            errors += force * residual
-            weights += bell * bell
-    energy, cell = total(weights) + 1e-6, 2.0 / track.side
-    scale = 1.0 / (energy * max(track.glint, 0.3))
-    growth = min(max(total(width) * scale, -0.3), 0.3)
-    track.glint_at[U] += track.glint_width * min(max(2.0 * total(across) * scale, -0.6), 0.6)
-    track.glint_at[V] += track.glint_width * min(max(2.0 * total(down) * scale, -0.6), 0.6)
-    wanted = min(max(track.glint_width * (1.0 + growth), NARROWEST_GLINT * cell), WIDEST_GLINT * cell)
-    track.glint = min(max(track.glint * track.glint_width / wanted + total(height) / energy, 0.0), 3.0)
-    track.glint_width, track.glint_residual = wanted, math.sqrt(total(errors) / (2.0 * energy))
-
-
-@kernel
-def remove_glint(track: Record, work: Record, afresh: bool) -> None:
-    """Fits a Gaussian spot to the light that the pattern leaves unexplained, and subtracts it."""
-    odds = math.exp(track.tone)
-    for here in range(0, work.rows * work.columns, LANES):
-        seen = (load(work.samples, here) - track.black) * (1.0 / track.gain)
-        store(work.light, here, seen - _whiteness(work, here, odds))
-    if afresh:
-        _find_glint(track, work)
-    for _ in range(4):
-        _step_glint(track, work)
-    for row in range(work.rows):
-        for column in range(0, work.columns, LANES):
-            here = row * work.columns + column
-            level, lift = load(work.samples, here), _spot(track, work, row, column)[0] * track.glint
-            # A saturated sample shows only the part of the glint that fitted under the limit.
-            lift -= is_below(SATURATED, level) * greater(lift - load(work.light, here), 0.0)
-            store(work.samples, here, level - lift * track.gain)

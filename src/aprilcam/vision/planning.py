@@ -5,7 +5,7 @@ a tag is searched whole when only its last corner was uncovered. Every seed is s
 late: a tile is skipped for that long after a search.
 """
 
-from aprilcam.model.compiling import entry_kernel, kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.blobs import DEEP_SHADE, LIGHT, MIDDLE, NEAR_BLACK, NEAR_WHITE
 from aprilcam.vision.changes import (
     TILE,
@@ -25,7 +25,7 @@ from aprilcam.vision.tiles import Box, grow, mark_tag, padded_box
 REPEATS = 3
 SWEEP_EVERY = 20  # frames
 SWEEP_BANDS = 11
-BUSY_SHARE = 0.15  # of the picture: when more has changed, the thresholds take turns
+BUSY_SHARE = 0.06  # of the picture: when more has changed, the thresholds take turns
 CUT_SHARE = 0.3  # of the tiles
 
 # The thresholds to try at full size, at half size, and at every smaller size.
@@ -81,7 +81,7 @@ def _find_seeds(
     for row in range(rows):
         for column in range(columns):
             index, start = row * columns + column, tile_start(width, height, column, row)
-            change = difference(pixels, start, width, memory, index, 1.0)
+            change = difference(pixels, start, width, memory, index)
             if change < quiet:
                 continue
             tile = tiles[row, column]
@@ -122,7 +122,7 @@ def _sweep(region: Record, turn: int, width: int, height: int, contrast: float) 
         _set_region(region, (0, 0, width, height), contrast, (0, 0, THOROUGH[2]))
 
 
-@entry_kernel
+@kernel
 def plan_search(
     picture: Raster,
     frame: int,
@@ -158,6 +158,9 @@ def plan_search(
                 planned += 1
     urgent = lost > 0 or seen == 0 or frame == 2  # this may be a cut to another picture
     found, replaced = _find_seeds(picture, frame, tracks, tiles, memory, seeds, noise, faintest, urgent)
+    if frame == 1 or lost > seen or (seen == 0 and replaced > CUT_SHARE * tiles.size):
+        _set_region(regions[0], everything, contrast, THOROUGH)
+        return 1
     thorough, reach = lost > 0, max(4, int(3.0 * largest / TILE))
     for seed in seeds[:found]:
         row, column = divmod(seed, tiles.shape[1])
@@ -174,9 +177,6 @@ def plan_search(
                 ROUTINE if routine else THOROUGH,
             )
             planned, thorough = planned + 1, thorough or not routine
-    if frame == 1 or lost > seen or (seen == 0 and replaced > CUT_SHARE * tiles.size):
-        _set_region(regions[0], everything, contrast, THOROUGH)
-        return 1
     # A tile is searched every frame or every third, and must meet every turn either way.
     turn = TURNS[(frame + frame // 3) % len(TURNS)]
     if area > 0.6 * width * height:

@@ -2,15 +2,16 @@
 
 import math
 
-from aprilcam.model.compiling import entry_kernel, kernel
+from aprilcam.model.compiling import kernel
 from aprilcam.vision.alignment import COARSE, align
 from aprilcam.vision.drawing import blur_axes
+from aprilcam.vision.evidence import is_convincing
 from aprilcam.vision.following import COASTING_FRAMES, predict
 from aprilcam.vision.homography import axes, half_widths, move, slide, to_tag
 from aprilcam.vision.identification import SPARE_TRACKS, accept_new_tag, is_taken
 from aprilcam.vision.recovery import TURN_STEP, TURNS, recover
 from aprilcam.vision.state import UU, UV, VV, Bytes, Raster, Record, Records, X, Y
-from aprilcam.vision.verification import is_convincing, verify
+from aprilcam.vision.verification import verify
 
 TRIES_A_FRAME = 16
 TRIES_A_TAG = 4
@@ -62,18 +63,18 @@ def _jump_to(track: Record, candidate: Record, align_axes: bool) -> None:
     track.age, track.missed, track.unseen_s, track.variance = 0, 0, 0.0, 0.0
 
 
-@entry_kernel
+@kernel
 def reacquire(
     picture: Raster,
     frame: int,
     candidates: Records,
     tracks: Records,
     count: int,
-    workspace: Records,
+    work: Record,
     patch: Bytes,
 ) -> int:
     """Appends a track for each tag found, and returns the new count. The order rotates, as tries are few."""
-    work, known, tries = workspace[0], count, 0
+    known, tries = count, 0
     for turn in range(known):
         index = (turn + 7 * frame) % known
         lost, distance = tracks[index], -1.0

@@ -1,6 +1,9 @@
 """Looks for a known pattern near where it was expected, when the prediction is too far off for a fit."""
 
 import math
+from itertools import product
+
+import numpy as np
 
 from aprilcam.model.compiling import kernel
 from aprilcam.vision.drawing import draw
@@ -14,6 +17,7 @@ TURN_STEP = 0.16
 TURNS = 9
 COLUMNS = 4 * LANES
 LIKELY, CERTAIN = 0.6, 0.88  # correlations
+_LEAPS = np.array(sorted(product(range(-2, 3), repeat=2), key=lambda leap: math.hypot(*leap)))
 
 
 @kernel
@@ -57,14 +61,41 @@ def _best_shift(work: Record, size: int, mean: float, faintest: float) -> tuple[
 
 
 @kernel
-def recover(picture: Raster, track: Record, work: Record, turns: int, turn_step: float) -> bool:
-    """Moves the track to the best match within eight cells and some turns either way, if one is likely."""
-    if not is_plausible(track.pose, picture):
-        return False
+def _prepare(track: Record, work: Record) -> tuple[int, float]:
+    """Returns the cells across the pattern with its margin, and the step between shifts."""
     _draw_cells(track, work)
     size, step = track.side + 2, 1.0 / track.side
     set_grid(work, COLUMNS, SHIFTS + 2 * size - 2, step, step)
     work.grid_start[U] = work.grid_start[V] = -(SHIFTS // 2 + size - 1) * step
+    return size, step
+
+
+@kernel
+def leap_to_best_match(picture: Raster, track: Record, work: Record) -> None:
+    """Moves the track, without turning it, to the best match within forty cells."""
+    if not is_plausible(track.pose, picture):
+        return
+    size, step = _prepare(track, work)
+    best, best_u, best_v, u, v = LIKELY, 0.0, 0.0, 0.0, 0.0
+    for window in range(len(_LEAPS)):
+        next_u, next_v = _LEAPS[window, U] * SHIFTS * step, _LEAPS[window, V] * SHIFTS * step
+        move(track.pose, next_u - u, next_v - v, 0.0)
+        u, v = next_u, next_v
+        mean, _ = sample(picture, 0, 0, 0, track, work)
+        score, x, y = _best_shift(work, size, mean, 0.3 * track.spread)
+        if score > best:
+            best, best_u, best_v = score, u + (x - SHIFTS // 2) * step, v + (y - SHIFTS // 2) * step
+        if best > CERTAIN:
+            break
+    move(track.pose, best_u - u, best_v - v, 0.0)
+
+
+@kernel
+def recover(picture: Raster, track: Record, work: Record, turns: int, turn_step: float) -> bool:
+    """Moves the track to the best match within eight cells and some turns either way, if one is likely."""
+    if not is_plausible(track.pose, picture):
+        return False
+    size, step = _prepare(track, work)
     best, best_x, best_y, best_angle, angle = LIKELY, -1, 0, 0.0, 0.0
     for turn in range(turns):
         wanted = (turn + 1) // 2 * (turn_step if turn % 2 else -turn_step)

@@ -2,34 +2,81 @@
 
 import math
 
+import numpy as np
+
 from aprilcam.model.compiling import kernel
 from aprilcam.vision.homography import axes, bounds, half_widths
-from aprilcam.vision.simd import (
-    LANES,
-    Vector,
-    greater,
-    is_below,
-    lesser,
-    ramp,
-    store,
-    surrounding,
-    total,
-    zeros,
-)
-from aprilcam.vision.state import MAX_GRID, W_U, W_V, Bytes, Raster, Record, U, V, X, Y
+from aprilcam.vision.pixels import locate, prefetch, surrounding
+from aprilcam.vision.simd import LANES, Vector, greater, is_below, lesser, load, ramp, store, total, zeros
+from aprilcam.vision.state import MAX_GRID, W_U, W_V, Bytes, Doubles, Floats, Raster, Record, U, V, X, Y
 
 MARGIN_CELLS = 0.5  # the white margin that a tag must have
 SPACING_PX = 1.25  # the widest gap between samples that still uses nearly every pixel
 
+# Sixteen points round the unit square: their u, then their v.
+_ALONG = np.array([-0.66, -0.22, 0.22, 0.66])
+_SIDES = [*_ALONG, 1, 1, 1, 1, *-_ALONG, -1, -1, -1, -1]
+_RING = np.array([*_SIDES, *np.roll(_SIDES, 4)], np.float32)
+
 
 @kernel
-def interpolate(picture: Raster, x: Vector, y: Vector) -> Vector:
-    pixels, width, height = picture
+def _locate(picture: Raster, work: Record, at: int, x: Vector, y: Vector) -> None:
+    _, width, height = picture
     x, y = lesser(greater(x, 0.0), width - 1.004), lesser(greater(y, 0.0), height - 1.004)
-    upper, upper_right, lower, lower_right, right, down = surrounding(pixels, width, x, y)
-    upper += (upper_right - upper) * right
-    lower += (lower_right - lower) * right
-    return upper + (lower - upper) * down
+    right, down = locate(work.places, at, width, x, y)
+    store(work.fractions, 2 * at, right)
+    store(work.fractions, 2 * at + LANES, down)
+
+
+@kernel
+def _interpolate(picture: Raster, work: Record, count: int, levels: Floats) -> tuple[float, float]:
+    """Sets `levels` at the first `count` points located. Returns their mean and deviation."""
+    pixels, width, _ = picture
+    sums = squares = zeros()
+    for at in range(0, count, LANES):
+        upper, upper_right, lower, lower_right = surrounding(pixels, width, work.places, at)
+        right = load(work.fractions, 2 * at)
+        upper += (upper_right - upper) * right
+        lower += (lower_right - lower) * right
+        level = upper + (lower - upper) * load(work.fractions, 2 * at + LANES)
+        store(levels, at, level)
+        sums += level
+        squares += level * level
+    mean = total(sums) / count
+    return mean, math.sqrt(max(total(squares) / count - mean * mean, 0.01))
+
+
+@kernel
+def read_points(picture: Raster, pose: Doubles, work: Record, vectors: int) -> None:
+    """Sets `work.point_levels` from the first vectors of `work.points`, in the tag's coordinates."""
+    xu, xv, yu, yv = axes(pose)
+    for at in range(0, vectors * LANES, LANES):
+        u, v = load(work.points, 2 * at), load(work.points, 2 * at + LANES)
+        depth = 1.0 / (u * pose[W_U] + v * pose[W_V] + 1.0)
+        _locate(picture, work, at, (u * xu + v * xv) * depth + pose[X], (u * yu + v * yv) * depth + pose[Y])
+    _interpolate(picture, work, vectors * LANES, work.point_levels)
+
+
+@kernel
+def set_points(work: Record, vector: int, u: Vector, v: Vector) -> None:
+    store(work.points, 2 * vector * LANES, u)
+    store(work.points, (2 * vector + 1) * LANES, v)
+
+
+@kernel
+def set_ring(work: Record, vector: int, reach: float) -> None:
+    set_points(work, vector, load(_RING, 0) * reach, load(_RING, LANES) * reach)
+
+
+@kernel
+def prefetch_tag(picture: Raster, track: Record) -> None:
+    """Called a tag ahead, since waiting for a new frame's pixels takes longer than interpolating them."""
+    pixels, width, height = picture
+    left, top, right, bottom = bounds(track.pose, 1.3)
+    if track.level == 0 and 0.0 <= left < right < width and 0.0 <= top < bottom < height:
+        for start in range(int(top) * width, int(bottom) * width, width):
+            prefetch(pixels, start + int(left))
+            prefetch(pixels, start + int(right))
 
 
 @kernel
@@ -106,7 +153,6 @@ def sample(
     first_u, first_v = work.grid_start[U], work.grid_start[V]
     step_u, step_v = work.grid_step[U], work.grid_step[V]
     columns, rows = work.columns, work.rows
-    sums = squares = zeros()
     for column in range(0, columns, LANES):
         straight = (ramp() + column) * step_u + first_u
         for row in range(rows):
@@ -115,11 +161,7 @@ def sample(
             u, v = straight + bulge * bend_u, bulge * bend_v + along
             depth = 1.0 / (u * tilt_u + v * tilt_v + 1.0)
             x, y = (u * xu + v * xv) * depth + centre_x, (u * yu + v * yv) * depth + centre_y
-            levels = interpolate(picture, x, y)
+            _locate(picture, work, row * columns + column, x, y)
             clearance = lesser(lesser(x, y), lesser(width - 1.0 - x, height - 1.0 - y))
-            store(work.samples, row * columns + column, levels)
             store(work.inside, row * columns + column, is_below(-0.25, clearance))
-            sums += levels
-            squares += levels * levels
-    mean = total(sums) / (columns * rows)
-    return mean, math.sqrt(max(total(squares) / (columns * rows) - mean * mean, 0.01))
+    return _interpolate(picture, work, columns * rows, work.samples)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from aprilcam.errors import InvalidArgument
+from aprilcam.model.compiling import entry_kernel
 from aprilcam.vision.blobs import APRON, RUN, WORD, pitch_of
 from aprilcam.vision.candidates import CANDIDATE, REGION, SearchScratch, find_candidates
 from aprilcam.vision.catalogue import Catalogue
@@ -13,11 +14,60 @@ from aprilcam.vision.interlacing import is_combed
 from aprilcam.vision.planning import plan_search
 from aprilcam.vision.reacquisition import reacquire
 from aprilcam.vision.simd import BYTE_LANES
-from aprilcam.vision.state import REJECTION, REJECTIONS, TRACK, WORK, Bytes, aligned_record
+from aprilcam.vision.state import (
+    REJECTION,
+    REJECTIONS,
+    TRACK,
+    WORK,
+    Bytes,
+    Floats,
+    Integers,
+    Raster,
+    Records,
+    aligned_record,
+)
 from aprilcam.vision.tiles import TILE_STATE
 
 MAX_SIDE_PX = 16384
 SMALLEST_SIDE_PX = 8
+
+Plan = tuple[Records, Bytes, Integers, Records]  # `tiles`, `memory`, `queues` and `regions`: see planning.py
+
+
+@entry_kernel
+def _advance(
+    picture: Raster,
+    negative: bool,
+    seconds: float,
+    frame: int,
+    tracks: Records,
+    count: int,
+    found: int,
+    plan: Plan,
+    search: SearchScratch,
+    candidates: Records,
+    books: Records,
+    codes: Floats,
+    rejections: Records,
+    workspace: Records,
+    patch: Bytes,
+) -> tuple[int, int, bool]:
+    """Returns the count of tracks, a count of candidates if `tracks` is full, and whether rows alternate.
+
+    `found` is -1, or that count of candidates, to go on reading them with more room.
+    """
+    work, (tiles, memory, queues, regions) = workspace[0], plan
+    if found < 0:
+        follow(picture, seconds, tracks, count, work, patch)
+        planned = regions[: plan_search(picture, frame, tracks, count, tiles, memory, queues, regions)]
+        work.combed, work.followed = is_combed(picture, planned), count
+        found = find_candidates(picture, negative, planned, patch, search, candidates, work)
+    count = identify(picture, frame, candidates[:found], tracks, count, books, codes, rejections, work, patch)
+    if count + SPARE_TRACKS > len(tracks):
+        return count, found, False
+    known = merge(tracks, work.followed, count)
+    count = reacquire(picture, frame, candidates[:found], tracks, known, work, patch)
+    return merge(tracks, known, count), 0, bool(work.combed)
 
 
 class Scene:
@@ -26,23 +76,22 @@ class Scene:
     def __init__(self, catalogue: Catalogue, height: int, width: int) -> None:
         if max(height, width) > MAX_SIDE_PX:
             raise InvalidArgument(f"a picture of {width}x{height} is over the limit of {MAX_SIDE_PX} a side")
-        self.books, self.codes = catalogue.books, catalogue.codes
+        self.books = catalogue.books
         self.negative = catalogue.negative
         self.shape = (height, width)
         self.frame = 0
         self.count = 0
         self.tracks = np.zeros(64, TRACK)
-        self.work = aligned_record(WORK)
-        self.rejections = np.zeros(REJECTIONS, REJECTION)
         self.combed = False  # in the latest frame
-        self.tiles = np.zeros((-(-height // TILE), -(-width // TILE)), TILE_STATE)
-        self.memory = np.zeros(self.tiles.size * SAMPLES, np.uint8)
-        self.queues = np.zeros((2, self.tiles.size + 64), np.int32)
-        self.regions = np.zeros(2 * self.tiles.size + 2, REGION)
-        self.candidates = np.zeros(4 * self.tiles.size + 64, CANDIDATE)
+        tiles = np.zeros((-(-height // TILE), -(-width // TILE)), TILE_STATE)
+        plan: Plan = (
+            tiles,
+            np.zeros(tiles.size * SAMPLES, np.uint8),
+            np.empty((2, tiles.size + 64), np.int32),
+            np.empty(2 * tiles.size + 2, REGION),
+        )
         size = (height + 2) * (width + 2 * APRON + BYTE_LANES)
-        self.patch = np.zeros(size, np.uint8)  # a copy of part of the picture, perhaps shrunken
-        self.search_scratch: SearchScratch = (
+        search: SearchScratch = (
             np.zeros((3, size // 4 + 4 * (width + 4 * BYTE_LANES)), np.uint8),
             np.empty(height * width // 7 + 2 * width, RUN),
             np.zeros((2, pitch_of(width) // BYTE_LANES), WORD),
@@ -51,6 +100,14 @@ class Scene:
             np.zeros((2 * height, 2)),
             np.zeros(8),
         )
+        candidates, rejections = np.empty(4 * tiles.size + 64, CANDIDATE), np.empty(REJECTIONS, REJECTION)
+        books, codes, workspace, patch = (
+            self.books,
+            catalogue.codes,
+            aligned_record(WORK),
+            np.zeros(size, np.uint8),
+        )
+        self._arrays = plan, search, candidates, books, codes, rejections, workspace, patch
 
     def advance(self, gray: Bytes, seconds: float) -> None:
         if min(gray.shape) < SMALLEST_SIDE_PX:
@@ -58,33 +115,12 @@ class Scene:
         pixels = (~gray if self.negative else gray).ravel().view()
         pixels.flags.writeable = False  # one compiled signature, whoever owns the memory
         picture = pixels, gray.shape[1], gray.shape[0]
-        known, scratch = self.count, (self.work, self.patch)
         self.frame += 1
-        follow(picture, seconds, self.tracks, known, *scratch)
-        planned = plan_search(
-            picture, self.frame, self.tracks, known, self.tiles, self.memory, self.queues, self.regions
-        )
-        regions = self.regions[:planned]
-        self.combed = is_combed(picture, regions)
-        found = find_candidates(
-            picture, self.negative, regions, self.patch, self.search_scratch, self.candidates
-        )
-        candidates = self.candidates[:found]
-        while found:
-            self.count = identify(
-                picture,
-                self.frame,
-                candidates,
-                self.tracks,
-                self.count,
-                self.books,
-                self.codes,
-                self.rejections,
-                *scratch,
+        unread = -1
+        while unread:
+            self.count, unread, combed = _advance(
+                picture, self.negative, seconds, self.frame, self.tracks, self.count, unread, *self._arrays
             )
-            if self.count + SPARE_TRACKS <= len(self.tracks):
-                break
-            self.tracks = np.concatenate([self.tracks, np.zeros_like(self.tracks)], dtype=TRACK)
-        known = merge(self.tracks, known, self.count)
-        count = reacquire(picture, self.frame, candidates, self.tracks, known, *scratch)
-        self.count = merge(self.tracks, known, count)
+            if unread:
+                self.tracks = np.concatenate([self.tracks, np.zeros_like(self.tracks)], dtype=TRACK)
+        self.combed = combed

@@ -13,22 +13,22 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from aprilcam.model.compiling import emit_address, emit_cast, emit_tuple
+from aprilcam.model.compiling import emit_address, emit_cast
 
 LANES = 16
 BYTE_LANES = 64
 
 Vector = Any  # a vector has no Python type: it exists only inside kernels
 
-_INT = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTS = ir.VectorType(_INT, LANES)
+INT = ir.IntType(32)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
+INTS = ir.VectorType(INT, LANES)
 _BYTES = ir.VectorType(ir.IntType(8), BYTE_LANES)
 
 
 class VectorKind(types.Type):
     def __init__(self, of_bytes: bool) -> None:
-        self.layout = _BYTES if of_bytes else _FLOATS
+        self.layout = _BYTES if of_bytes else FLOATS
         super().__init__("ByteVector" if of_bytes else "FloatVector")
 
 
@@ -38,24 +38,24 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, vector.layout)
 
 
-_floats, _bytes = VectorKind(of_bytes=False), VectorKind(of_bytes=True)
+FLOAT_VECTOR, BYTE_VECTOR = VectorKind(of_bytes=False), VectorKind(of_bytes=True)
 
 
-def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:
+def instruction(define: Callable[..., Any]) -> Callable[..., Any]:
     """`define` maps argument types to the result's type and a function that emits the code."""
     return intrinsic(define)  # type: ignore[no-any-return]
 
 
-def _repeat(builder: Any, value: Any, layout: Any) -> Any:
-    first = builder.insert_element(layout(ir.Undefined), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, layout.count)(None))
+def repeat(builder: Any, value: Any, layout: Any) -> Any:
+    first = builder.insert_element(layout(ir.Undefined), value, INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(INT, layout.count)(None))
 
 
 def _widen(context: Any, builder: Any, value: Any, kind: Any, vector: VectorKind) -> Any:
     if isinstance(kind, VectorKind):
         return value
-    element = types.uint8 if vector == _bytes else types.float32
-    return _repeat(builder, emit_cast(context, builder, value, kind, element), vector.layout)
+    element = types.uint8 if vector == BYTE_VECTOR else types.float32
+    return repeat(builder, emit_cast(context, builder, value, kind, element), vector.layout)
 
 
 def _less(builder: Any, left: Any, right: Any) -> Any:
@@ -129,9 +129,9 @@ _define([halfway], _average)
 _define([is_below], _is_below)
 
 
-@_instruction
+@instruction
 def load(_: Any, array: Any, index: Any) -> Any:
-    vector = {types.uint8: _bytes, types.float32: _floats}[array.dtype]
+    vector = {types.uint8: BYTE_VECTOR, types.float32: FLOAT_VECTOR}[array.dtype]
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         address = emit_address(context, builder, array, values, vector.layout.count, vector.layout)
@@ -140,29 +140,18 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return vector(array, types.intp), emit
 
 
-@_instruction
+@instruction
 def load_one(_: Any, array: Any, index: Any) -> Any:
     """One float in every lane."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         address = emit_address(context, builder, array, values, 1, ir.FloatType())
-        return _repeat(builder, builder.load(address), _FLOATS)
+        return repeat(builder, builder.load(address), FLOATS)
 
-    return _floats(array, types.intp), emit
-
-
-@_instruction
-def load_pixels(_: Any, array: Any, index: Any) -> Any:
-    """16 bytes as floats."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = emit_address(context, builder, array, values, LANES, ir.VectorType(ir.IntType(8), LANES))
-        return builder.uitofp(builder.load(address, align=1), _FLOATS)
-
-    return _floats(array, types.intp), emit
+    return FLOAT_VECTOR(array, types.intp), emit
 
 
-@_instruction
+@instruction
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         address = emit_address(context, builder, array, values[:2], vector.layout.count, vector.layout)
@@ -171,57 +160,56 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, types.intp, vector), emit
 
 
-@_instruction
-def accumulate(_: Any, array: Any, index: Any, vectors: Any, factor: Any) -> Any:
-    """Adds each of a tuple of vectors, times `factor`, to consecutive vectors of the array."""
+@instruction
+def store_each(_: Any, array: Any, index: Any, stride: Any, vectors: Any, factor: Any) -> Any:
+    """Stores each of a tuple of vectors, times `factor`, `stride` after the one before."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        for place in range(len(vectors)):
+            at = builder.add(values[1], builder.mul(values[2], values[2].type(place)))
+            address = emit_address(context, builder, array, (values[0], at), LANES, FLOATS)
+            builder.store(builder.fmul(builder.extract_value(values[3], place), values[4]), address, align=1)
+
+    return types.void(array, types.intp, types.intp, vectors, FLOAT_VECTOR), emit
+
+
+@instruction
+def accumulate(_: Any, array: Any, index: Any, vectors: Any) -> Any:
+    """Adds a tuple of vectors to consecutive vectors of the array."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         for place in range(len(vectors)):
             at = builder.add(values[1], values[1].type(place * LANES))
-            address = emit_address(context, builder, array, (values[0], at), LANES, _FLOATS)
-            product = builder.fmul(builder.extract_value(values[2], place), values[3], flags=["contract"])
-            builder.store(
-                builder.fadd(builder.load(address, align=1), product, flags=["contract"]), address, align=1
-            )
+            address = emit_address(context, builder, array, (values[0], at), LANES, FLOATS)
+            addend = builder.extract_value(values[2], place)
+            builder.store(_add(builder, builder.load(address, align=1), addend), address, align=1)
 
-    return types.void(array, types.intp, vectors, _floats), emit
+    return types.void(array, types.intp, vectors), emit
 
 
-@_instruction
-def copy_pixels(_: Any, source: Any, start: Any, target: Any, index: Any) -> Any:
-    """16 bytes."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        layout = ir.VectorType(ir.IntType(8), LANES)
-        pixels = builder.load(emit_address(context, builder, source, values[:2], LANES, layout), align=1)
-        builder.store(pixels, emit_address(context, builder, target, values[2:], LANES, layout), align=1)
-
-    return types.void(source, types.intp, target, types.intp), emit
-
-
-@_instruction
+@instruction
 def zeros(_: Any) -> Any:
-    return _floats(), lambda *_: _FLOATS(None)
+    return FLOAT_VECTOR(), lambda *_: FLOATS(None)
 
 
-@_instruction
+@instruction
 def ramp(_: Any) -> Any:
     """0, 1, ... 15."""
-    return _floats(), lambda *_: _FLOATS([float(lane) for lane in range(LANES)])
+    return FLOAT_VECTOR(), lambda *_: FLOATS([float(lane) for lane in range(LANES)])
 
 
 def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
         folded = values[0]
         for span in (8, 4, 2, 1):
-            partners = builder.shuffle_vector(folded, folded, _INTS([lane ^ span for lane in range(LANES)]))
+            partners = builder.shuffle_vector(folded, folded, INTS([lane ^ span for lane in range(LANES)]))
             folded = combine(builder, folded, partners)
-        return builder.fpext(builder.extract_element(folded, _INT(0)), ir.DoubleType())
+        return builder.fpext(builder.extract_element(folded, INT(0)), ir.DoubleType())
 
     def reduce(_: Any, vector: Any) -> Any:
-        return types.float64(_floats), emit
+        return types.float64(FLOAT_VECTOR), emit
 
-    return _instruction(reduce)
+    return instruction(reduce)
 
 
 total = _reduction(lambda builder, a, b: builder.fadd(a, b))
@@ -229,17 +217,17 @@ highest = _reduction(lambda builder, a, b: builder.select(_less(builder, b, a), 
 lowest = _reduction(lambda builder, a, b: builder.select(_less(builder, a, b), a, b))
 
 
-@_instruction
+@instruction
 def bits_below(_: Any, left: Any, right: Any) -> Any:
     """One bit a byte lane, the first lane lowest."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
         return builder.bitcast(_less(builder, *values), ir.IntType(BYTE_LANES))
 
-    return types.int64(_bytes, _bytes), emit
+    return types.int64(BYTE_VECTOR, BYTE_VECTOR), emit
 
 
-@_instruction
+@instruction
 def lowest_bit(_: Any, bits: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
         return builder.cttz(values[0], ir.IntType(1)(0))
@@ -247,43 +235,6 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), emit
 
 
-@_instruction
+@instruction
 def count_bits(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
-
-
-def _gather(context: Any, builder: Any, kind: Any, array: Any, indexes: Any) -> Any:
-    words = _INTS(ir.Undefined)
-    for lane in map(_INT, range(LANES)):
-        index = builder.zext(builder.extract_element(indexes, lane), ir.IntType(types.intp.bitwidth))
-        word = builder.load(emit_address(context, builder, kind, (array, index), 4, _INT), align=1)
-        words = builder.insert_element(words, word, lane)
-    return words
-
-
-@_instruction
-def surrounding(_: Any, pixels: Any, width: Any, x: Any, y: Any) -> Any:
-    """The four pixels round each point, row by row, and how far it lies right of and below the first.
-
-    Points must lie in [0, width - 1) x [0, height - 1).
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array, stride, *point = values
-        whole = [builder.fptosi(axis, _INTS) for axis in point]
-        parts = [builder.fsub(a, builder.sitofp(b, _FLOATS)) for a, b in zip(point, whole, strict=True)]
-        strides = _repeat(builder, builder.trunc(stride, _INT), _INTS)
-        upper = builder.add(builder.mul(whole[1], strides), whole[0])
-        # A gather reads four bytes. To stay inside the picture, the lower one ends at the two it wants.
-        lower = builder.add(upper, builder.sub(strides, _INTS([2] * LANES)))
-        found = []
-        for indexes, shifts in ((upper, (0, 8)), (lower, (16, 24))):
-            words = _gather(context, builder, pixels, array, indexes)
-            found += [
-                builder.and_(builder.lshr(words, _INTS([shift] * LANES)), _INTS([255] * LANES))
-                for shift in shifts
-            ]
-        levels = [builder.sitofp(level, _FLOATS) for level in found]
-        return emit_tuple(context, builder, signature.return_type, levels + parts)
-
-    return types.UniTuple(_floats, 6)(pixels, types.intp, _floats, _floats), emit

@@ -8,7 +8,7 @@ Arguments of these names have the same shape in every kernel:
     patch       (at least height * width,) scratch for a part of the picture
     pose        (8,) as in TRACK
     tracks      (capacity,) TRACK; the first `count` are in use, and the next three are scratch
-    workspace   (1,) WORK, whose one record is `work`
+    work        WORK; `workspace` is an array of one
     books       (layouts,) codebook.BOOK, with their flat `codes`
     candidates  (N,) candidates.CANDIDATE
     rejections  (REJECTIONS,) REJECTION, a ring
@@ -38,6 +38,8 @@ MAX_LINES = 2 * MAX_SIDE - 1  # those cells, and strips between them into which 
 MAX_BITS = 49
 MAX_GRID = 96  # samples across a tag
 PLANE = MAX_GRID * MAX_GRID
+STRIP = (MAX_GRID + 1) * LANES  # the extra vector keeps strips from sharing cache sets
+MAX_POINTS = (4 * MAX_SIDE + 1) * LANES
 LAYERS = 7  # of a drawing; see drawing.py
 
 X, Y, W_U, W_V = 2, 5, 6, 7  # in a pose: the centre in pixels, and the perspective terms
@@ -83,6 +85,7 @@ TRACK = np.dtype(
         ("sigma", "f8"),  # standard deviation of the centre in pixels, as the fit estimates it
         ("sigma_scale", "f8"),  # corrects `sigma` for the measured correlation of the residuals
         ("twist", "f8", 3),  # velocity along u and v, and turn rate
+        ("last_twist", "f8", 3),  # as measured, whereas `twist` is as expected next
         ("unseen_s", "f8"),  # since it was last found
         ("solved_blur", "f8", 3),  # the blur, tone and half widths for which `covariance` was computed
         ("solved_tone", "f8"),
@@ -93,7 +96,7 @@ TRACK = np.dtype(
         ("dark", "f4", MAX_SIDE * MAX_SIDE),  # (side, side): 1 for a black cell
         ("lighting", "i4"),  # see lighting.py
         ("edges", "i4"),  # how many lie between black and white cells
-        ("has_duplicate", "i4"),  # another track has had the same id
+        ("has_duplicate", "i4"),  # another track has the same id
         ("book", "i4"),  # index of its book
         ("number", "i4"),  # of its pattern in the book
         ("side", "i4"),  # cells across the black square
@@ -133,12 +136,19 @@ WORK = np.dtype(
         ("samples", "f4", PLANE),  # (rows, columns) grey levels
         ("inside", "f4", PLANE),  # (rows, columns): 1 within the picture
         ("mask", "f4", PLANE),  # (rows, columns): 1 where a masked fit may look
+        ("trust", "f4", PLANE),  # (rows, columns): in patchy light, near 0 along the edges of shadows
         ("residuals", "f4", PLANE),  # (rows, columns)
         ("drawing", "f4", LAYERS * PLANE),  # (rows, columns / LANES, LAYERS, LANES)
         ("profiles", "f4", 2 * (MAX_LINES + 1) * 3 * MAX_GRID),  # (axis, line or margin, derivative, sample)
         ("stripes", "f4", MAX_SIDE * MAX_GRID),  # partial sums for each row of cells
-        ("products", "f4", (UNKNOWNS + 1) * UNKNOWNS * LANES),  # (UNKNOWNS + 1, UNKNOWNS, LANES)
-        ("light", "f4", 5 * PLANE),  # (5, rows, columns) scratch for uneven light
+        ("places", "i4", PLANE),  # of the pixel up and left of each point to be read
+        ("fractions", "f4", 2 * PLANE),  # (points / LANES, 2, LANES): how far right of and below it they lie
+        ("points", "f4", 2 * MAX_POINTS),  # (points / LANES, 2, LANES): u and v of scattered points
+        ("point_levels", "f4", MAX_POINTS),
+        ("slopes", "f4", UNKNOWNS * STRIP),  # (UNKNOWNS, STRIP) of a strip of the grid one vector wide
+        ("forces", "f4", UNKNOWNS * LANES),  # (UNKNOWNS, LANES) sums of slopes times residuals
+        ("products", "f4", UNKNOWNS * ROW),  # (UNKNOWNS, ROW) sums of slopes times slopes
+        ("light", "f4", 6 * PLANE),  # (6, rows, columns) scratch for uneven light
         ("line", "f4", MAX_GRID + 2 * LANES),  # one padded row of it
         ("levels", "f4", MAX_SIDE * LANES),  # (rows of cells, LANES) grey levels of a candidate
         ("gradient", "f4", ROW),
@@ -147,6 +157,8 @@ WORK = np.dtype(
         ("bits", "f4", 4 * MAX_BITS),  # (quarter turns, MAX_BITS) the cells that hold the code
         ("pattern", "f4", MAX_LINES * MAX_LINES),  # (lines, lines) darkness, as drawn
         ("reading", READING),
+        ("followed", "i8"),  # how many tracks this frame began with
+        ("combed", "i8"),  # whether its rows alternate
         ("rejected", "i8"),  # how many fits ever were
         ("grid_start", "f8", 2),  # u and v of the first sample
         ("grid_step", "f8", 2),

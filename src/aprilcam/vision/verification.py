@@ -6,21 +6,17 @@ from aprilcam.model.compiling import kernel
 from aprilcam.vision.alignment import FINE, align, sample_variance
 from aprilcam.vision.drawing import CELL, V_AXIS, blur_cells, draw_profiles
 from aprilcam.vision.homography import bounds, half_widths
-from aprilcam.vision.lighting import EVEN, GLINT, PATCHY, PATCHY_BLUR_CELLS, UNEVEN, relight
+from aprilcam.vision.lighting import EVEN, FAINTLY_UNEVEN, GLINT, PATCHY, PATCHY_BLUR_CELLS, UNEVEN, relight
 from aprilcam.vision.occlusion import CLEAR, COVERED, UNSURE, check_occlusion
 from aprilcam.vision.sampling import set_track_grid
 from aprilcam.vision.simd import LANES, load, load_one, store, total, zeros
-from aprilcam.vision.state import MAX_GRID, UU, VV, Bytes, Raster, Record, Records
+from aprilcam.vision.state import MAX_GRID, Bytes, Raster, Record, Records
 
 STRONG_CODE_BITS = 16.0  # a dictionary with more spare bits is seldom matched by chance
 CLOSE_MISMATCH = 0.7
 KNOWN_TAG_ALLOWANCE = 1.9  # times the mismatch limit, for a tag that is tracked or corroborated
-PLAIN_TAG_ALLOWANCE = 1.4  # the same for a new plain pattern, which has look-alikes
-PLAIN_EDGES = 12  # a pattern with fewer edges resembles everyday shapes
-SIMPLE_EDGES = 16  # and with this many, letters
-INTRICATE_EDGES = 28  # and from this many, nothing
-SHAPELESS_BLUR_CELLS = 0.35
 SHADOWED_MISFIT, POOR_MISFIT = 0.25, 0.35
+SHADOWED_RESIDUAL = 0.05
 PATCHES = 9  # across a tag, for its local residual
 
 
@@ -87,26 +83,6 @@ def _mismatch(track: Record) -> float:
 
 
 @kernel
-def _is_corroborated(track: Record, others: Records, count: int) -> bool:
-    """Whether this id was just tracked, or a verified tag of like size has residuals about as large."""
-    size = sum(half_widths(track.pose))
-    for index in range(count):
-        other = others[index]
-        if other.book != track.book or not 0.75 < sum(half_widths(other.pose)) / size < 1.33:
-            continue
-        as_clean = track.local_residual < 1.4 * other.local_residual and abs(track.tone - other.tone) < 0.6
-        if other.number == track.number:
-            # A plain pattern has look-alikes, which must not inherit its place when it is covered.
-            if other.missed and (as_clean or track.edges >= PLAIN_EDGES):
-                return True
-        elif as_clean and other.edges >= PLAIN_EDGES and other.lighting == track.lighting:
-            as_sharp = track.blur[UU] + track.blur[VV] < 1.5 * (other.blur[UU] + other.blur[VV])
-            if as_sharp and other.missed == 0 and other.checked_misfit > 0.0:
-                return True
-    return False
-
-
-@kernel
 def _is_legible(track: Record, rms_error: float, worst: float, flipped: int) -> bool:
     strong = track.spare_bits > STRONG_CODE_BITS
     if track.lighting == GLINT and track.glint_residual > (0.16 if strong else 0.09):
@@ -134,23 +110,15 @@ def verify(track: Record, work: Record) -> bool:
 
 
 @kernel
-def is_convincing(track: Record, others: Records, count: int, limit: float) -> bool:
-    """Whether a verified pattern is enough for a new tag, by itself or with the tags seen before it."""
-    blur, cautious = blur_cells(track), track.caution > 1.0
-    # Light that dims the cells but nowhere the margin is more likely a letter's thin strokes.
-    if track.lighting == PATCHY and track.edges <= SIMPLE_EDGES and track.inner_evenness < 0.75:
+def _stands_out(track: Record, others: Records, count: int) -> bool:
+    """Whether its local residual is large, and not just what this camera gives every tag."""
+    if track.local_residual < SHADOWED_RESIDUAL:
         return False
-    mismatch = track.mismatch * (track.caution if track.edges < INTRICATE_EDGES else 1.0)
-    too_blurred = blur > (0.42 if cautious else 0.6) and track.edges < INTRICATE_EDGES
-    # Bars and blocks are everywhere, and among all dictionaries some code is each of them.
-    too_plain = cautious and track.edges <= PLAIN_EDGES and track.side > 6
-    if mismatch < limit and not (too_blurred or too_plain):
-        return True
-    # A blurred or ill-fitting plain pattern may be a keyboard's letter, so corroboration is not enough.
-    shapeless = track.edges < PLAIN_EDGES and (blur > SHAPELESS_BLUR_CELLS or mismatch > PLAIN_TAG_ALLOWANCE)
-    if mismatch > KNOWN_TAG_ALLOWANCE or shapeless:
-        return False
-    return _is_corroborated(track, others, count)
+    cleanest, alone = math.inf, True
+    for other in others[:count]:
+        if other.number != track.number and other.lighting == EVEN:
+            cleanest, alone = min(cleanest, other.local_residual), False
+    return bool(alone or track.local_residual > 1.7 * cleanest)
 
 
 @kernel
@@ -160,14 +128,16 @@ def confirm(picture: Raster, tracks: Records, index: int, work: Record, patch: B
     as_clean_as_before = track.age < 2 or track.misfit < 1.5 * track.checked_misfit
     verified = verify(track, work)
     # A shadow's edge on the tag pulls an even fit aside well before it fails.
-    if track.lighting == EVEN and track.misfit > SHADOWED_MISFIT and blur_cells(track) < PATCHY_BLUR_CELLS:
+    shadowed = track.misfit > SHADOWED_MISFIT or _stands_out(track, tracks, index)
+    if track.lighting == EVEN and shadowed and blur_cells(track) < PATCHY_BLUR_CELLS:
         tracks[index + 1] = track
         relight(other, PATCHY)
         # One step measures the evenness.
         poor = not verified or track.misfit > POOR_MISFIT
-        fitted = poor or (align(picture, other, work, patch, 1, FINE) and other.evenness < UNEVEN)
+        fitted = poor or (align(picture, other, work, patch, 1, FINE) and other.evenness < FAINTLY_UNEVEN)
         fitted = fitted and align(picture, other, work, patch, 8, FINE) and verify(other, work)
-        better = other.evenness < UNEVEN or other.misfit < 0.5 * track.misfit
+        closer = other.misfit < 0.8 * track.misfit and other.evenness < FAINTLY_UNEVEN
+        better = closer or other.evenness < UNEVEN or other.misfit < 0.5 * track.misfit
         if fitted and better and is_in_view(other, picture):
             tracks[index], verified = other, True
         elif verified:

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from aprilcam.cameras.tag_reader import TagReader
 
 _CHECK_EVERY_S = 0.5
-_SEARCH_EVERY_S = 10.0
 
 
 class CameraTracker:
@@ -41,7 +40,7 @@ class CameraTracker:
         self._names, self._notes = options.dictionary, notes
         self._reader: TagReader | None = None
         self._field: FieldSnapshot | None = None
-        self._check_at = self._search_at = 0.0
+        self._check_at = 0.0
         self._background = BackgroundWatch()
         self.advice = ""
         self._made_for: tuple[Any, ...] = ()
@@ -94,7 +93,6 @@ class CameraTracker:
                     update={"allowed_ids": document.allowed_ids | {"apriltag": []}}
                 )
             self._reader, self._made_for = TagReader(self._names, document, playfield, robots), wanted
-            self._search_at = 0.0
         self._field = field
         return self._reader
 
@@ -106,6 +104,5 @@ class CameraTracker:
         found = reader.kinds_read() if reader.auto else None
         self._notes.remarks["dictionary"] = f"reading {reader.describe(found)}" if found else self.advice
         # Seldom, and off this thread: a search for every kind of tag takes several frames' time.
-        if reader.lacks_tags and now >= self._search_at:
-            self._search_at = now + _SEARCH_EVERY_S
+        if reader.search_is_due(now):
             threading.Thread(target=reader.look_for_others, args=(frame.gray.copy(),), daemon=True).start()
