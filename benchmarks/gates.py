@@ -1,6 +1,6 @@
 """Gate crossings from rendered pictures through the tracker, the poses and the journal, against the truth.
 
-./run exec python -m benchmarks.gates [--seed N] [--seconds 62]
+./run exec python -m benchmarks.gates [--seed N] [--seconds 22]
 """
 
 import argparse
@@ -32,7 +32,7 @@ RADIUS_CM = 9.0
 MEAN_SPEEDS_CM_S = (6.5, 12, 25, 50, 85, 122)
 SURGE = 0.23  # each robot's speed swings by this share, so that together they cover 5 to 150 cm/s
 CENTRES = [complex(x, y) for x in (-36, 0, 36) for y in (-20, 20)]
-CROSSINGS_A_SECOND = 2.7  # for each robot
+CROSSINGS_A_SECOND = 8  # for each robot
 
 
 class Lapper:
@@ -107,7 +107,7 @@ def crossings_seen(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=time.time_ns() % 1_000_000)
-    parser.add_argument("--seconds", type=float, default=62)
+    parser.add_argument("--seconds", type=float, default=22)
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
     places = zip(rng.permutation(CENTRES).tolist(), MEAN_SPEEDS_CM_S, strict=True)
@@ -132,6 +132,7 @@ def main() -> None:
         counts = f"{len(errors)} | {len(errors) - len(timed)} | {extra}"
         print(f"| {speeds} | {counts} | {np.sqrt(np.mean(timed**2)):.2f} | {timed.max():.2f} |")
     print(f"\nIn the wrong direction or at the wrong gate: {sum(map(len, seen.values()))}")
+    print("Target: 1,000 crossings, none missed or extra, each within 3 ms.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Times every MCP tool through the SDK's client over stdio.
+"""Times every MCP tool through the SDK's client over stdio, and the commands that ask a daemon.
 
     ./run exec python -m benchmarks.mcp_calls [-d HOST:DOMAIN_ID]
 
@@ -7,19 +7,24 @@ pushes its documents back, recalibrates it, saves its camera config and exports 
 """
 
 import argparse
-import contextlib
 import statistics
-import tempfile
 import time
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from harness import Daemon
+from benchmarks.rig import Daemon, scratch_daemon
 from support.mcp_agent import Agent
 from support.tool_calls import sample_calls
 
-ONCE = {"export_clip", "calibrate", "probe_cameras", "doctor", "start_recording", "stop_recording"}
+ONCE = {
+    "export_clip",
+    "calibrate",
+    "probe_cameras",
+    "doctor",
+    "start_recording",
+    "stop_recording",
+    "measure_accuracy",
+}
+COMMANDS = ("camera list", "camera tags", "race show", "race list", "record list", "tags mount", "doctor")
 # Seconds between calls, to stay under the daemon's limits. The rest are spread over the frame period.
 PACE_S = {"get_frame": 0.11, "get_snapshot": 0.06, "get_events": 0.06, "subscribe_events": 0.06}
 
@@ -71,19 +76,26 @@ def time_refusal(target: str) -> dict[str, float]:
         return {"first refusal with no daemon": 1000 * (time.perf_counter() - started)}
 
 
-@contextlib.contextmanager
-def _scratch_daemon() -> Iterator[Any]:
-    """Not started. It keeps its ROS domain to itself until the end."""
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Daemon(Path(folder))) as daemon:
-        yield daemon
+def time_commands(daemon: Daemon, repeats: int = 3) -> dict[str, float]:
+    """Median milliseconds from spawning each command to its exit."""
+
+    def run_ms(line: str) -> float:
+        started = time.perf_counter()
+        done = daemon.cli(*line.split())
+        if done.returncode:
+            raise RuntimeError(f"{line}: {done.stderr or done.stdout}")
+        return 1000 * (time.perf_counter() - started)
+
+    return {f"`{line}`": statistics.median(run_ms(line) for _ in range(repeats)) for line in COMMANDS}
 
 
 def _time_a_simulated_field(repeats: int) -> dict[str, float]:
-    with _scratch_daemon() as daemon:
+    with scratch_daemon() as daemon:
         refusal = time_refusal(daemon.target)
         daemon.start("--source", "sim")
         time.sleep(5)  # while it calibrates and refines
-        return time_start(daemon.target) | refusal | time_tools(daemon.target, repeats)
+        tools = time_start(daemon.target) | refusal | time_tools(daemon.target, repeats)
+        return tools | time_commands(daemon)
 
 
 def main() -> None:

@@ -1,24 +1,28 @@
 """How long planning takes among 100 robots, and whether an agent gets a robot to a dot without contact.
 
-    ./run exec python -m benchmarks.routes [planning] [driving] [--seed N] [--runs 50]
+    ./run exec python -m benchmarks.routes [planning] [driving] [--seed N] [--runs 50] [--tables 4]
 
 For driving, a real daemon, `aprilcam follow` and `aprilcam mcp` run as processes. This one is the camera and
-the robots: it sends true corners with noise, and moves the driven robot by its `cmd_vel`.
+the robots: it sends true corners with noise, and moves the driven robot by its `cmd_vel`. Robots drive in
+real time, so the runs are shared among several tables, each with its own camera, robots and follower.
 """
 
 import argparse
 import cmath
-import json
 import math
 import subprocess
 import sys
 import threading
 import time
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 import shapely
 from geometry_msgs.msg import Twist
+from rclpy.node import Node
 
 from aprilcam import msg
 from aprilcam.field.places.scene import Scene
@@ -55,7 +59,7 @@ def scattered(
 
 
 def planning(seed: int, runs: int) -> None:
-    print("| field cm | routes found | median ms | worst ms |\n|---|---|---|---|")
+    print("| field cm | routes found | median ms | worst ms (target 50) |\n|---|---|---|---|")
     for size in ((600, 400), (400, 300), (350, 250)):
         document = plain_playfield().as_data()
         field = Playfield.parse(document | {"playfield": {"width_cm": size[0], "height_cm": size[1]}})
@@ -77,21 +81,24 @@ def planning(seed: int, runs: int) -> None:
 class Table:
     """The first robot obeys late, slowly and a little crookedly. The others stand where they are put."""
 
-    def __init__(self) -> None:
+    def __init__(self, index: int) -> None:
+        self.playfield, self.camera, self.robot = f"table-{index}", f"cam-{index}", 7 + 10 * index
         self.poses = [Pose(-40 + 20 * row, 15) for row in range(1 + PARKED)]
         self.trail: list[complex] = []
         self.gain, self.drift_rad_cm, self.running = 1.0, 0.0, True
         scripts = [lambda _, row=row: self.poses[row] for row in range(1 + PARKED)]
-        robots = [tagged_robot(7 + row, radius_cm=BODY_CM, script=each) for row, each in enumerate(scripts)]
+        robots = [
+            tagged_robot(self.robot + row, radius_cm=BODY_CM, script=each) for row, each in enumerate(scripts)
+        ]
         self.world = World(default_playfield(), robots)
         self._commands = deque([(0.0, 0.0, 0.0)], maxlen=30)
 
-    def run(self, daemon: Daemon) -> None:
-        node, camera, rng, twist = daemon.node, DEFAULT_CAMERA, np.random.default_rng(0), np.zeros(2)
-        node.create_subscription(Twist, "robots/apriltag_7/cmd_vel", self._hear, 1)
+    def run(self, node: Node) -> None:
+        camera, rng, twist = DEFAULT_CAMERA, np.random.default_rng(0), np.zeros(2)
+        node.create_subscription(Twist, f"robots/apriltag_{self.robot}/cmd_vel", self._hear, 1)
         statuses = node.create_publisher(msg.CameraStatus, "camera_status", 10)
         frames = node.create_publisher(msg.PackedDetections, "packed_detections", 10)
-        status = {"name": "field-cam", "host": "here", "instance": "1", "source": "table", "state": "ok"}
+        status = {"name": self.camera, "host": "here", "instance": "1", "source": "table", "state": "ok"}
         status |= {"width": camera.width, "height": camera.height, "fps": FPS, "age_s": 0}
         index, stamp = 0, time.time()
         while self.running:
@@ -109,8 +116,19 @@ class Table:
             self.world.advance_to(index / FPS)
             detections = true_detections(self.world, camera, 0.05, rng)
             frames.publish(
-                pack_detections("field-cam", detections, stamp, index, (camera.width, camera.height))
+                pack_detections(self.camera, detections, stamp, index, (camera.width, camera.height))
             )
+
+    def set_up(self, daemon: Daemon) -> None:
+        client, above = daemon.client, {"height_cm": DEFAULT_CAMERA.position[2]}
+        client.set_playfield(self.world.playfield.as_data() | {"name": self.playfield})
+        for mount in self.world.robots_document().robots:
+            client.register_tag(*mount.tag, mount_z=mount.mount_z, size_cm=mount.size_cm)
+        eventually(lambda: client.get_tags(self.camera))
+        client.set_camera_config({"name": self.camera, "playfield": self.playfield, "camera_position": above})
+        eventually(
+            lambda: sum(robot.seen for robot in client.list_robots(self.playfield)) > PARKED, timeout=90
+        )
 
     def _hear(self, command: Twist) -> None:
         self._commands.append((time.time(), 100 * command.linear.x, command.angular.z))
@@ -145,7 +163,7 @@ def place(table: Table, agent: Agent, poses: list[Pose]) -> None:
     table.poses[:] = poses
 
     def settled() -> bool:
-        robots = {robot["name"]: robot for robot in agent.call("list_robots")}
+        robots = {robot["name"]: robot for robot in agent.call("list_robots", playfield=table.playfield)}
         seen = [robots[robot.name] for robot in table.world.robots]
         return all(
             it["seen"] and not it["speed"] and math.dist(it["world"].values(), pose[:2]) < 0.5
@@ -160,56 +178,63 @@ def drive(table: Table, agent: Agent, rng: np.random.Generator) -> tuple[bool, f
     dot, poses, zone = arrange(rng)
     table.gain, table.drift_rad_cm = rng.uniform(0.85, 1.15), rng.uniform(-0.005, 0.005)
     place(table, agent, poses)
-    agent.call("draw_polygon", layer="plan", id="keep-out", points=zone.exterior.coords[:-1])
+    ask = partial(agent.call, playfield=table.playfield)
+    ask("draw_polygon", layer="plan", id="keep-out", points=zone.exterior.coords[:-1])
     table.trail = []
-    route = agent.call("plan_route", robot="7", to=dot)
-    waited = agent.call(
-        "wait_until", robot="7", condition="arrived", target=dot, timeout_s=30 * route["found"]
+    route = ask("plan_route", robot=table.robot, to=dot)
+    waited = ask(
+        "wait_until", robot=table.robot, condition="arrived", target=dot, timeout_s=30 * route["found"]
     )
-    agent.call("wait_until", robot="7", condition="stopped")
+    ask("wait_until", robot=table.robot, condition="stopped")
     trail = shapely.LineString([(at.real, at.imag) for at in table.trail])
     if not waited["met"]:
         print(route["reason"], waited["reason"], file=sys.stderr)
     to_robot = trail.distance(shapely.MultiPoint([pose[:2] for pose in poses[1:]])) - 2 * BODY_CM
     miss = abs(table.trail[-1] - DOTS[dot])
-    agent.call("clear_layer")
+    ask("clear_layer")
     return waited["met"], to_robot, trail.distance(zone) - BODY_CM, miss
 
 
-def driving(seed: int, runs: int) -> None:
-    table = Table()
-    with scratch_daemon() as daemon:
-        arguments = ["--role", "field", "--no-web", "--camera-height-cm", str(DEFAULT_CAMERA.position[2])]
-        for name, document in (
-            ("playfield", table.world.playfield),
-            ("robots", table.world.robots_document()),
-        ):
-            (file := daemon.state_dir.parent / f"{name}.json").write_text(json.dumps(document.as_data()))
-            arguments += [f"--{name}", str(file)]
-        daemon.start(*arguments)
-        camera = threading.Thread(target=table.run, args=(daemon,))
-        camera.start()
-        command = [sys.executable, "-m", "aprilcam", "follow", "7"]
-        follower = subprocess.Popen(command, env=daemon.env, stdout=subprocess.DEVNULL)
-        try:
-            eventually(lambda: all(robot.seen for robot in daemon.client.list_robots()), timeout=60)
-            with Agent("-d", daemon.target) as agent:
-                rows = np.array(
-                    [drive(table, agent, np.random.default_rng([seed, run])) for run in range(runs)]
-                )
-                ring = [
-                    Pose(30 + 16 * math.cos(turn), 25 + 16 * math.sin(turn)) for turn in (3.0, 4.1, 5.2, 6.3)
-                ]
-                place(table, agent, [Pose(-30, -10), *ring])
-                print("Unreachable:", agent.call("plan_route", robot="7", to="red dot")["reason"])
-        finally:
-            follower.terminate()
-            follower.wait()
-            table.running = False
-            camera.join()
+def driving(seed: int, runs: int, table_count: int) -> None:
+    tables, seeds = [Table(index) for index in range(table_count)], iter(range(runs))
+    with scratch_daemon() as daemon, ExitStack() as stack:
+        daemon.start("--role", "field", "--no-web")
+        for table in tables:
+            camera = threading.Thread(target=table.run, args=(daemon.node,))
+            camera.start()
+            stack.callback(camera.join)
+            stack.callback(setattr, table, "running", False)
+            table.set_up(daemon)
+            command = [
+                sys.executable,
+                "-m",
+                "aprilcam",
+                "follow",
+                str(table.robot),
+                "--playfield",
+                table.playfield,
+            ]
+            follower = stack.enter_context(
+                subprocess.Popen(command, env=daemon.env, stdout=subprocess.DEVNULL)
+            )
+            stack.callback(follower.terminate)
+        agent = stack.enter_context(Agent("-d", daemon.target))
+
+        def take_turns(table: Table) -> list[tuple[bool, float, float, float]]:
+            return [drive(table, agent, np.random.default_rng([seed, run])) for run in seeds]
+
+        with ThreadPoolExecutor(table_count) as pool:
+            rows = np.array([row for some in pool.map(take_turns, tables) for row in some])
+        ring = [Pose(30 + 16 * math.cos(turn), 25 + 16 * math.sin(turn)) for turn in (3.0, 4.1, 5.2, 6.3)]
+        place(tables[0], agent, [Pose(-30, -10), *ring])
+        print(
+            "Unreachable:", agent.call("plan_route", robot="7", to="red dot", playfield="table-0")["reason"]
+        )
     arrived, to_robot, to_zone, miss = rows.T
     touched = (to_robot <= 0) | (to_zone <= 0)
-    print(f"Arrived on {arrived.sum():.0f} of {runs}, with contact on {touched.sum()}.")
+    print(
+        f"Arrived on {arrived.sum():.0f} of {runs}, with contact on {touched.sum()}. Target: all, with none."
+    )
     print(f"Least gap {to_robot.min():.1f} cm to a robot and {to_zone.min():.1f} cm to the zone.")
     print(f"At rest it was at most {miss.max():.2f} cm from the dot.")
 
@@ -219,10 +244,12 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["planning", "driving"])
     parser.add_argument("--seed", type=int, default=time.time_ns() % 1_000_000)
     parser.add_argument("--runs", type=int, default=50)
+    parser.add_argument("--tables", type=int, default=4)
     options = parser.parse_args()
     print(f"seed {options.seed}")
+    parts = {"planning": planning, "driving": partial(driving, table_count=options.tables)}
     for part in options.parts:
-        {"planning": planning, "driving": driving}[part](options.seed, options.runs)
+        parts[part](options.seed, options.runs)
 
 
 if __name__ == "__main__":
