@@ -24,7 +24,9 @@ def test_from_printing_to_the_first_pose(sandbox, tmp_path):
     said = {}
     start, *reading = "".join(blocks("getting-started.md", "sh")).splitlines()
     table = re.findall(
-        r"^\| (?:Print|Survey|Name a robot) \|.*", (ROOT / "docs/getting-started.md").read_text(), re.M
+        r"^\| (?:Print|Survey|Name a robot|Give sizes|Check) \|.*",
+        (ROOT / "docs/getting-started.md").read_text(),
+        re.M,
     )
     for line in [start, *re.findall(r"`(\./run .*?)`", "".join(table)), *reading]:
         _, *words = shlex.split(line)
@@ -52,6 +54,7 @@ def test_from_printing_to_the_first_pose(sandbox, tmp_path):
     assert {"markers.pdf", "robots.pdf"} <= {path.name for path in tmp_path.iterdir()}
     assert "Live page: http://" in said["daemon start"]
     assert "table-1" in said["playfield survey"]
+    assert said["doctor"].endswith("calibrated on table-1.\nNothing is wrong.\n")
     assert "rover" in said["camera tags"]
     x, y = map(float, re.search(r"rover is at \((.*), (.*)\) cm", said["where.py"]).groups())
     assert math.hypot(x, y) > 5 and abs(x) < 60 and abs(y) < 40
