@@ -59,6 +59,19 @@ def test_a_spare_beside_the_table_is_no_robot_even_alone():
     assert posed(Rig(WIDE, robots=mounts(SIZED)).settle(parked).frame(parked)) == at(parked)
 
 
+def test_a_lone_tag_of_unknown_size_beside_the_table_is_a_raised_robot_only_once_it_moves():
+    rig = Rig(WIDE, robots=mounts(RAISED)).settle(Tag(-72, 0), frames=20)
+    assert posed(rig.frame(Tag(-72, 0))) == []
+    assert "spare copy until it moves or fits a size_cm: apriltag 7" in rig.poses.detail()
+    assert posed(rig.frame(Tag(-72, 0), ROBOT)) == at(ROBOT)
+
+    rig = Rig(WIDE, robots=mounts(RAISED)).settle(Tag(-68, 0, 12))
+    for y in range(5):
+        frame = rig.frame(parked := Tag(-68, y, 12))
+    assert posed(frame) == at(parked) and not rig.poses.detail()
+    assert posed(rig.settle().frame(parked)) == at(parked), "after it was hidden"
+
+
 def test_a_spare_that_shows_only_after_the_robot_has_gone_is_told_by_its_size():
     rig = Rig(WIDE, robots=mounts(RAISED)).settle(ROBOT, frames=20).settle()
     assert posed(rig.settle(Tag(-72, 0)).frame(Tag(-72, 0))) == []

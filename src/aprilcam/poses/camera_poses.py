@@ -257,6 +257,9 @@ class CameraPoses:
             notes.append("waiting for steady frames of the markers")
         if self._latest and (copies := self._latest.lineup.copies):
             notes.append(f"in view twice: {listing(map(tag_label, copies)):.200}")
+        if self._latest and (spares := self._latest.lone_spares()):
+            names = listing(map(tag_label, spares))
+            notes.append(f"taken for a spare copy until it moves or fits a size_cm: {names:.200}")
         if skew := self.skew_s:
             notes.append(
                 f"its stamps are {abs(skew):.2f} s {'behind' if skew > 0 else 'ahead of'} this clock"

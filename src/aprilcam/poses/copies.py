@@ -28,7 +28,7 @@ class Copy:
     size_on_floor: float
     size_on_robot: float  # NaN where the mount's height is not known
     declared_size: float  # or NaN
-    earlier_size: float = math.nan  # on the floor, when the robot was last seen on the field
+    earlier_size: float = math.nan  # on the floor, when the robot was last seen
 
     @classmethod
     def of(cls, lineup: Lineup, row: int, floor: Points, calibration: Calibration) -> "Copy":
@@ -56,6 +56,12 @@ class Copy:
             return not self.on_field and self.size_on_floor < self.earlier_size * least
         return not self.on_field and self.size_on_robot < self.declared_size * least
 
+    @property
+    def unconfirmed(self) -> bool:
+        """Off the field, with no size known that could show it to be as high as the robot's tag."""
+        sizes_known = not (math.isnan(self.declared_size) and math.isnan(self.earlier_size))
+        return not (self.on_field or sizes_known) and self.size_on_robot < self.size_on_floor
+
     def misfit(self, copies: list["Copy"]) -> tuple[bool, bool]:
         """Whether its size or height is wrong, and whether it is off the field. Less is better."""
         if any(_same(each.size_on_robot, each.declared_size) for each in copies):
@@ -66,7 +72,8 @@ class Copy:
             and not _same(self.size_on_floor, other.size_on_floor)
             for other in copies
         )
-        return on_table or self.looks_like_a_spare, not self.on_field
+        doubtful = self.looks_like_a_spare or (self.unconfirmed and len(copies) == 1)
+        return on_table or doubtful, not self.on_field
 
 
 def _same(size: float, other: float) -> bool:

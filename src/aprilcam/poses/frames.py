@@ -38,6 +38,10 @@ class PlacedFrame:
     revision: int = 0  # rises with each new calibration or mount, which may shift the poses
     bodies: SeenBodies | None = None
 
+    def lone_spares(self) -> list[TagId]:
+        """The tags that are in view once, and are not taken to be on their robots."""
+        return sorted({self.lineup.tags[row] for row in self.rivals} - set(self.lineup.copies))
+
     def robots(self) -> tuple[Indices, list[str]]:
         """The rows that give the pose of a robot on the table, and the robots' names."""
         rows, names = self.lineup.robot_rows, self.lineup.robot_names

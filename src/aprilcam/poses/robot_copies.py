@@ -46,12 +46,9 @@ class RobotCopies:
         contested: dict[TagId, list[int]] = {}
         for row in rows.tolist():
             tag = lineup.tags[row]
-            appeared = tag not in known and (lineup.sizes[row] > 0 or tag in self._earlier_sizes)
-            if (
-                tag in lineup.copies
-                or tag in chooser.conflicts
-                or (appeared and copy_in(row).looks_like_a_spare)
-            ):
+            sized = lineup.sizes[row] > 0 or lineup.heights[row] > 0 or tag in self._earlier_sizes
+            copy = copy_in(row) if sized and tag not in known else None
+            if tag in lineup.copies or tag in chooser.conflicts or (copy and all(copy.misfit([copy]))):
                 contested.setdefault(tag, []).append(row)
         if not contested and slots is lineup.slots:
             return slots
@@ -72,7 +69,8 @@ class RobotCopies:
             tag = before.lineup.tags[row]
             if tag not in present:
                 self._earlier_sizes.pop(tag, None)
-                if (copy := Copy.seen_in(before, row)).on_field:
+                # A raised tag that had a pose beside the field has been confirmed there.
+                if (copy := Copy.seen_in(before, row)).on_field or before.lineup.heights[row] > 0:
                     self._earlier_sizes[tag] = copy.size_on_floor
 
 
