@@ -12,7 +12,7 @@ from aprilcam.model.tags import TagId
 _FRAMES_A_SAMPLE = 3
 _MOST_SAMPLES = 100
 # Fits are frequent while there is something new to learn, and then ever rarer.
-_SHORTEST_WAIT, _LONGEST_WAIT = 3, 100  # samples
+_SHORTEST_WAIT, _UNHURRIED_WAIT, _LONGEST_WAIT = 3, 24, 100  # samples
 
 
 class ShapeLearner:
@@ -23,7 +23,11 @@ class ShapeLearner:
         self._running: Future[Learned] | None = None
         self._tags: set[TagId] = set()
         self._fastest_px_s = 0.0
-        self._wait = self._due_in = _SHORTEST_WAIT
+        self._shortest_wait = self._wait = self._due_in = _SHORTEST_WAIT
+
+    def take_time(self) -> None:
+        """Fits seldom, for a look ahead through a recording, whose poses are not used."""
+        self._shortest_wait = self._wait = self._due_in = _UNHURRIED_WAIT
 
     def forget(self) -> None:
         """After a bump, when the samples are of another view."""
@@ -37,7 +41,7 @@ class ShapeLearner:
         self._hurry()
 
     def _hurry(self) -> None:
-        self._wait, self._due_in = _SHORTEST_WAIT, min(self._due_in, _SHORTEST_WAIT)
+        self._wait, self._due_in = self._shortest_wait, min(self._due_in, self._shortest_wait)
 
     def add(self, glimpse: Glimpse, camera: CameraModel, calibration: Calibration) -> Learned | None:
         """Gives a result when one is ready."""

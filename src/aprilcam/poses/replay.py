@@ -146,6 +146,7 @@ def _frames_wanted(calibration: Calibration | None) -> int:
 def _learning(setup: Setup) -> CameraPoses:
     camera = CameraPoses(refine=False, limits=HAND_HELD)
     camera.configure(*setup)
+    camera.shapes.learner.take_time()
     return camera
 
 
