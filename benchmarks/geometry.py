@@ -1,6 +1,6 @@
 """Accuracy and cost of calibration and poses, against the simulator's truth.
 
-./run exec python benchmarks/geometry.py [accuracy|survey|rendered|webcam|handover|speed ...] [--count N]
+./run exec python -m benchmarks.geometry [accuracy|survey|rendered|webcam|handover|speed ...] [--count N]
 """
 
 import argparse
@@ -30,8 +30,6 @@ from aprilcam.vision import Tracker
 
 Parts = dict[str, tuple[Callable[[range], None], int]]  # each with its usual number of scenes
 CORNER_NOISE_PX = 0.03
-# A sagging table would hide the differences between the rows. `webcam.py` measures it.
-FLAWS = INDOOR_FLAWS - {"sag"}
 INSIDE_95 = 5.991  # chi-squared with two degrees of freedom
 
 
@@ -41,7 +39,6 @@ class Conditions:
     height: bool = True
     nadir: bool = False
     tag_sizes: bool = False
-    marker_sizes: bool = True
     grid: int = 3
     survey_error_cm: float = 0.0
     curl_cm: float = 0.0
@@ -78,11 +75,11 @@ def film(seed: int, grid: int, rendered: bool, webcam: bool = False) -> Scene:
     world = World(Playfield.parse(data), robots, seed=seed, viewpoint=camera.position, marker_yaw_rad=None)
     renderer = tracker = None
     if rendered:
-        world, camera, imaging = realistic(world, camera, flaws=FLAWS if webcam else (), seed=seed)
+        world, camera, imaging = realistic(world, camera, flaws=INDOOR_FLAWS if webcam else (), seed=seed)
         renderer, tracker = Renderer(world, camera, imaging, seed=seed), Tracker()
     frames, truth = [], []
     # Without pictures to track, frames can be far apart, so that the robots reach the whole table.
-    for stamp in np.arange(150 if webcam else 45) / (30 if rendered else 4):
+    for stamp in np.arange(90 if webcam else 45) / (30 if rendered else 4):
         world.advance_to(stamp)
         if renderer and tracker:
             detections = tracker.update(renderer.gray(), stamp)
@@ -116,8 +113,6 @@ def curled(scene: Scene, curl_cm: float, rng: np.random.Generator) -> Scene:
 
 def documents(scene: Scene, conditions: Conditions, rng: np.random.Generator) -> Setup:
     data = missurveyed(scene.world.playfield.as_data(), conditions.survey_error_cm, rng)
-    if not conditions.marker_sizes:
-        del data["playfield"]["marker_size_mm"]
     mounts = [
         mount if conditions.tag_sizes else mount.model_copy(update={"size_cm": None})
         for mount in scene.world.robots_document().robots
@@ -211,15 +206,11 @@ def accuracy(seeds: range, rendered: bool = False, webcam: bool = False) -> None
     cases = [
         by_height,
         by_tags,
-        replace(by_height, title="height, no marker size", marker_sizes=False),
-        replace(by_tags, title="size_cm and mount_z, no marker size", marker_sizes=False),
         replace(by_height, title="height, 4 markers", grid=2),
-        replace(by_tags, title="size_cm and mount_z, 4 markers", grid=2),
         replace(by_height, title="height, survey off by 1 mm", survey_error_cm=0.1),
         replace(by_height, title="height, survey off by 2 mm", survey_error_cm=0.2),
         replace(by_height, title="height, 4 markers, survey off by 2 mm", grid=2, survey_error_cm=0.2),
         replace(by_height, title="height, curled by up to 2 mm", curl_cm=0.2),
-        replace(by_height, title="height, 4 markers, curled by up to 2 mm", grid=2, curl_cm=0.2),
         Conditions("mount_z only", height=False),
     ]
     report(trials(cases, seeds, rendered, webcam))
@@ -315,7 +306,7 @@ def run_parts(description: str | None, parts: Parts) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("parts", nargs="*", default=list(parts), metavar="|".join(parts))
     parser.add_argument("--count", type=int, default=0, help="scenes for each row")
-    parser.add_argument("--seed", type=int, default=0, help="of the first")
+    parser.add_argument("--seed", type=int, default=9000, help="of the first")
     arguments = parser.parse_args()
     for name in arguments.parts:
         print(f"\n## {name}")
@@ -328,7 +319,7 @@ def main() -> None:
         "accuracy": (accuracy, 60),
         "survey": (survey, 200),
         "rendered": (lambda seeds: accuracy(seeds, rendered=True), 40),
-        "webcam": (lambda seeds: accuracy(seeds, rendered=True, webcam=True), 12),
+        "webcam": (lambda seeds: accuracy(seeds, rendered=True, webcam=True), 40),
         "handover": (handover, 10),
         "speed": (speed, 1),
     }

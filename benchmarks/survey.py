@@ -3,7 +3,6 @@
 ./run exec python -m benchmarks.survey [table|photos|hall|mount ...] [--count N] [--seed N]
 """
 
-import argparse
 import os
 import time
 from pathlib import Path
@@ -18,7 +17,7 @@ from aprilcam.cameras.survey_footage import read_footage
 from aprilcam.errors import NotCalibrated
 from aprilcam.field.mount_calibrating import tag_path
 from aprilcam.geometry.plane import rms
-from aprilcam.model.documents import Playfield
+from aprilcam.model.documents import Mount, Playfield, Robots
 from aprilcam.model.tags import TagId
 from aprilcam.sim.camera import camera_over, random_camera
 from aprilcam.sim.flaws import INDOOR_FLAWS, realistic
@@ -28,6 +27,7 @@ from aprilcam.sim.scene import crowd
 from aprilcam.sim.things import Pose, SimRobot, SimTag
 from aprilcam.sim.truth import true_tags
 from aprilcam.vision import Tracker
+from benchmarks.geometry import run_parts
 from support import survey_scenes as scenes
 
 SAMPLES = Path(os.environ.get("APRILCAM_SAMPLES") or Path(__file__).parents[2] / "shared" / "samples")
@@ -70,6 +70,7 @@ def summary(values, scale=10.0, digits=2):
 
 def table(seeds):
     print("| lens | markers mm | robots mm | by size, % of the diagonal | read of 9 |\n|---|---|---|---|---|")
+    print("| target | 1 | 1.5 | 0.3 | |")
     for title, make in (("webcam", random_camera), ("wide", wide_camera)):
         rows = []
         for seed in seeds:
@@ -77,7 +78,7 @@ def table(seeds):
             playfield, camera = scenes.playfield_at(scenes.scattered(rng)), make(rng)
             robots = crowd(3, cruise_cm_s=30)
             world = scenes.world_of(playfield, robots, seed, MARKER_SLOPE_RAD, camera.position)
-            footage, truth = rendered(world, [camera], 90, seed)
+            footage, truth = rendered(world, [camera], 240, seed)
             found = by_distance(footage, playfield)
             turn, shift, error = scenes.onto_truth(found, playfield)
             printed = dict.fromkeys(playfield.markers, 4.6) | {each.tags[0].id: 5.0 for each in robots}
@@ -97,22 +98,46 @@ def table(seeds):
         print(f"| {title} | {summary(markers)} | {summary(placed)} | {summary(sized, 100)} | {read:.1f} |")
 
 
+def covariance_on_prints(footage, tags):
+    """Nine of the grid's tags are markers, and the others robots on the floor."""
+    markers = [tag for tag in tags if tag["id"] in (1, 3, 5, 16, 18, 20, 36, 38, 40)]
+    others = {tag["id"]: complex(tag["x"], tag["y"]) for tag in tags if tag not in markers}
+    surface = {"width_cm": 70, "height_cm": 40}
+    playfield = Playfield.parse({"name": "grid", "playfield": surface, "april_tags": markers})
+    robots = Robots(robots=[Mount(family="apriltag", number=number, mount_z=0) for number in others])
+    sigmas = np.array(
+        [
+            abs(complex(tag.world.x, tag.world.y) - others[tag.tag.number]) / tag.sigma_cm
+            for tag in scenes.tracked(footage, playfield, robots)[0].to_record(0).tags
+            if tag.robot
+        ]
+    )
+    return (
+        f"  from nine markers, {(sigmas > 3).sum()} of {len(sigmas)} tags lie beyond 3 sigma; "
+        f"the median is {np.median(sigmas):.2f} sigma, the worst {sigmas.max():.2f}"
+    )
+
+
 def photos(_seeds):
     tags = [{"id": n + 1, "x": n // 5 * 10, "y": n % 5 * -10} for n in range(40)]
     grid = Playfield.parse(
         {"name": "grid", "playfield": {"width_cm": 70, "height_cm": 40}, "april_tags": tags}
     )
-    for name, playfield in (
-        ("grid-on-screen", grid),
-        ("field-wood", Playfield.load(SAMPLES / "documents/field-wood.json")),
+    for name, playfield, target in (
+        ("grid-on-screen", grid, "0.1%"),
+        ("field-wood", Playfield.load(SAMPLES / "documents/field-wood.json"), "2 mm"),
     ):
         footage, _ = read_footage([Recording(SAMPLES / "photos" / f"{name}.jpg")], [], None)
         error = scenes.onto_truth(by_distance(footage, playfield), playfield)[2]
-        print(f"{name}: {error * 10:.2f} mm RMS, {error / playfield.width_cm:.3%} of its width")
+        share = error / playfield.width_cm
+        print(f"{name}: {error * 10:.2f} mm RMS, {share:.3%} of its width (target: {target})")
+        if playfield is grid:
+            print(covariance_on_prints(footage[0], tags))
 
 
 def hall(seeds):
     print("| markers in each overlap | markers mm | stated mm | CPU s |\n|---|---|---|---|")
+    print("| target | 3 | | 10 |")
     for shared in (1, 2):
         rows = []
         for seed in seeds:
@@ -143,20 +168,9 @@ def mount(seeds):
             continue
         rows.append((abs(found.offset - offset), np.degrees(abs(found.yaw_rad - yaw))))
     offsets, turns = zip(*rows, strict=True)
-    print(f"mount: offset {summary(offsets)} mm, turn {summary(turns, 1)} degrees")
-
-
-def main():
-    parts = {part.__name__: part for part in (table, photos, hall, mount)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--count", type=int, default=8)
-    parser.add_argument("--seed", type=int, default=100)
-    arguments = parser.parse_args()
-    print("RMS over the scenes, and the worst scene in brackets.")
-    for name in arguments.parts:
-        parts[name](range(arguments.seed, arguments.seed + arguments.count))
+    print(f"mount: offset {summary(offsets)} mm, turn {summary(turns, 1)} degrees (targets: 0.5 and 0.3)")
 
 
 if __name__ == "__main__":
-    main()
+    print("RMS over the scenes, and the worst scene in brackets.")
+    run_parts(__doc__, {"table": (table, 6), "photos": (photos, 1), "hall": (hall, 3), "mount": (mount, 8)})

@@ -1,11 +1,10 @@
 """Poses from an ordinary webcam: rendered pictures with each flaw, through the tracker and `track`'s code.
 
-./run exec python -m benchmarks.webcam [flaws|together|offset ...] [--count N] [--seed N]
+./run exec python -m benchmarks.webcam [together|flaws|offset ...] [--count N] [--seed N]
 """
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from itertools import product
 
 import cv2
 import numpy as np
@@ -26,7 +25,7 @@ from aprilcam.vision import Tracker
 from benchmarks.geometry import INSIDE_95, run_parts
 
 FRAMES = 300
-TOGETHER = {"all": INDOOR_FLAWS, "all but the sag": INDOOR_FLAWS - {"sag"}}
+FLAWS = INDOOR_FLAWS | {"swing"}
 CENTRES = np.array([(-34, 19), (32, 20), (34, -19), (-30, -20)])
 
 
@@ -44,10 +43,11 @@ class Tally:
     misses_cm: list[float] = field(default_factory=list)
     turns: list[float] = field(default_factory=list)
     inside: list[bool] = field(default_factory=list)
+    scenes_cm: list[float] = field(default_factory=list)
     readouts_ms: list[float] = field(default_factory=list)
 
     def add(self, frames: Iterable[PlacedFrame], truths: list[dict[str, RobotState]]) -> None:
-        fusion = PlayfieldPoses()
+        fusion, first = PlayfieldPoses(), len(self.misses_cm)
         for placed, truth in zip(frames, truths, strict=True):
             states = fusion.update("camera", placed)[0].states
             self.expected += len(truth)
@@ -56,13 +56,15 @@ class Tally:
                 self.misses_cm.append(float(np.hypot(*miss)))
                 self.turns.append(float(np.angle(np.exp(1j * (states.yaws[row] - truth[name].yaw_rad)))))
                 self.inside.append(miss @ np.linalg.solve(states.covariances[row, :2, :2], miss) < INSIDE_95)
+        self.scenes_cm.append(rms(self.misses_cm[first:]))
         if placed.placed:
             self.readouts_ms.append(placed.placed.calibration.readout.down_s * 1e3)
 
     def row(self, title: str) -> str:
         return (
             f"| {title} | {len(self.misses_cm) / self.expected:.1%} | {rms(self.misses_cm) * 10:.2f} "
-            f"| {np.degrees(rms(self.turns)):.2f} | {np.mean(self.inside):.1%} "
+            f"| {max(self.scenes_cm) * 10:.2f} | {np.degrees(rms(self.turns)):.2f} "
+            f"| {np.mean(self.inside):.1%} "
             f"| {min(self.readouts_ms, default=np.nan):.1f} to {max(self.readouts_ms, default=np.nan):.1f} |"
         )
 
@@ -78,7 +80,12 @@ def film(seed: int, flaws: Collection[str], speed: float, view: int = 0, delay_s
     ]
     robots = [tagged_robot(7 + n, size_cm=4.2, height_cm=11.8, script=it) for n, it in enumerate(scripts)]
     tilt, toward, k1 = optics.uniform((0, 0, -0.15), (0.12, 6.3, 0))
-    camera = camera_over(120, 80, tilt_rad=tilt, tilt_toward_rad=toward, k1=k1, k2=0.5 * k1**2)
+    lens = {
+        "k1": k1,
+        "k2": k1**2 * optics.uniform(0.5, 1.2),
+        "centre_offset_px": tuple(optics.normal(0, 8, 2)),
+    }
+    camera = camera_over(120, 80, tilt_rad=tilt, tilt_toward_rad=toward, **lens)
     world = World(
         plain_playfield(helpful=True), robots, seed=seed, viewpoint=camera.position, marker_yaw_rad=None
     )
@@ -103,12 +110,13 @@ def live(film: Film) -> list[PlacedFrame]:
 
 
 def heading() -> None:
-    print("| flaw | posed | RMS mm | yaw degrees | inside 95% | readout ms |\n" + "|---" * 6 + "|")
+    print("| flaw | posed | RMS mm | worst scene | yaw degrees | inside 95% | readout ms |")
+    print("|---" * 7 + "|")
 
 
 def flaws(seeds: range) -> None:
     heading()
-    for flaw in ("none", *sorted(INDOOR_FLAWS)):
+    for flaw in ("none", *sorted(FLAWS)):
         tally = Tally()
         for seed in seeds:
             shot = film(seed, {flaw} - {"none"}, 60)
@@ -118,27 +126,29 @@ def flaws(seeds: range) -> None:
 
 def together(seeds: range) -> None:
     heading()
-    for (title, chosen), speed in product(TOGETHER.items(), (60, 150)):
+    print("| target at 60 cm/s | 99% | 0.7 | | 0.4 | 90 to 99% | 26.6 to 29.4 |")
+    print("| target at 150 cm/s | | 1.5 | | | | |")
+    for speed in (60, 150):
         recorded, running = Tally(), Tally()
         for seed in seeds:
-            shot = film(seed, chosen, speed)
+            shot = film(seed, FLAWS, speed)
             recorded.add(replay(shot.frames, shot.setup, print), shot.truth)
             running.add(live(shot)[60:], shot.truth[60:])
-        print(recorded.row(f"{title}, {speed} cm/s, `track`"))
-        print(running.row(f"{title}, {speed} cm/s, live after 2 s"), flush=True)
+        print(recorded.row(f"all, {speed} cm/s, `track`"))
+        print(running.row(f"all, {speed} cm/s, live after 2 s"), flush=True)
 
 
 def offset(seeds: range) -> None:
     for seed in seeds:
-        first, second = (live(film(seed, INDOOR_FLAWS, 60, view, 0.02 * view)) for view in range(2))
+        first, second = (live(film(seed, FLAWS, 60, view, 0.02 * view)) for view in range(2))
         fusion, offsets = PlayfieldPoses(), {"first": 0.0, "second": 0.0}
         for one, other in zip(first, second, strict=True):
             fusion.update("first", one)
             fusion.update("second", other)
             offsets |= fusion.time_offsets.news()
-        print(f"seed {seed}: 20 ms learned as {(offsets['second'] - offsets['first']) * 1e3:.2f} ms")
+        print(f"20 ms learned as {(offsets['second'] - offsets['first']) * 1e3:.2f} ms (target: within 1)")
 
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    run_parts(__doc__, {"flaws": (flaws, 1), "together": (together, 3), "offset": (offset, 2)})
+    run_parts(__doc__, {"together": (together, 6), "flaws": (flaws, 2), "offset": (offset, 2)})
