@@ -127,7 +127,13 @@ def likeliest_readout(fitted: Reals, covariance: Reals) -> Readout:
 def better_readout(old: Readout, new: Readout) -> Readout:
     """Parked robots say nothing of the shutter, so the old figure stands unless it is bettered or refuted."""
     refuted = old.gap_s(new) > _CONFLICT * np.hypot(old.sigma_s, new.sigma_s) and (new.known or new.rolling)
-    return new if new.sigma_s < 0.9 * old.sigma_s or refuted else old
+    if new.sigma_s < 0.9 * old.sigma_s or refuted:
+        return new
+    # The deviation soon levels off, but a longer drive still averages out more of the detector's errors.
+    if old.known and new.direction == old.direction and new.sigma_s < 1.25 * old.sigma_s:
+        moved = old.gap_s(new) > old.sigma_s / 3
+        return old.model_copy(update={"down_s": new.down_s, "across_s": new.across_s}) if moved else old
+    return old
 
 
 def _leans(before: tuple[Lean, ...], tags: list[TagId], fit: ShapeFit) -> tuple[Lean, ...]:

@@ -14,9 +14,9 @@ import typer
 
 from aprilcam import connect
 from aprilcam.bringup import control
+from aprilcam.bringup.forking import tie_to_parent
 from aprilcam.bringup.network import domain_id
 from aprilcam.bringup.registry import gateway_address, running_daemons
-from aprilcam.bringup.supervisor import tie_to_parent
 from aprilcam.cli.output import make_table
 from aprilcam.cli.readiness import await_ready
 from aprilcam.errors import CameraNotPresent, ConnectionFailed
@@ -43,7 +43,7 @@ def demo(
     domain = next(number for number in (domain_id(), *range(101, 0, -1)) if number not in taken)
     with tempfile.TemporaryDirectory(prefix="aprilcam-demo-") as folder:
         os.environ.update(APRILCAM_STATE_DIR=folder, APRILCAM_CONFIG_DIR=folder, ROS_DOMAIN_ID=str(domain))
-        plan = make_plan(resolve_options(["sim:drone"]))
+        plan = make_plan(resolve_options(["sim:drone+realistic"]))
         supervisor, log = control.spawn(plan, detached=False)
         try:
             with connect("localhost" + plan.namespace) as client, ExitStack() as stack:
