@@ -12,7 +12,6 @@ from multiprocessing.process import BaseProcess
 
 from aprilcam.bringup.exit_status import one_line_exit
 from aprilcam.bringup.forking import fork, preload
-from aprilcam.bringup.forking import tie_to_parent as tie_to_parent
 from aprilcam.bringup.plan import PLAN_VARIABLE, RESPAWN_DELAY_S, Plan, Process
 from aprilcam.bringup.registry import RunningDaemon, claim
 
