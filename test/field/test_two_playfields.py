@@ -14,6 +14,7 @@ from tf2_msgs.msg import TFMessage
 from aprilcam.field.camera import CameraReport
 from aprilcam.field.configs import Configs
 from aprilcam.field.field import Field
+from aprilcam.field.places.sightings import Sightings
 from aprilcam.field.robot_sources import RobotSources, TagConflict
 from aprilcam.model.options import CameraOption, FieldOptions
 from aprilcam.model.robot_states import RobotStates
@@ -107,16 +108,19 @@ def test_relinking_the_only_camera_leaves_map_where_it_was(tmp_path):
     assert world_playfield_after_start(tmp_path, "first", "one") == "first"
 
 
+def states_of(robot):
+    pair, one = np.zeros((1, 2)), np.zeros(1)
+    return RobotStates(0.0, [robot], pair, one, pair, one, np.zeros((1, 3, 3)), pair, [])
+
+
 class Tables:
     def __init__(self):
         self.now, self.conflicts = 0.0, []
         self.sources = RobotSources(lambda: self.now, self.conflicts.append)
 
-    def show(self, seconds, *playfields):
+    def show(self, seconds, *playfields, robot="ada"):
         """Shows the robot on each playfield at 10 Hz. Returns the playfields that published it."""
-        pair, one = np.zeros((1, 2)), np.zeros(1)
-        states = RobotStates(0.0, ["ada"], pair, one, pair, one, np.zeros((1, 3, 3)), pair, [])
-        published = set()
+        states, published = states_of(robot), set()
         for _ in range(round(seconds * 10)):
             self.now += 0.1
             for playfield in playfields:
@@ -144,3 +148,15 @@ def test_covering_one_of_two_copies_does_not_switch_to_the_other(tables):
     assert tables.conflicts == tables.sources.conflicts() == [TagConflict("ada", "west", "east")]
     assert tables.show(2, "east") == {"east"}
     assert not tables.sources.conflicts()
+
+
+def test_of_ids_that_come_and_go_only_the_latest_are_kept(tables):
+    sightings, names = Sightings(lambda: tables.now), [f"apriltag_{number}" for number in range(500)]
+    for robot in ["ada", *names, "ada"]:
+        tables.show(0.1, "west", robot=robot)
+        sightings.add("west", states_of(robot))
+    tables.show(25, "west")
+    sightings.add("west", states_of("ada"))
+    assert sightings.names("west") == {"ada", *names[-200:]}
+    assert [name for name in names if tables.sources.playfield_of(name)] == names[-200:]
+    assert sightings.robot("west", names[-200]).world and sightings.robot("west", "ada").seen

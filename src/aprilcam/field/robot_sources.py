@@ -8,6 +8,7 @@ from aprilcam.poses import FusedFrame
 
 HANDOVER_S = 2.0  # unseen for this long, a robot may have been carried to another playfield
 CONFLICT_S = 10.0  # the longer wait when two robots are known to carry the tag
+MAX_IDLE_SOURCES = 200
 
 
 @dataclass
@@ -38,10 +39,13 @@ class RobotSources:
     def __init__(self, clock: Callable[[], float], on_conflict: Callable[[TagConflict], None]) -> None:
         self._clock, self._on_conflict = clock, on_conflict
         self._sources: dict[str, _Source] = {}
+        self._prune_at = -math.inf
 
     def select(self, playfield: str, fused: FusedFrame) -> FusedFrame:
         """The frame, with only the robots that this playfield publishes left in `captured`."""
         now = self._clock()
+        if now >= self._prune_at:
+            self._prune(now)
         elsewhere = {name for name in fused.states.names if not self._claim(name, playfield, now)}
         if not elsewhere:
             return fused
@@ -57,6 +61,13 @@ class RobotSources:
             for robot, source in self._sources.copy().items()
             if self._clock() < source.conflict_until
         ]
+
+    def _prune(self, now: float) -> None:
+        """The latest to leave are kept, so that a hidden robot's path stays with its playfield."""
+        self._prune_at = now + CONFLICT_S
+        idle = [(it.seen_at, robot) for robot, it in self._sources.items() if now - it.seen_at > CONFLICT_S]
+        for _, robot in sorted(idle)[:-MAX_IDLE_SOURCES]:
+            del self._sources[robot]
 
     def _claim(self, robot: str, playfield: str, now: float) -> bool:
         source = self._sources.get(robot)

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from aprilcam.field.places.records import Robot
+from aprilcam.field.routes.rules import REMEMBER_LOST_S
 from aprilcam.model.records import Point
 from aprilcam.model.robot_states import RobotStates
 
 LOST_AFTER_S = 0.3  # of frames without the robot
 SILENT_AFTER_S = 1.5  # without any frame
+MAX_DEPARTED = 200  # on each playfield
 TRAIL_S = 20.0
 _TRAIL_STEP_S = 0.1
 
@@ -33,16 +35,23 @@ class Sightings:
         self._age_clock = age_clock or clock
         self.clock = clock
         self._latest: dict[str, _Frame] = {}
-        self._departed: dict[str, dict[str, _Frame]] = {}
+        self._departed: dict[str, dict[str, _Frame]] = {}  # the longest gone first
         self._trails: dict[str, deque[tuple[float, list[str], Any]]] = {}
         self._arrival = threading.Condition()
 
     def add(self, playfield: str, states: RobotStates) -> None:
         with self._arrival:
-            before = self._latest.get(playfield)
+            before, departed = self._latest.get(playfield), self._departed.setdefault(playfield, {})
             if before and before.states.names != states.names:
                 gone = set(before.states.names).difference(states.names)
-                self._departed.setdefault(playfield, {}).update(dict.fromkeys(gone, before))
+                departed.update(dict.fromkeys(gone, before))
+                for name in departed.keys() & states.names:
+                    del departed[name]
+            while len(departed) > MAX_DEPARTED:
+                name, frame = next(iter(departed.items()))
+                if self.clock() - frame.received < REMEMBER_LOST_S:  # routes still go round it
+                    break
+                del departed[name]
             self._latest[playfield] = _Frame(states, self.clock(), self._age_clock())
             self._arrival.notify_all()
             if playfield not in self._trails:
