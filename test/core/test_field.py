@@ -299,3 +299,19 @@ def test_playfields_run_side_by_side(calibrated):
     assert [each.stamp for each in states] == [first_stamp, rig.now]
     assert all("apriltag_7" in each.names for each in states)
     assert [rig.field.snapshot().frame_of(name) for name in ("table-1", "annex")] == ["map", "map_annex"]
+
+
+def test_a_timer_between_a_frame_and_its_sharing_loses_no_calibration(calibrated):
+    field, poses = calibrated.field, calibrated.field.camera("cam").poses
+    observed = field.observe(
+        "cam", true_detections(calibrated.world, DEFAULT_CAMERA), calibrated.now, (1280, 800)
+    )
+    field.share(observed)
+    # As when a frame refines the calibration, which changes no camera's record.
+    poses.restore(poses.calibration.model_copy(update={"error_mm": 0.125}))
+    field.refresh_snapshot()
+    poses.restore(poses.calibration.model_copy(update={"error_mm": 0.25}))
+    field._pipeline.changed = True
+    field.notice_changes()
+    field.share(observed)
+    assert field.snapshot().calibrations["cam"]["error_mm"] == 0.25

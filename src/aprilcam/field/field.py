@@ -129,7 +129,7 @@ class Field:
 
     def notice_changes(self) -> None:
         """Call now and then: a camera's notes, such as of a marker that has slid, change with no event."""
-        if self._pipeline.describe()[0] != self._snapshot.cameras:
+        if self._pipeline.records() != self._snapshot.cameras:
             self.refresh_snapshot()
 
     def forget_camera(self, name: str) -> None:

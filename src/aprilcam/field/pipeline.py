@@ -108,13 +108,17 @@ class PosePipeline:
                 self._camera_changed_state(camera, was_working=before.state == "ok")
         return (report.state, report.detail, report.lens) != (before.state, before.detail, before.lens)
 
+    def records(self) -> list[Camera]:
+        with self._lock:
+            return [each.record(each.document.playfield in self._store.playfields) for each in self.cameras()]
+
     def describe(self) -> tuple[list[Camera], dict[str, CameraDocument], dict[str, Calibration]]:
         """The cameras' records, live configs and calibrations, all at one moment."""
         with self._lock:
             self.changed = False
             cameras = {camera.document.name: camera for camera in self.cameras()}
             return (
-                [each.record(each.document.playfield in self._store.playfields) for each in cameras.values()],
+                self.records(),
                 {name: each.document for name, each in cameras.items()},
                 {name: each.poses.calibration for name, each in cameras.items() if each.poses.calibration},
             )
