@@ -66,7 +66,9 @@ def test_the_ring_keeps_one_timeline():
 def test_policy_refuses_clips(tmp_path, switch):
     bench = Bench(tmp_path)
     film(bench, [noise()] * 3)
-    bench.recorder.configure(bench.field.model_copy(update={switch: False}))
+    bench.recorder.configure(
+        bench.field.model_copy(update={"allow_clip": False, switch: False})
+    )  # as the field sends it
     film(bench, [noise()] * 3)
     with pytest.raises(ClipDisabled, match=switch):
         bench.export_clip()

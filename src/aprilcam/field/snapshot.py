@@ -20,6 +20,10 @@ class FieldSnapshot(Record):
     allow_clip: bool = True
     problems: list[str] = []
 
+    @property
+    def keeps_frames(self) -> bool:
+        return self.allow_frame and self.allow_clip
+
     def camera(self, reference: str | int | None = None) -> Camera:
         """By name or number. With neither, the only camera, or the only one that is present."""
         if reference in (None, ""):

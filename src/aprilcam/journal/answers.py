@@ -131,7 +131,7 @@ class Answers:
         self._reads.admit(client_id)
         found = recorder.events.find(query, wanted, before, limit + 1)
         field = recorder.snapshot
-        filmed = field.cameras if field and field.allow_clip and field.allow_frame else []
+        filmed = field.cameras if field and field.keeps_frames else []
         held = [stamp for camera in filmed if (stamp := self._frames.oldest_stamp(camera.name)) is not None]
         return FoundEvents(
             events=found[:limit],

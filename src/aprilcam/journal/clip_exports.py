@@ -28,8 +28,8 @@ class ClipExports:
         self, seconds: given.ClipSeconds = 10.0, camera: str = "", around: given.ClipMiddle | None = None
     ) -> Clip:
         field = self._answers.field()
-        if not (field.allow_clip and field.allow_frame):
-            switch = "allow_frame" if field.allow_clip else "allow_clip"
+        if not field.keeps_frames:
+            switch = "allow_clip" if field.allow_frame else "allow_frame"
             raise ClipDisabled(
                 f"this daemon keeps no frames: {switch} is off, and only its operator can change that"
             )

@@ -31,6 +31,6 @@ async def clip_file(request: Request) -> Response:
 
 async def _allowed_folder(link: Link) -> Path:
     field = await (await link.sources()).snapshot()
-    if not (field.allow_clip and field.allow_frame):
+    if not field.keeps_frames:
         raise ClipDisabled("clips are switched off on this daemon")
     return link.clip_folder()

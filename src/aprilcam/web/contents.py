@@ -73,7 +73,7 @@ def field_content(field: FieldSnapshot) -> dict[str, Any]:
             for name, mounts in field.robots.by_robot.items()
         },
         "allow_frame": field.allow_frame,
-        "allow_clip": field.allow_clip and field.allow_frame,
+        "allow_clip": field.keeps_frames,
         "problems": field.problems,
     }
 
