@@ -161,3 +161,11 @@ def test_an_edited_playfield_is_not_overwritten_unasked(tmp_path):
 def test_an_impossible_playfield_is_refused(arguments, cause):
     with pytest.raises(AprilCamError, match=cause):
         new_playfield(*arguments)
+
+
+@pytest.mark.parametrize("dictionary, largest_cm", [("standard41h12", 8.6), ("36h11:inverted", 12.6)])
+def test_artwork_that_reaches_beyond_its_tag_still_fits_the_paper(dictionary, largest_cm):
+    (card,) = tag_cards("3", "apriltag", largest_cm, dictionary)
+    assert len(tag_pages([card], Paper.a4, "Tags")) == 1 and card.margined_mm <= Paper.a4.usable_mm[0]
+    with pytest.raises(AprilCamError, match=f"to {largest_cm} cm"):
+        tag_pages(tag_cards("3", "apriltag", largest_cm + 0.1, dictionary), Paper.a4, "Tags")

@@ -38,9 +38,13 @@ class Card:
         return self.size_mm / self._kind.cells_across
 
     @property
+    def margined_per_size(self) -> float:
+        """The artwork with a white margin of one cell. Some artwork reaches beyond the tag's size."""
+        return (len(self.cells) + 2) / self._kind.cells_across
+
+    @property
     def margined_mm(self) -> float:
-        """The artwork with a white margin of one cell."""
-        return self._cell_mm * (len(self.cells) + 2)
+        return self.size_mm * self.margined_per_size
 
     @property
     def _blank_mm(self) -> float:

@@ -37,7 +37,7 @@ def tag_pages(cards: Sequence[Card], paper: Paper, title: str) -> list[Page]:
 def _check_size(card: Card, paper: Paper) -> None:
     width, height = paper.usable_mm
     room_mm = min(width, height - _FOOTER_MM - 2 * BAND_MM)
-    largest_mm = math.floor(room_mm / (1 + 2 / len(card.cells)))
+    largest_mm = math.floor(room_mm / card.margined_per_size)
     if not SMALLEST_TAG_MM <= card.size_mm <= largest_mm:
         larger = "; use --paper a3 or tabloid" if card.size_mm > largest_mm and width < 200 else ""
         raise InvalidArgument(
