@@ -14,7 +14,7 @@ from aprilcam.errors import InvalidArgument
 from aprilcam.field import checkpoints
 from aprilcam.field.store import Store
 from aprilcam.geometry.lens_files import lens_from_camera_info, save_lens
-from aprilcam.model.documents import CameraDocument, Playfield
+from aprilcam.model.documents import CameraDocument, Playfield, Robots
 from aprilcam.model.tags import TagId
 from aprilcam.poses.replay import Seen
 from aprilcam.sim.scene import DEFAULT_CAMERA
@@ -139,3 +139,14 @@ def test_a_take_whose_checkpoints_cannot_be_used_starts_from_its_calibrations(tm
     assert len(off) == pytest.approx(len(off_the_circle_cm(STORED)), abs=2)
     assert off[: len(off) // 2 - 2].max() < 0.1 and off[-1] == pytest.approx(13**0.5 - 3, abs=0.1)
     assert sum("cannot use the take's checkpoints" in each for each in told) == 1
+
+
+def test_corrections_keep_the_rest_of_the_stored_documents():
+    camera = CameraDocument.parse({"name": "cam", "exposure": 25}, stored=True)
+    settings = FieldSettings({"cam": camera}, robots=Robots(tag_size_cm=4), printed={})
+    settings.correct_mounts(Robots.parse({"robots": [{"family": "apriltag", "number": 7}]}))
+    assert settings.robots.tag_size_cm == 4
+    settings.correct_mounts(Robots(tag_size_cm=5))
+    assert settings.robots.tag_size_cm == 5 and list(settings.robots.by_robot) == ["apriltag_7"]
+    settings.set_height("cam", 120)
+    assert settings.cameras["cam"].as_data() == camera.as_data() | {"camera_position": {"height_cm": 120}}

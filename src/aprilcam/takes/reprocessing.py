@@ -86,7 +86,8 @@ class _Replay:
                 if self._resumed:
                     self.pipeline.hand_over(checkpoint["results"])
                 return
-            self._keep(map(Playfield.parse, checkpoint["playfields"]), Robots.parse(checkpoint["robots"]))
+            playfields = (Playfield.parse(each, stored=True) for each in checkpoint["playfields"])
+            self._keep(playfields, Robots.parse(checkpoint["robots"], stored=True))
             if not self._given_up and checkpoint["code"] == checkpoints.code_fingerprint():
                 self._monotonic_offset = checkpoint["monotonic_offset"]
                 self._renew(_Idle(), checkpoint["cameras"])

@@ -42,15 +42,15 @@ class FieldSettings:
     def correct_mounts(self, robots: Robots) -> None:
         """Tag by tag, so that a file need list only what was wrong."""
         mounts = [mount.as_data() for mount in (self.robots.by_tag | robots.by_tag).values()]
-        self.robots = Robots.parse({"robots": mounts})
+        self.robots = Robots.parse(self.robots.as_data() | robots.as_data() | {"robots": mounts}, stored=True)
 
     def use_playfield(self, playfield: Playfield) -> None:
         """In place of the one of its name, or else for every camera."""
         everywhere = playfield.name not in self.playfields
         self.playfields[playfield.name] = playfield
-        for name, document in self.cameras.items():
+        for name in self.cameras:
             if everywhere:
-                self.cameras[name] = CameraDocument.parse(document.as_data() | {"playfield": playfield.name})
+                self._change_camera(name, playfield=playfield.name)
             calibration = self.calibrations.get(name)
             if everywhere or (
                 calibration
@@ -60,9 +60,8 @@ class FieldSettings:
                 self.calibrations.pop(name, None)
 
     def set_height(self, camera: str, height_cm: float) -> None:
-        data = self.cameras[camera].as_data()
-        position = data.get("camera_position", {}) | {"height_cm": height_cm}
-        self.cameras[camera] = CameraDocument.parse(data | {"camera_position": position})
+        position = self.cameras[camera].camera_position.as_data() | {"height_cm": height_cm}
+        self._change_camera(camera, camera_position=position)
         self.calibrations.pop(camera, None)
 
     def set_lens(self, camera: str, lens: Lens) -> None:
@@ -79,9 +78,7 @@ class FieldSettings:
         place = calibration.given_place
         x, y = (place and place.nadir) or (None, None)
         position = {"height_cm": place and place.height_cm, "nadir_x_cm": x, "nadir_y_cm": y}
-        self.cameras[camera] = CameraDocument.parse(
-            self.cameras[camera].as_data() | {"camera_position": position}
-        )
+        self._change_camera(camera, camera_position=position)
         self.calibrations[camera] = calibration
         self.lenses.pop(camera, None)
         if calibration.given_lens:
@@ -120,3 +117,6 @@ class FieldSettings:
             world_playfield=world_playfield,
         )
         return TakeField.of(snapshot, self.printed)
+
+    def _change_camera(self, camera: str, **changes: object) -> None:
+        self.cameras[camera] = CameraDocument.parse(self.cameras[camera].as_data() | changes, stored=True)
