@@ -72,7 +72,10 @@ def survey(
     """
     from aprilcam.model.names import checked_name
 
-    checked_name(name)
+    try:
+        checked_name(name)
+    except ValueError as error:
+        raise InvalidArgument(f"--name: {error}") from None
     if output and output.suffix.lower() not in (".json", ".yaml", ".yml"):
         raise InvalidArgument(f"{output} should end in .json or .yaml")
     if marker_size_cm is not None and not 0 < marker_size_cm < float("inf"):

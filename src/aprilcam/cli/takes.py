@@ -63,12 +63,13 @@ def stop(as_json: JsonFlag = False, daemon: DaemonFlag = None) -> None:
 
 def list_takes(as_json: JsonFlag = False, daemon: DaemonFlag = None) -> None:
     """List the takes, newest first. With no daemon running, those stored on this machine."""
-    from aprilcam.bringup.registry import running_daemons
+    from aprilcam.bringup.registry import running_daemons_at
     from aprilcam.takes import folders
 
     with connect(daemon) as client:
         target = client.target
-        served = target.host or any(each.domain == target.domain for each in running_daemons())
+        here = running_daemons_at(target.domain, target.namespace)
+        served = target.host or any(each.role != "camera" for each in here)
         takes = client.list_takes() if served else folders.list_takes(*folders.takes_dirs())
     if as_json:
         print_json(takes)

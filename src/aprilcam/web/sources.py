@@ -14,6 +14,7 @@ from aprilcam.errors import ConnectionFailed, FrameDisabled, InvalidArgument
 from aprilcam.field.places.robot_names import RobotNames
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.journal.records import FoundEvents
+from aprilcam.model.command import COMMAND
 from aprilcam.model.measurements import may_be_off_cm
 from aprilcam.ros.annotations import annotation_set_of, annotations_topic
 from aprilcam.ros.convert import from_message, to_seconds
@@ -29,7 +30,7 @@ Contents = AsyncGenerator[Content, None]
 POSE_SILENCE_S = 1.0
 _NO_POSES = {
     "error": "NoPoses",
-    "message": "the camera is dead or not calibrated, or the daemon is gone; `aprilcam doctor` says which",
+    "message": f"the camera is dead or not calibrated, or the daemon is gone; `{COMMAND} doctor` says which",
 }
 _PICTURE_TOPICS = {"raw": "image_raw", "top": "deskewed"}
 _PICTURE_GAP_S = 0.06  # more than 15 pictures a second would fill a classroom's Wi-Fi
