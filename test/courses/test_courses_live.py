@@ -140,21 +140,21 @@ def test_follow_stops_its_robot_when_the_poses_cease_and_at_ctrl_c(sim_daemon):
     commands = sim_daemon.collect(Twist, "robots/apriltag_7/cmd_vel")
     camera = sim_daemon.pids()["camera_field_cam"]
 
-    def send_off():
-        del commands[:]
+    def drives_or_is_sent_off():
+        if commands and commands[-1] != Twist():
+            return True
         for goal in ([-30, 0], [30, 25], [0, 20], [30, -20]):
             if sim_daemon.client.plan_route("7", goal).points:
-                time.sleep(0.3)
-                return commands and commands[-1] != Twist()
+                return False
 
     with running(sim_daemon, "follow", "--all", "--speed", "2") as follower:
-        eventually(send_off)
+        eventually(drives_or_is_sent_off, every=0.3)
         os.kill(camera, signal.SIGSTOP)
         try:
             eventually(lambda: commands[-3:] == [Twist()] * 3)
         finally:
             os.kill(camera, signal.SIGCONT)
-        eventually(send_off)
+        eventually(drives_or_is_sent_off, every=0.3)
         follower.send_signal(signal.SIGINT)
         assert follower.wait(30) == 0 and "no fresh pose" in follower.stdout.read()
         eventually(lambda: commands[-1] == Twist())
