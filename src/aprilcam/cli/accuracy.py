@@ -7,8 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from aprilcam import connect
-from aprilcam.cli.offline import tell
-from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
+from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table, tell
 from aprilcam.cli.playfield import PlayfieldArgument
 from aprilcam.errors import InvalidArgument
 

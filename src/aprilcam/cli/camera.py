@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from aprilcam import connect
-from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
+from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table, tell
 from aprilcam.errors import InvalidArgument
 from aprilcam.model.command import COMMAND
 
@@ -121,7 +121,7 @@ def config(
             raise InvalidArgument(f"the document is for {pushed.get('name')!r}, not for {name}")
         client.set_camera_config(pushed)
     if tune:
-        from aprilcam.cli.cameras import tune as tune_exposure
+        from aprilcam.cli.tuning import tune as tune_exposure
 
         print(tune_exposure(client, name), file=sys.stderr)
     finish = (
@@ -194,7 +194,7 @@ def _report(client: "Client", camera: str, result: "Calibrated", json: bool) -> 
     if json:
         print_json(result)
     elif not result.succeeded:
-        print(f"aprilcam: {result.reason}", file=sys.stderr)
+        tell(str(result.reason))
     elif calibration := client.get_calibration(camera):
         columns = ("family", "number", "error_mm", "leave_one_out_error_mm", "measured_size_mm")
         rows = ([marker[column] for column in columns] for marker in calibration["markers"])

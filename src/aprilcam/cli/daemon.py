@@ -1,7 +1,6 @@
 """`aprilcam daemon`."""
 
 import os
-import sys
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -22,7 +21,7 @@ from aprilcam.bringup.registry import (
     running_daemons_at,
 )
 from aprilcam.cli.dictionaries import DictionaryOption
-from aprilcam.cli.output import JsonFlag, print_json, print_table
+from aprilcam.cli.output import JsonFlag, print_json, print_table, tell
 from aprilcam.cli.readiness import await_ready
 from aprilcam.errors import AprilCamError
 from aprilcam.model.command import COMMAND
@@ -79,7 +78,7 @@ def start(
         for known in cameras:
             print(f"{known.name}: {_condition(known, client)}")
         for problem in client.get_health().problems if plan.role != "camera" else []:
-            print(f"aprilcam: {problem}", file=sys.stderr)
+            tell(problem)
         if plan.role == "all" and not cameras:
             print(
                 f"No camera is attached; one is taken up when it is plugged in. `{COMMAND} doctor` says more."

@@ -1,7 +1,6 @@
 """`aprilcam poses` and `aprilcam follow`."""
 
 import signal
-import sys
 import threading
 import time
 from typing import Annotated
@@ -9,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from aprilcam import connect
-from aprilcam.cli.output import DaemonFlag, PlayfieldFlag
+from aprilcam.cli.output import DaemonFlag, PlayfieldFlag, tell
 from aprilcam.errors import InvalidArgument
 from aprilcam.model.command import COMMAND
 from aprilcam.model.throttle import Throttle
@@ -52,7 +51,7 @@ def poses(
             except OSError as error:  # the network may come back
                 problem = f"cannot send: {error.strerror}"
             if problem and problem != told:
-                print(f"aprilcam: {problem}", file=sys.stderr)
+                tell(problem)
             told = problem
 
 

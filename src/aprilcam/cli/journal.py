@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from aprilcam import connect
-from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
-from aprilcam.errors import ConnectionFailed, InvalidArgument
+from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table, refuse_both_formats, tell
+from aprilcam.errors import ConnectionFailed
 from aprilcam.model.spreadsheet import as_text
 
 if TYPE_CHECKING:
@@ -57,8 +57,7 @@ def events(
     daemon: DaemonFlag = None,
 ) -> None:
     """Print what has happened on the field, oldest first. With --json, an event a line."""
-    if as_csv and json:
-        raise InvalidArgument("give --csv or --json, not both")
+    refuse_both_formats(as_csv, json)
     table = csv.writer(sys.stdout, lineterminator="\n")
     with connect(daemon) as client:
         latest, whole = client.get_health().seq, (types or as_csv) and not follow
@@ -73,12 +72,12 @@ def events(
                 if not follow:
                     raise
                 if connected:
-                    print(f"aprilcam: {error}; waiting for it", file=sys.stderr)
+                    tell(f"{error}; waiting for it")
                 connected = False
                 time.sleep(1)
                 continue
             if page.dropped:
-                print(f"aprilcam: {page.dropped} older events are no longer kept", file=sys.stderr)
+                tell(f"{page.dropped} older events are no longer kept")
             if as_csv:
                 table.writerows(map(_csv_row, page.events))
                 sys.stdout.flush()
@@ -117,8 +116,7 @@ def drive(
     daemon: DaemonFlag = None,
 ) -> None:
     """Explain the active or latest drive, or export it for a spreadsheet."""
-    if as_csv and json:
-        raise InvalidArgument("give --csv or --json, not both")
+    refuse_both_formats(as_csv, json)
     with connect(daemon) as client:
         if as_csv:
             track = client.get_drive_track(which)

@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from aprilcam import connect
-from aprilcam.cli.offline import tell
-from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json
+from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, tell
 from aprilcam.errors import FrameThrottled, InvalidArgument, NotCalibrated
 from aprilcam.model.dictionaries import AUTO, checked_names
 

@@ -13,7 +13,6 @@ from aprilcam.bringup.network import NAMESPACE_VARIABLE, client_environment
 from aprilcam.cli import (
     accuracy,
     camera,
-    cameras,
     daemon,
     demo,
     doctor,
@@ -52,7 +51,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "doctor": (doctor.doctor, "Name what is wrong, and how to fix it."),
     "accuracy": (accuracy.accuracy, "Measure this rig's jitter, errors and latency."),
     "tags generate": (printing.generate_tags, "Make a sheet of tags to print."),
-    "tags import": (cameras.import_tags, "Take tag names and sizes from an apriltag_ros file."),
+    "tags import": (mounts.import_tags, "Take tag names and sizes from an apriltag_ros file."),
     "playfield new": (printing.new, "Make a playfield, its markers and a drawing of where they go."),
     "playfield survey": (survey.survey, "Find where the markers lie, with no tape survey."),
     "playfield adopt": (survey.adopt, "Store where a misplaced marker is now seen."),

@@ -6,8 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from aprilcam import connect
-from aprilcam.cli.offline import tell
-from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
+from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table, tell
 
 
 def calibrate(

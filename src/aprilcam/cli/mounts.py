@@ -1,6 +1,7 @@
-"""`aprilcam tags mount`."""
+"""`aprilcam tags mount` and `aprilcam tags import`."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -76,3 +77,37 @@ def mount(
         (*each.tag, *(getattr(each.params, key) for key in columns), each.mount_z_applied) for each in mounts
     )
     print_table(("family", "number", *columns.values(), "z applied"), rows)
+
+
+def import_tags(
+    file: Annotated[Path, Argument(help="An apriltag_ros parameter file.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show the tags; needs no daemon.")] = False,
+    json: JsonFlag = False,
+    daemon: DaemonFlag = None,
+) -> None:
+    """Register the tags of an apriltag_ros parameter file, with their names and sizes.
+
+    A tag's offsets and height are kept. With --json, the output is a robots document.
+    """
+    from aprilcam.cameras.apriltag_ros_files import read_parameters
+    from aprilcam.model.tags import DEFAULT_DICTIONARIES
+    from aprilcam.ros.convert import CM_PER_M
+
+    dictionary, robots = read_parameters(file, CM_PER_M)
+    if not dry_run:
+        with connect(daemon) as client:
+            known = {one.tag: one.params for one in client.list_tag_parameters()}
+            for mount in robots.robots:
+                kept = dict(known.get(mount.tag, {}))
+                imported = mount.model_dump(include={"name", "size_cm"}, exclude_none=True)
+                client.register_tag(mount.family, mount.number, **(kept | imported))
+    if json:
+        print_json(robots.as_data())
+    else:
+        rows = [(mount.number, mount.robot, mount.size_cm) for mount in robots.robots]
+        print_table(("AprilTag", "robot", "size, cm"), rows)
+    if dictionary != DEFAULT_DICTIONARIES["apriltag"]:
+        print(
+            f"These are {dictionary!r} tags: start the daemon with `--dictionary {dictionary}`.",
+            file=sys.stderr,
+        )

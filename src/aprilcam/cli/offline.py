@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import csv
 import math
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from aprilcam.cli.dictionaries import DictionaryOption
-from aprilcam.cli.output import JsonFlag, print_json, print_table
+from aprilcam.cli.output import JsonFlag, print_json, print_table, refuse_both_formats, tell
 from aprilcam.cli.quick_start import head_start, seldom_collecting
+from aprilcam.cli.tag_tables import optical_columns, optical_values, print_csv, print_summary, tags_in_order
 from aprilcam.errors import AprilCamError, InvalidArgument
-from aprilcam.model.spreadsheet import as_text
 
 if TYPE_CHECKING:
     from aprilcam.model.documents import CameraDocument
-    from aprilcam.model.records import TagFrame, TagRecord
     from aprilcam.poses import FusedFrame
     from aprilcam.poses.replay import Setup
 
@@ -34,14 +31,6 @@ TagSize = Annotated[
     float | None,
     typer.Option(metavar="S", help="Of tags with no size_cm. With a lens and no playfield, they get poses."),
 ]
-CSV_COLUMNS = (
-    "frame_index", "timestamp", "family", "number", "robot", "x_cm", "y_cm", "yaw_rad", "vx_cm_s", "vy_cm_s",
-    "speed_cm_s", "heading_rad", "turn_rate_rad_s", "sigma_cm", "mount_z_applied", "duplicate",
-    "pixel_x", "pixel_y", "z_cm", "roll_rad", "pitch_rad", "vz_cm_s",
-)  # fmt: skip
-OPTICAL_COLUMNS = {
-    key: f"optical_{key}" + "_cm" * (key in "xyz") for key in ("x", "y", "z", "qx", "qy", "qz", "qw")
-}
 
 
 def detect(
@@ -73,7 +62,7 @@ def detect(
         _, detections = reader.read(Frame.of_pixels(0.0, gray))
         poses = CameraPoses()
         poses.configure(*setup)
-        tags = _in_order(poses.update(detections, 0.0, (gray.shape[1], gray.shape[0])).to_record(0.0))
+        tags = tags_in_order(poses.update(detections, 0.0, (gray.shape[1], gray.shape[0])).to_record(0.0))
         for note in poses.bodies.notes(None):
             tell(f"{file}: {note}")
         found = reader.kinds_read()
@@ -86,11 +75,11 @@ def detect(
             kinds = {"dictionaries": storable(found)} if reader.auto else {}
             print_json({"file": typer.format_filename(file), "tags": tags, **kinds})
         rows += [
-            (file, tag.tag.family, tag.tag.number, tag.pixel.x, tag.pixel.y, *_optical(tag, setup))
+            (file, tag.tag.family, tag.tag.number, tag.pixel.x, tag.pixel.y, *optical_values(tag, setup))
             for tag in tags
         ]
     if rows and not as_json:
-        print_table(("file", "family", "number", "x px", "y px", *_optical_columns(setup)), rows)
+        print_table(("file", "family", "number", "x px", "y px", *optical_columns(setup)), rows)
     if failed:
         raise typer.Exit(1)
 
@@ -117,8 +106,7 @@ def track(
     """Turn a recording into poses: calibrate from it, then report every frame."""
     from aprilcam.takes.folders import is_take
 
-    if as_json and as_csv:
-        raise InvalidArgument("give --json or --csv, not both")
+    refuse_both_formats(as_csv, as_json)
     if is_take(source):
         raise InvalidArgument(f"{source} is a take: `export` gives its poses, and `reprocess` new ones")
     with seldom_collecting():
@@ -132,13 +120,9 @@ def track(
             for frame in frames:
                 print(frame.to_record(frame.states.stamp).model_dump_json())
         elif as_csv:
-            _print_csv((frame.to_record(frame.states.stamp) for frame in frames), setup)
+            print_csv((frame.to_record(frame.states.stamp) for frame in frames), setup)
         else:
-            _print_summary(frame.to_record(frame.states.stamp) for frame in frames)
-
-
-def tell(text: str) -> None:
-    print(f"aprilcam: {text}", file=sys.stderr)
+            print_summary(frame.to_record(frame.states.stamp) for frame in frames)
 
 
 def _camera_document(path: Path | None) -> CameraDocument:
@@ -152,14 +136,6 @@ def _camera_document(path: Path | None) -> CameraDocument:
 
 def _lens_file(given: Path | None, camera: Path | None, document: CameraDocument) -> Path | None:
     return given or (camera.parent / document.lens if camera and document.lens else None)
-
-
-def _optical_columns(setup: Setup) -> list[str]:
-    return list(OPTICAL_COLUMNS.values()) if setup.lens and not setup.playfield else []
-
-
-def _optical(tag: TagRecord, setup: Setup) -> list[float | None]:
-    return [getattr(tag.optical_pose, key, None) for key in OPTICAL_COLUMNS if _optical_columns(setup)]
 
 
 def _setup(
@@ -226,69 +202,3 @@ def _tracked(
     fusion = PlayfieldPoses()
     for placed in replay(seen(), setup, tell, printed_sizes()):
         yield from fusion.update(camera.name, placed)
-
-
-def _in_order(frame: TagFrame) -> list[TagRecord]:
-    return sorted(frame.tags, key=lambda record: (record.tag.family, record.tag.number))
-
-
-def _print_csv(frames: Iterable[TagFrame], setup: Setup) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    for frame in frames:
-        if frame.frame_index == 0:
-            writer.writerow([*CSV_COLUMNS, *_optical_columns(setup)])
-        for tag in _in_order(frame):
-            world, velocity = tag.world, tag.world_velocity
-            numbers = (
-                world and world.x, world and world.y, tag.yaw_rad, velocity and velocity.x,
-                velocity and velocity.y, tag.speed, tag.heading_rad, tag.turn_rate_rad_s, tag.sigma_cm,
-            )  # fmt: skip
-            spatial = tag.world_z, tag.roll_rad, tag.pitch_rad, tag.velocity_z, *_optical(tag, setup)
-            writer.writerow(
-                (
-                    *(frame.frame_index, f"{frame.timestamp:.6f}", tag.tag.family, tag.tag.number),
-                    as_text(tag.robot or ""),
-                    *("" if number is None else f"{number:.4f}" for number in numbers),
-                    *(str(flag).lower() for flag in (tag.mount_z_applied, tag.duplicate)),
-                    *(f"{tag.pixel.x:.3f}", f"{tag.pixel.y:.3f}"),
-                    *("" if number is None else f"{number:.5f}" for number in spatial),
-                )
-            )
-
-
-def _print_summary(frames: Iterable[TagFrame]) -> None:
-    last: dict[tuple[str, int], TagRecord] = {}
-    seen: Counter[tuple[str, int]] = Counter()
-    posed: Counter[tuple[str, int]] = Counter()
-    total = 0
-    for frame in frames:
-        total += 1
-        tags = {(tag.tag.family, tag.tag.number): tag for tag in frame.tags}
-        last.update(tags.items())
-        seen.update(tags.keys())
-        posed.update(key for key, tag in tags.items() if tag.world or tag.optical_pose)
-    rows = [
-        (
-            *key, tag.robot, f"{seen[key]}/{total}", f"{posed[key]}/{total}",
-            tag.world and tag.world.x, tag.world and tag.world.y, tag.world_z,
-            tag.yaw_rad, tag.pixel.x, tag.pixel.y,
-        )
-        for key, tag in sorted(last.items())
-    ]  # fmt: skip
-    if rows:
-        print_table(
-            (
-                "family",
-                "number",
-                "robot",
-                "seen",
-                "posed",
-                "last x cm",
-                "y cm",
-                "z cm",
-                "yaw rad",
-                "x px",
-                "y px",
-            ),
-            rows,
-        )

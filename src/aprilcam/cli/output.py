@@ -1,10 +1,12 @@
 """Tables for people and JSON for programs."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from aprilcam.errors import InvalidArgument
 from aprilcam.model.text import on_one_line
 
 if TYPE_CHECKING:
@@ -15,6 +17,15 @@ DaemonFlag = Annotated[
     str | None, typer.Option("--daemon", "-d", metavar="HOST[:DOMAIN_ID]", help="A daemon elsewhere.")
 ]
 PlayfieldFlag = Annotated[str, typer.Option(help="Needed only where there are several.", show_default=False)]
+
+
+def tell(text: str) -> None:
+    print(f"aprilcam: {text}", file=sys.stderr)
+
+
+def refuse_both_formats(as_csv: bool, as_json: bool) -> None:
+    if as_csv and as_json:
+        raise InvalidArgument("give --csv or --json, not both")
 
 
 def print_json(value: Any) -> None:

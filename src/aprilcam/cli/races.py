@@ -1,6 +1,5 @@
 """`aprilcam race` and `aprilcam course`."""
 
-import json as json_module
 import sys
 from datetime import datetime
 from pathlib import Path
@@ -9,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from aprilcam import connect
-from aprilcam.cli.output import DaemonFlag, JsonFlag, PlayfieldFlag, print_json, print_table
+from aprilcam.cli.output import (
+    DaemonFlag,
+    JsonFlag,
+    PlayfieldFlag,
+    print_json,
+    print_table,
+    refuse_both_formats,
+)
 from aprilcam.errors import InvalidArgument
 from aprilcam.model.command import COMMAND
 
@@ -48,8 +54,7 @@ def show(
 ) -> None:
     from aprilcam.journal.races import results
 
-    if as_csv and json:
-        raise InvalidArgument("give --csv or --json, not both")
+    refuse_both_formats(as_csv, json)
     race = connect(daemon).get_race(number, playfield)
     if race is None and not json:
         raise InvalidArgument(f"no race has been run here; see `{COMMAND} race start`")
@@ -82,14 +87,14 @@ def save_course(
     daemon: DaemonFlag = None,
 ) -> None:
     """Save the drawings that do not expire: gates, zones, paths and the rest."""
-    from aprilcam.model.storage import write_atomically
+    from aprilcam.model.documents.files import write_document
 
     if file.exists() and not force:
         raise InvalidArgument(f"{file} exists; choose another name, or replace it with --force")
     course = connect(daemon).get_course(playfield, layer)
     if not course["annotations"]:
         raise InvalidArgument("nothing is drawn there, so there is no course to save")
-    write_atomically(file, json_module.dumps(course, indent=2, ensure_ascii=False).encode() + b"\n")
+    write_document(file, course)
     print(f"Saved {len(course['annotations'])} drawings to {file}.")
 
 

@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from aprilcam.cli.dictionaries import DictionaryOption
-from aprilcam.cli.offline import tell
-from aprilcam.cli.output import JsonFlag, print_json
+from aprilcam.cli.output import JsonFlag, print_json, tell
 from aprilcam.cli.takes import opened, print_take
 from aprilcam.errors import InvalidArgument, MalformedDocument, NotCalibrated
 

@@ -12,8 +12,7 @@ from typer import Argument, Option
 
 from aprilcam import connect
 from aprilcam.cli.dictionaries import DictionaryOption
-from aprilcam.cli.offline import tell
-from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
+from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table, tell
 from aprilcam.cli.playfield import PlayfieldArgument
 from aprilcam.errors import FrameDisabled, InvalidArgument
 from aprilcam.model.dictionaries import AUTO, parse_dictionary
@@ -70,13 +69,14 @@ def survey(
 
     From recordings it is written to NAME.json. From the running cameras it is stored, and they are linked.
     """
+    from aprilcam.model.documents.files import DOCUMENT_SUFFIXES
     from aprilcam.model.names import checked_name
 
     try:
         checked_name(name)
     except ValueError as error:
         raise InvalidArgument(f"--name: {error}") from None
-    if output and output.suffix.lower() not in (".json", ".yaml", ".yml"):
+    if output and output.suffix.lower() not in DOCUMENT_SUFFIXES:
         raise InvalidArgument(f"{output} should end in .json or .yaml")
     if marker_size_cm is not None and not 0 < marker_size_cm < float("inf"):
         raise InvalidArgument(f"--marker-size-cm should be above 0, not {marker_size_cm:g}")

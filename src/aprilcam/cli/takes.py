@@ -1,7 +1,6 @@
 """Recording takes, and what is made from them."""
 
 import enum
-import sys
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from aprilcam import connect
-from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
+from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table, tell
 
 if TYPE_CHECKING:
     from aprilcam.takes.records import TakeSummary
@@ -140,4 +139,4 @@ def print_take(take: "TakeSummary") -> None:
 
 def _tell_problems(take: "TakeSummary") -> None:
     for problem in take.problems:
-        print(f"aprilcam: take {take.name}: {problem}", file=sys.stderr)
+        tell(f"take {take.name}: {problem}")

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from aprilcam.errors import InvalidArgument, MalformedDocument
 from aprilcam.model.documents import CameraDocument, Playfield, Robots
+from aprilcam.model.documents.files import DOCUMENT_SUFFIXES
 from aprilcam.model.names import refuse_collision
 from aprilcam.model.sources import source_kind
 
-_SUFFIXES = (".json", ".yaml", ".yml")
 Named = TypeVar("Named", CameraDocument, Playfield)
 
 
@@ -34,7 +34,9 @@ class UserFiles:
 
 def _documents(folder: Path, pattern: str) -> list[Path]:
     paths = sorted(folder.glob(pattern))
-    return [path for path in paths if path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")]
+    return [
+        path for path in paths if path.suffix.lower() in DOCUMENT_SUFFIXES and not path.name.startswith(".")
+    ]
 
 
 def _by_file(kind: type[Named], folder: Path) -> dict[str, Named]:

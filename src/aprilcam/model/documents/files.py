@@ -12,6 +12,7 @@ import yaml
 from aprilcam.errors import MalformedDocument
 from aprilcam.model.storage import write_atomically
 
+DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 100_000

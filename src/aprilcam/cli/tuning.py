@@ -1,15 +1,11 @@
-"""`aprilcam tags import`, and the tuning behind `aprilcam camera config --tune`."""
+"""The tuning behind `aprilcam camera config --tune`."""
 
 import queue
 import time
 from contextlib import closing
 from itertools import islice
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from aprilcam.cli.output import DaemonFlag, JsonFlag, print_json, print_table
 from aprilcam.errors import CameraNotPresent, FrameDisabled, InvalidArgument
 
 if TYPE_CHECKING:
@@ -19,40 +15,6 @@ if TYPE_CHECKING:
 
 _SETTLE_S = 0.3  # for a setting to reach the camera, and the frames in flight to pass
 _STATUS_TIMEOUT_S = 5.0
-
-
-def import_tags(
-    file: Annotated[Path, typer.Argument(help="An apriltag_ros parameter file.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the tags; needs no daemon.")] = False,
-    json: JsonFlag = False,
-    daemon: DaemonFlag = None,
-) -> None:
-    """Register the tags of an apriltag_ros parameter file, with their names and sizes.
-
-    A tag's offsets and height are kept. With --json, the output is a robots document.
-    """
-    from aprilcam.cameras.apriltag_ros_files import read_parameters
-    from aprilcam.client import Client
-    from aprilcam.model.tags import DEFAULT_DICTIONARIES
-    from aprilcam.ros.convert import CM_PER_M
-
-    dictionary, robots = read_parameters(file, CM_PER_M)
-    if not dry_run:
-        with Client(daemon) as client:
-            known = {(one.tag.family, one.tag.number): one.params for one in client.list_tag_parameters()}
-            for mount in robots.robots:
-                kept = dict(known.get(mount.tag, {}))
-                imported = mount.model_dump(include={"name", "size_cm"}, exclude_none=True)
-                client.register_tag(mount.family, mount.number, **(kept | imported))
-    if json:
-        print_json(robots.as_data())
-    else:
-        rows = [(mount.number, mount.robot, mount.size_cm) for mount in robots.robots]
-        print_table(("AprilTag", "robot", "size, cm"), rows)
-    if dictionary != DEFAULT_DICTIONARIES["apriltag"]:
-        typer.echo(
-            f"These are {dictionary!r} tags: start the daemon with `--dictionary {dictionary}`.", err=True
-        )
 
 
 def tune(client: "Client", camera: str | None) -> "Tuned":
