@@ -1,6 +1,6 @@
 """Failures that users are meant to read. `kind` names one across services, MCP and the gateway."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class AprilCamError(Exception):
@@ -111,3 +111,14 @@ def error_of_kind(kind: str, message: str, retry_after_s: float = 0.0) -> AprilC
 def listing(names: Iterable[object]) -> str:
     """What exists, for the end of a message about something that does not."""
     return ", ".join(sorted(map(str, names))) or "none"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """In the order given, with a count of the rest."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def first_line(error: Exception) -> str:
+    """Libraries follow a cause with lines of detail that a user has no use for."""
+    return str(error).partition("\n")[0]

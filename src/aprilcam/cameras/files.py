@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from aprilcam.errors import UnreadableSource
+from aprilcam.errors import UnreadableSource, first_few
 from aprilcam.model.text import on_one_line
 
 MAX_PIXELS = 80_000_000
@@ -58,16 +58,15 @@ def pictures_in(folder: Path, warn: Callable[[str], None] = lambda _: None) -> l
     except OSError as error:
         raise UnreadableSource(f"{folder}: {error.strerror}") from error
     if not names:
-        only = f", only {_first_few(others)}" if others else ""
+        only = f", only {_some_of(others)}" if others else ""
         raise UnreadableSource(f"{folder}: the folder holds no pictures ({PICTURE_KINDS}){only}")
     if others:
-        warn(f"{folder}: skipped what is not a picture: {_first_few(others)}")
+        warn(f"{folder}: skipped what is not a picture: {_some_of(others)}")
     return sorted(names, key=_natural_order)
 
 
-def _first_few(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return on_one_line(", ".join(sorted(names)[:_MOST_NAMED])) + more
+def _some_of(names: list[str]) -> str:
+    return on_one_line(first_few(sorted(names), _MOST_NAMED))
 
 
 def _natural_order(name: str) -> tuple[list[str | int | float], str]:

@@ -29,11 +29,12 @@ def generate_tags(
 ) -> None:
     """Make a sheet of tags to print, upright and at exact size."""
     from aprilcam.model.printed import remember_printed
+    from aprilcam.printing.cards import SHEET_TITLES
     from aprilcam.printing.files import tag_cards, write_pages
     from aprilcam.printing.sheets import tag_pages
 
     cards = tag_cards(ids, "aruco" if aruco else "apriltag", size_cm, dictionary)
-    title = "ArUco markers" if cards[0].tag.family == "aruco" else "AprilTags"
+    title = SHEET_TITLES[cards[0].tag.family]
     pages = tag_pages(cards, paper, title)
     paths = [str(path) for path in write_pages(pages, output, title)]
     remember_printed({card.tag: size_cm for card in cards})

@@ -7,12 +7,11 @@ from pydantic import Field
 
 from aprilcam.client.base import CameraName, ClientBase, Effect, PlayfieldName, tool
 from aprilcam.client.field_tools import SOLVE_TIMEOUT_S
-from aprilcam.model.measurements import Accuracy, MountsFound, Surveyed
+from aprilcam.model.measurements import Accuracy, Duration, MountsFound, Surveyed
 from aprilcam.model.tag_lists import parse_distance, parse_tags
 
 TagList = Annotated[str | None, Field(description="Such as aruco:1-8,apriltag:1.")]
 DistanceText = Annotated[str | None, Field(description="Centre to centre in cm: aruco:1,aruco:5=161.2.")]
-Duration = Annotated[float, Field(gt=0, le=120)]
 
 
 class MeasuringTools(ClientBase):

@@ -7,7 +7,7 @@ from typing import Literal
 
 from aprilcam.calibration.checks import FEWEST_MARKERS
 from aprilcam.doctor import measures
-from aprilcam.doctor.observation import Observation, side_px, tag_of
+from aprilcam.doctor.observation import Observation, side_px
 from aprilcam.doctor.picture_rules import GLARE_FIX, finding_of
 from aprilcam.doctor.records import Finding, tag_list
 from aprilcam.model.documents import Marker
@@ -21,10 +21,10 @@ def missing_markers(view: Observation) -> Iterator[Finding]:
     missing: dict[Visibility, list[TagId]] = defaultdict(list)
     for marker in view.playfield.markers.values() if view.playfield else ():
         if marker.tag not in view.seen:
-            whereabouts = _visibility(view, marker)
+            visibility = _visibility(view, marker)
             # A camera over part of a large field is not meant to see the rest of its helpful markers.
-            if marker.required or whereabouts in ("glare", "covered"):
-                missing[whereabouts].append(marker.tag)
+            if marker.required or visibility in ("glare", "covered"):
+                missing[visibility].append(marker.tag)
     spare = len(view.seen.keys() & (view.playfield.markers if view.playfield else ())) >= FEWEST_MARKERS
     if tags := missing["glare"]:
         yield finding_of(
@@ -58,6 +58,6 @@ def _visibility(view: Observation, marker: Marker) -> Visibility:
 
 
 def duplicates(view: Observation) -> Iterator[Finding]:
-    if tags := {tag_of(record) for frame in view.frames for record in frame.tags if record.duplicate}:
+    if tags := {record.tag for frame in view.frames for record in frame.tags if record.duplicate}:
         fix = "Take the spare sheet out of view, or give one robot another id."
         yield finding_of(view, "duplicate_tag", f"In view more than once: {tag_list(tags)}.", fix)

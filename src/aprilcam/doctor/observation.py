@@ -15,10 +15,6 @@ from aprilcam.model.records import Camera, TagFrame, TagParameters, TagRecord
 from aprilcam.model.tags import DEFAULT_DICTIONARIES, Family, TagId
 
 
-def tag_of(record: TagRecord) -> TagId:
-    return TagId(record.tag.family, record.tag.number)
-
-
 def _corners(record: TagRecord) -> Floats:
     return np.array([(corner.x, corner.y) for corner in record.pixel_corners])
 
@@ -45,7 +41,7 @@ class Observation:
     @cached_property
     def seen(self) -> dict[TagId, TagRecord]:
         """The last sighting of each tag, so that a briefly covered marker is not reported."""
-        return {tag_of(record): record for frame in self.frames for record in frame.tags}
+        return {record.tag: record for frame in self.frames for record in frame.tags}
 
     @cached_property
     def qualities(self) -> list[tuple[TagRecord, TagQuality]]:
@@ -59,20 +55,20 @@ class Observation:
     def lacks_markers(self) -> bool:
         """In any of the frames."""
         listed = set(self.playfield.markers if self.playfield else ())
-        return any(listed.difference(map(tag_of, frame.tags)) for frame in self.frames)
+        return any(listed.difference(record.tag for record in frame.tags) for frame in self.frames)
 
     def of_markers(self) -> Observation:
         """The same view without the robots."""
         listed = self.playfield.markers if self.playfield else {}
         frames = [
-            frame.model_copy(update={"tags": [record for record in frame.tags if tag_of(record) in listed]})
+            frame.model_copy(update={"tags": [record for record in frame.tags if record.tag in listed]})
             for frame in self.frames
         ]
         return replace(
             self,
             mounts=(),
             frames=frames,
-            picture_tags=[it for it in self.picture_tags if tag_of(it) in listed],
+            picture_tags=[it for it in self.picture_tags if it.tag in listed],
         )
 
     def side_cells(self, family: Family) -> int:

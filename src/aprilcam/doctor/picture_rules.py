@@ -4,7 +4,7 @@ import math
 from statistics import median
 
 from aprilcam.doctor import measures
-from aprilcam.doctor.observation import Observation, side_px, tag_of
+from aprilcam.doctor.observation import Observation, side_px
 from aprilcam.doctor.records import Code, Finding, Severity, tag_list
 from aprilcam.model.command import COMMAND
 from aprilcam.model.tags import TagId
@@ -60,7 +60,7 @@ def _glare(view: Observation) -> Finding | None:
     # A bright window beside the table does no harm while the tags themselves are well exposed.
     if share > MOST_CLIPPED_SHARE and 2 * len(clipped) >= len(view.qualities):
         return finding_of(view, "glare", f"The picture is overexposed: {share:.0%} is pure white.", GLARE_FIX)
-    if washed := [tag_of(tag) for tag, quality in clipped if quality.black > WASHED_OUT_BLACK]:
+    if washed := [record.tag for record, quality in clipped if quality.black > WASHED_OUT_BLACK]:
         cause = f"Glare or overexposure turns the black of {tag_list(washed)} light grey."
         return finding_of(view, "glare", cause, GLARE_FIX)
     return None
@@ -83,7 +83,7 @@ def _blur(view: Observation) -> Finding | None:
     ]
     if not soft:
         return None
-    names, worst = tag_list(tag_of(tag) for tag, _ in soft), max(blur_px for _, blur_px in soft)
+    names, worst = tag_list(record.tag for record, _ in soft), max(blur_px for _, blur_px in soft)
     if all((tag.speed or 0) > _MOVING_CM_S for tag, _ in soft):
         fix = f"Add light, and shorten the exposure with `{COMMAND} camera config --tune --save`."
         return finding_of(view, "blur", f"Motion blurs {names}, by {worst:.1f} pixels.", fix)
@@ -97,7 +97,7 @@ def _too_small(view: Observation) -> Finding | None:
         cell_px = view.cell_px(worst)
         cause = (
             f"Too small to read reliably, down to {side_px(worst):.0f} pixels: "
-            f"{tag_list(map(tag_of, small))}."
+            f"{tag_list(record.tag for record in small)}."
         )
     elif unread := _too_small_to_be_seen(view):
         cell_px = min(unread.values())
@@ -119,7 +119,7 @@ def _too_small(view: Observation) -> Finding | None:
 def _too_small_to_be_seen(view: Observation) -> dict[TagId, float]:
     scale = view.pixels_per_cm
     cells_px = {
-        TagId(mount.tag.family, mount.tag.number): scale * size_cm / view.side_cells(mount.tag.family)
+        mount.tag: scale * size_cm / view.side_cells(mount.tag.family)
         for mount in view.mounts
         if scale and (size_cm := mount.params.size_cm)
     }

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from aprilcam.errors import first_few
 from aprilcam.model.records import Record
 from aprilcam.model.tags import TagId
 
@@ -47,6 +48,4 @@ class Checkup(Record):
 
 
 def tag_list(tags: Iterable[TagId]) -> str:
-    names = [f"{tag.family} {tag.number}" for tag in sorted(set(tags))]
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    return first_few([f"{tag.family} {tag.number}" for tag in sorted(set(tags))], _MOST_NAMED)

@@ -9,10 +9,10 @@ from aprilcam.calibration.calibration import Calibration
 from aprilcam.errors import NotCalibrated
 from aprilcam.field.field import Field
 from aprilcam.field.methods import methods_paragraph
-from aprilcam.field.watching import Duration, watched, working_cameras
+from aprilcam.field.watching import watched, working_cameras
 from aprilcam.geometry.plane import Points, Reals, rms
 from aprilcam.model.documents import Playfield
-from aprilcam.model.measurements import Accuracy, CameraAccuracy, ErrorMap
+from aprilcam.model.measurements import Accuracy, CameraAccuracy, Duration, ErrorMap
 from aprilcam.model.tags import TagId
 from aprilcam.poses import PlacedFrame
 from aprilcam.poses.kernels.common import PLACE, YAW

@@ -13,9 +13,9 @@ from aprilcam.field.body_calibrating import calibrate_body
 from aprilcam.field.camera import FieldCamera
 from aprilcam.field.field import Field
 from aprilcam.field.mounts import Mounts
-from aprilcam.field.watching import Duration, watch
+from aprilcam.field.watching import watch
 from aprilcam.model.command import COMMAND
-from aprilcam.model.measurements import MountFound, MountsFound
+from aprilcam.model.measurements import Duration, MountFound, MountsFound
 from aprilcam.model.names import ros_name
 from aprilcam.model.tag_lists import parse_tags
 from aprilcam.model.tags import TagId

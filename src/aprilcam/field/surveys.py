@@ -10,12 +10,12 @@ from aprilcam.calibration.survey.surveying import SurveyRequest, survey
 from aprilcam.errors import CameraNotPresent, InvalidArgument
 from aprilcam.field.configs import Configs
 from aprilcam.field.field import Field
-from aprilcam.field.watching import Duration, Frames, watched, working_cameras
+from aprilcam.field.watching import Frames, watched, working_cameras
 from aprilcam.model.command import COMMAND
 from aprilcam.model.documents import CameraDocument, Playfield
 from aprilcam.model.documents.base import Length, Name
 from aprilcam.model.documents.playfield import MARKER_KEYS
-from aprilcam.model.measurements import Surveyed
+from aprilcam.model.measurements import Duration, Surveyed
 from aprilcam.model.names import refuse_collision
 from aprilcam.model.printed import printed_sizes
 from aprilcam.model.records import Camera

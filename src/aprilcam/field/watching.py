@@ -2,19 +2,14 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from typing import Annotated
-
-from pydantic import Field
 
 from aprilcam.errors import CameraNotPresent, listing
 from aprilcam.field.camera import FieldCamera
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.poses import PlacedFrame
 
-MAX_DURATION_S = 120.0
 _POLL_S = 0.25
 
-Duration = Annotated[float, Field(gt=0, le=MAX_DURATION_S)]
 Frames = dict[str, list[PlacedFrame]]
 
 

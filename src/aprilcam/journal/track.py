@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from aprilcam.journal.commands import LEVER_CM, MIN_COMMAND_CM_S
 from aprilcam.journal.layout import Floats
+from aprilcam.model.rotations import wrapped
 
 SPIN_RADIUS_CM = 6.0  # a tag that circles a point this near is off-centre on a robot that turns on the spot
 MAX_SAMPLES = 8192  # past this a drive keeps every second sample, then every fourth
@@ -81,7 +82,7 @@ class Track:
         samples = np.frombuffer(self._waiting).reshape(-1, _WIDTH)
         self._waiting = self._waiting[-_WIDTH:]
         steps, samples = samples[1:, 1:4] - samples[:-1, 1:4], samples[1:]
-        turns = np.abs((steps[:, 2] + np.pi) % (2 * np.pi) - np.pi)
+        turns = np.abs(wrapped(steps[:, 2]))
         self._turned_rad += float(turns @ (samples[:, 6] != 0))
         self._distance_cm += float(np.hypot(steps[:, 0], steps[:, 1]) @ _is_travelling(samples))
         kept = samples[-self._count % self._stride :: self._stride]

@@ -1,8 +1,12 @@
 """What callers get back when the field or a robot measures itself."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from aprilcam.model.records import Centimetres, Pixels, Point, Radians, Record, Seconds, TagIdField, TagRecord
+
+Duration = Annotated[float, Field(gt=0, le=120)]  # of a measurement, in seconds
 
 # `sigma_cm` allows for a tag 6 cm up, shared between two axes. This makes it the whole error of one 15 cm up.
 _OFF_PER_SIGMA = 3.5

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from aprilcam.errors import AprilCamError, StorageFailed
+from aprilcam.errors import AprilCamError, StorageFailed, first_line
 
 FORMAT_VERSION = 1
 T = TypeVar("T")
@@ -38,17 +38,20 @@ def store_encoded(path: Path, data_json: str, durable: bool = True) -> None:
     write_atomically(path, f'{{"format":{FORMAT_VERSION},"data":{data_json}}}'.encode(), durable)
 
 
+def check_format(found: object, readable: int) -> None:
+    if found != readable:
+        raise ValueError(f"it has format {found} and this release reads {readable}")
+
+
 def restore(path: Path, parse: Callable[[Any], T], report: Callable[[str], None]) -> T | None:
     """None for a file that is absent, or unreadable: that one is reported, and kept under another name."""
     if not path.exists():
         return None
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] != FORMAT_VERSION:
-            raise ValueError(f"it has format {stored['format']} and this release reads {FORMAT_VERSION}")
+        check_format(stored["format"], FORMAT_VERSION)
         return parse(stored["data"])
     except (ValueError, KeyError, TypeError, RecursionError, AprilCamError) as error:
         kept = path.replace(path.with_name(f"{path.name}.unreadable-{time.time_ns()}"))
-        cause = str(error).partition("\n")[0]
-        report(f"{path} cannot be read ({cause}); it is kept as {kept.name}")
+        report(f"{path} cannot be read ({first_line(error)}); it is kept as {kept.name}")
         return None

@@ -18,3 +18,7 @@ def is_blank(text: str) -> bool:
 def on_one_line(text: str) -> str:
     """Control characters could rewrite a terminal."""
     return "".join(char if can_be_shown(char) else " " for char in text)
+
+
+def without_accents(text: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))

@@ -13,6 +13,7 @@ from aprilcam.model.tags import DEFAULT_DICTIONARIES, TagId
 from aprilcam.printing.pages import Boxes, Line, Shape, Text, arrow_up, outline
 
 FAMILY_NAMES = {"apriltag": "AprilTag", "aruco": "ArUco"}
+SHEET_TITLES = {"apriltag": "AprilTags", "aruco": "ArUco markers"}
 BAND_MM = 6.5  # above and below the white margin, for the arrow and the label
 _NARROWEST_MM = 42.0  # that holds the label
 _SHORTEST_MARK_MM = 1.5

@@ -1,6 +1,5 @@
 """The files that the printing commands write."""
 
-import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from aprilcam.errors import InvalidArgument
 from aprilcam.model.dictionaries import AUTO, Dictionary, parse_dictionary
 from aprilcam.model.documents import Playfield
+from aprilcam.model.documents.files import write_document
 from aprilcam.model.storage import write_atomically
 from aprilcam.model.tags import DEFAULT_DICTIONARIES, Family, TagId
 from aprilcam.printing.cards import Card
@@ -116,5 +116,5 @@ def write_playfield(
     title = f"Markers of {name}"
     write_pages(tag_pages(cards, paper, title), paths["markers"], title)
     write_pages([placement_page(playfield, paper)], paths["placement"], f"Placement of {name}")
-    write_atomically(paths["playfield"], (json.dumps(playfield.as_data(), indent=2) + "\n").encode())
+    write_document(paths["playfield"], playfield.as_data())
     return paths

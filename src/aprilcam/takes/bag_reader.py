@@ -13,7 +13,7 @@ from mcap.stream_reader import breakup_chunk, get_chunk_data_stream
 from mcap.writer import MCAP0_MAGIC
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from aprilcam.errors import UnreadableSource
+from aprilcam.errors import UnreadableSource, first_line
 from aprilcam.takes.bag_writer import BagMessage, BagTopic
 from aprilcam.takes.folders import DATA_FILE
 
@@ -69,8 +69,9 @@ class BagReader:
                 self._types.register(get_types_from_msg(topic.definition, topic.type))
             return self._types.deserialize_cdr(message.data, topic.type)
         except Exception as error:  # rosbags has no one class for what it cannot read
-            cause = str(error).partition("\n")[0]
-            raise UnreadableSource(f"{self.path}: cannot read a message of {topic.name}: {cause}") from error
+            raise UnreadableSource(
+                f"{self.path}: cannot read a message of {topic.name}: {first_line(error)}"
+            ) from error
 
     def _open(self) -> IO[bytes]:
         try:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aprilcam.takes.pose_rows import COLUMNS
+from aprilcam.takes.pose_rows import COLUMNS, Floats
 from aprilcam.takes.take import Columns, Take
 
 BATCH_ROWS = 60_000
@@ -38,3 +38,7 @@ def rows_of_each_robot(poses: Columns) -> dict[int, NDArray[np.intp]]:
     order = np.argsort(poses["robot"].astype(np.int32), kind="stable")
     numbers, starts = np.unique(poses["robot"][order], return_index=True)
     return dict(zip(numbers.astype(int).tolist(), np.split(order, starts)[1:], strict=True))
+
+
+def speeds_of(poses: Columns) -> Floats:
+    return np.asarray(np.sqrt(sum(poses[f"v{axis}_cm_s"] ** 2 for axis in "xyz")))

@@ -11,8 +11,9 @@ import pyarrow.parquet
 
 from aprilcam.errors import InvalidArgument, StorageFailed, UnknownRobot, UnreadableSource, listing
 from aprilcam.model.names import checked_name
+from aprilcam.model.rotations import quaternion_of
 from aprilcam.model.spreadsheet import as_text
-from aprilcam.takes.batches import batches_of, joined, rows_of_each_robot, taken
+from aprilcam.takes.batches import batches_of, joined, rows_of_each_robot, speeds_of, taken
 from aprilcam.takes.folders import DATA_FILE, METADATA_FILE, SUMMARY_FILE
 from aprilcam.takes.messages import METRES_PER_CM
 from aprilcam.takes.pose_rows import ACCELERATIONS
@@ -95,7 +96,7 @@ def _table(
     text: Callable[[str], str] = str,
 ) -> Any:
     stamps, rows = poses["timestamp"], poses["robot"].astype(np.int32)
-    poses = poses | {"speed_cm_s": np.sqrt(sum(poses[f"v{axis}_cm_s"] ** 2 for axis in "xyz"))}
+    poses = poses | {"speed_cm_s": speeds_of(poses)}
     columns = {"timestamp": number(stamps), "t_s": number(stamps - take.summary.started_at)}
     for part, key in enumerate(("robot", "playfield")):
         columns[key] = pyarrow.array([text(robot[part]) for robot in take.robots], pyarrow.string()).take(
@@ -119,10 +120,8 @@ def _write_tum(take: Take, batches: Iterator[Columns], folder: Path) -> None:
         names, numbers = np.unique([name for name, _ in take.robots], return_inverse=True)
         by_name = {"robot": numbers[poses["robot"].astype(int)]}
         places = [poses[f"{axis}_cm"] * METRES_PER_CM for axis in "xyz"]
-        columns = [
-            _rounded(poses["timestamp"]),
-            *(each.round(9) + 0.0 for each in places + _quaternions(poses)),
-        ]
+        turns = quaternion_of(poses["roll_rad"], poses["pitch_rad"], poses["yaw_rad"], np)
+        columns = [_rounded(poses["timestamp"]), *(np.round(each, 9) + 0.0 for each in (*places, *turns))]
         table = pyarrow.table(columns, names=list("txyzijkw"))
         for number, rows in rows_of_each_robot(by_name).items():
             try:
@@ -132,14 +131,3 @@ def _write_tum(take: Take, batches: Iterator[Columns], folder: Path) -> None:
             with (folder / f"{name}.tum").open("ab" if name in begun else "wb") as file:
                 _write_text(table.take(rows), file, " ")
             begun.add(name)
-
-
-def _quaternions(poses: Columns) -> list[Any]:
-    halves = np.array([poses[f"{angle}_rad"] for angle in ("roll", "pitch", "yaw")]) / 2
-    (cr, cp, cy), (sr, sp, sy) = np.cos(halves), np.sin(halves)
-    return [
-        sr * cp * cy - cr * sp * sy,
-        cr * sp * cy + sr * cp * sy,
-        cr * cp * sy - sr * sp * cy,
-        cr * cp * cy + sr * sp * sy,
-    ]

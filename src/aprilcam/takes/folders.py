@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from aprilcam.errors import InvalidArgument, StorageFailed, UnreadableSource, listing
+from aprilcam.errors import InvalidArgument, StorageFailed, UnreadableSource, first_line, listing
 from aprilcam.model.paths import state_dir
-from aprilcam.model.storage import write_atomically
+from aprilcam.model.storage import check_format, write_atomically
 from aprilcam.takes.records import TakeSummary
 
 FORMAT_VERSION = 1
@@ -95,12 +95,10 @@ def stored_summary(take: Path) -> TakeSummary:
     """A take is named by its folder, which users rename and move."""
     try:
         data = json.loads((take / SUMMARY_FILE).read_bytes())
-        if data["format"] != FORMAT_VERSION:
-            raise ValueError(f"it has format {data['format']} and this release reads {FORMAT_VERSION}")
+        check_format(data["format"], FORMAT_VERSION)
         return TakeSummary.model_validate(data | {"name": take.resolve().name, "path": str(take.absolute())})
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-        cause = str(error).partition("\n")[0]
-        raise UnreadableSource(f"cannot read {take / SUMMARY_FILE}: {cause}") from error
+        raise UnreadableSource(f"cannot read {take / SUMMARY_FILE}: {first_line(error)}") from error
 
 
 def read_summary(take: Path) -> TakeSummary:

@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from aprilcam.geometry.plane import Points
+from aprilcam.model.rotations import wrapped
 from aprilcam.takes.batches import joined, rows_of_each_robot, taken
 from aprilcam.takes.pose_rows import ACCELERATIONS, Floats
 from aprilcam.takes.smoothing_kernel import smooth
@@ -61,7 +62,7 @@ def _smoothed_run(run: Columns) -> Columns:
     acceleration = change + 1j * turn_rate * steered * velocity
     angles = {"roll_rad": roll[0], "pitch_rad": pitch[0], "yaw_rad": yaw}
     return {
-        **{key: np.pi - (np.pi - angle) % (2 * np.pi) for key, angle in angles.items()},
+        **{key: wrapped(angle) for key, angle in angles.items()},
         "x_cm": place.real,
         "y_cm": place.imag,
         "z_cm": z,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveFloat, TypeAdapter
 
-from aprilcam.errors import UnreadableSource
+from aprilcam.errors import UnreadableSource, first_line
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.model.tags import Family, TagId
 from aprilcam.takes.bag_reader import BagReader
@@ -65,8 +65,9 @@ class Take:
                 if not 0 <= block["robot"].min() <= block["robot"].max() < len(self.robots):
                     raise ValueError("a robot has no name")
             except (ValueError, TypeError, AttributeError) as error:
-                cause = str(error).partition("\n")[0]
-                raise UnreadableSource(f"{self.folder} holds poses that cannot be read: {cause}") from None
+                raise UnreadableSource(
+                    f"{self.folder} holds poses that cannot be read: {first_line(error)}"
+                ) from None
             yield block
 
     def poses_for_playing(self, start_s: float, seconds: float, rate_hz: float) -> TakePoses:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aprilcam.geometry.plane import Points
-from aprilcam.takes.batches import rows_of_each_robot
+from aprilcam.takes.batches import rows_of_each_robot, speeds_of
 from aprilcam.takes.export import chosen_poses
 from aprilcam.takes.pose_rows import Floats
 from aprilcam.takes.take import Take
@@ -54,7 +54,7 @@ class Approach(NamedTuple):
 def trajectories_of(take: Take, robots: Collection[str] = ()) -> list[Trajectory]:
     parts: dict[int, list[Floats]] = {}
     for poses in chosen_poses(take, robots=robots):
-        speeds = np.sqrt(sum(poses[f"v{axis}_cm_s"] ** 2 for axis in "xyz"))
+        speeds = speeds_of(poses)
         kept = ("x_cm", "y_cm", "z_cm", "yaw_rad", "sigma_cm", "gap_s")
         table = np.array(
             [poses["timestamp"] - take.summary.started_at, speeds, *(poses[key] for key in kept)]

@@ -17,12 +17,13 @@ async def sheet(request: Request) -> Response:
 
 def _pdf(family: Family, ids: str, size_cm: Length, paper: Paper = Paper.a4) -> bytes:
     # These load OpenCV, which the gateway otherwise does without.
+    from aprilcam.printing.cards import SHEET_TITLES
     from aprilcam.printing.files import tag_cards
     from aprilcam.printing.pdf import pdf_of
     from aprilcam.printing.sheets import tag_pages
 
     cards = tag_cards(ids, family, size_cm)
-    title = "ArUco markers" if family == "aruco" else "AprilTags"
+    title = SHEET_TITLES[family]
     pdf = pdf_of(tag_pages(cards, paper, title), title)
     remember_printed({card.tag: size_cm for card in cards})
     return pdf

@@ -1,7 +1,6 @@
 """Any shape as a line and a caption, which is all that a renderer needs."""
 
 import math
-import unicodedata
 
 from aprilcam.field.annotations.colors import DEFAULT_COLOR, Rgba, rgba
 from aprilcam.field.annotations.records import (
@@ -13,6 +12,7 @@ from aprilcam.field.annotations.records import (
     Shape,
     TextShape,
 )
+from aprilcam.model.text import without_accents
 
 CIRCLE_SIDES = 64
 
@@ -49,5 +49,4 @@ def paint(css: str | None, default: str = DEFAULT_COLOR) -> Rgba:
 
 def in_ascii(text: str) -> str:
     """For OpenCV's and RViz's fonts, which have no other letters."""
-    letters = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
-    return letters.encode("ascii", "replace").decode()
+    return without_accents(text).encode("ascii", "replace").decode()

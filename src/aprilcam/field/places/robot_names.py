@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from aprilcam.errors import InvalidArgument, UnknownRobot, listing
+from aprilcam.errors import InvalidArgument, UnknownRobot, first_few
 from aprilcam.model.documents import Playfield, Robots
 from aprilcam.model.names import ros_name
 from aprilcam.model.tags import FAMILIES, TagId
@@ -84,5 +84,4 @@ def only_match(phrase: str, matches: list[str]) -> str:
 
 
 def some_of(names: list[str]) -> str:
-    more = len(names) - _MOST_LISTED
-    return listing(names[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+    return first_few(sorted(names), _MOST_LISTED) or "none"

@@ -17,6 +17,7 @@ from aprilcam.field.places.where import where
 from aprilcam.model.documents.playfield import Playfield
 from aprilcam.model.documents.robots import Robots
 from aprilcam.model.records import Point
+from aprilcam.model.rotations import wrapped
 
 _NUMBER = r"\s*([-+]?\d{1,6}(?:\.\d*)?)\s*"
 _POINT_PHRASE = re.compile(rf"[\[(]?{_NUMBER},{_NUMBER}[\])]?")
@@ -76,8 +77,8 @@ class Scene:
     def measure(self, start: Reference, end: Reference) -> Measurement:
         first, second = self.target(start).locate(), self.target(end).locate()
         east, north = second.position.x - first.position.x, second.position.y - first.position.y
-        bearing = _wrapped(math.atan2(north, east)) if east or north else None
-        turn = None if bearing is None or first.yaw_rad is None else _wrapped(bearing - first.yaw_rad)
+        bearing = wrapped(math.atan2(north, east)) if east or north else None
+        turn = None if bearing is None or first.yaw_rad is None else wrapped(bearing - first.yaw_rad)
         return Measurement(
             distance_cm=math.hypot(east, north), bearing_rad=bearing, turn_rad=turn, start=first, end=second
         )
@@ -99,7 +100,3 @@ class Scene:
 def _fixed(name: str | None, kind: str, at: Sequence[float], region: Region | None = None) -> Destination:
     place = Place.model_validate({"name": name, "kind": kind, "position": Point(x=at[0], y=at[1])})
     return Destination(lambda: place, region)
-
-
-def _wrapped(angle: float) -> float:
-    return math.pi - (math.pi - angle) % math.tau

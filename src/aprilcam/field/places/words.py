@@ -2,9 +2,9 @@
 
 import colorsys
 import re
-import unicodedata
 
 from aprilcam.field.annotations.colors import rgba
+from aprilcam.model.text import without_accents
 
 KINDS = {"dot", "rectangle", "apriltag", "aruco", "tag"}
 COMPASS = {"north", "south", "east", "west", "northeast", "northwest", "southeast", "southwest", "center"}
@@ -45,8 +45,7 @@ _HUES = [(15, "red"), (45, "orange"), (70, "yellow"), (165, "green"), (195, "cya
 
 
 def split(text: str) -> list[str]:
-    letters = (char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
-    return re.findall(r"[^\W_]+", "".join(letters).casefold().replace("'", "").replace("\u2019", ""))
+    return re.findall(r"[^\W_]+", without_accents(text).casefold().replace("'", "").replace("\u2019", ""))
 
 
 def joined(words: list[str]) -> list[str]:

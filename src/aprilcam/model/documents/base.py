@@ -20,7 +20,7 @@ from pydantic import (
 )
 
 from aprilcam.errors import AprilCamError, MalformedDocument, listing
-from aprilcam.model.documents.files import DECIMAL_COMMA, MAX_BYTES, check_extent, read_document
+from aprilcam.model.documents.files import DECIMAL_COMMA, check_extent, check_size, read_document
 from aprilcam.model.documents.unknown_keys import meant_key, refuse_misplaced, unused_keys
 from aprilcam.model.names import checked_name
 
@@ -102,8 +102,7 @@ class Document(Section):
             if not stored:
                 refuse_misplaced(document)
             text = json.dumps(data, allow_nan=False, ensure_ascii=False)
-            if len(text) > MAX_BYTES:
-                raise ValueError(f"it is larger than {MAX_BYTES // 1_000_000} MB")
+            check_size(len(text))
             if not stored and (half := re.search("[\ud800-\udfff]", text)):
                 raise ValueError(f"it holds {half[0]!a}, which is half of a character")
         except ValidationError as error:

@@ -98,12 +98,21 @@ def _at_line(text: str, number: int, column: int, language: str, problem: str | 
     return f"line {number}, {line[start : start + 60]!r}, is not valid {language}: {problem!s:.200}"
 
 
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"it is larger than {MAX_BYTES // 1_000_000} MB")
+
+
+def read_limited(path: Path) -> bytes:
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    check_size(len(content))
+    return content
+
+
 def read_document(path: Path) -> Any:
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES // 1_000_000} MB")
+        content = read_limited(path)
         if path.suffix.lower() == ".json":
             data = json.loads(content, object_pairs_hook=_without_repeats)
         else:

@@ -98,9 +98,9 @@ class Playfield(Document):
 
     @model_validator(mode="after")
     def _each_marker_once(self) -> "Playfield":
-        for key, entries in (("april_tags", self.april_tags), ("aruco_tags", self.aruco_tags)):
+        for key in MARKER_KEYS.values():
             seen: set[int] = set()
-            for entry in entries:
+            for entry in getattr(self, key):
                 if entry.id in seen:
                     raise ValueError(f"{key}: id {entry.id} is listed twice")
                 seen.add(entry.id)

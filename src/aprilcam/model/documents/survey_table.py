@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from aprilcam.errors import InvalidArgument, MalformedDocument
-from aprilcam.model.documents.files import MAX_BYTES
+from aprilcam.model.documents.files import read_limited
 from aprilcam.model.tag_lists import parse_tags
 from aprilcam.model.tags import Family, TagId
 
@@ -38,10 +38,7 @@ Row = dict[str, str]
 def read_survey_table(path: Path) -> tuple[dict[str, Any], list[tuple[Family, dict[str, Any]]]]:
     """The playfield less its markers, and those."""
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES // 1_000_000} MB")
+        content = read_limited(path)
         if b"\0" in content:
             raise ValueError("it is not UTF-8 text; save it as CSV UTF-8")
         markers = _markers(content.decode("utf-8-sig", errors="replace"))
