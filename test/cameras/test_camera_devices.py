@@ -24,10 +24,12 @@ MJPG, YUYV = PixelFormat.MJPEG, PixelFormat.YUYV
 class Watched:
     """A device under its watchdog, as the camera process runs it."""
 
-    def __init__(self, roster, name="field-cam", node=None, **settings):
+    def __init__(self, device_names, name="field-cam", node=None, **settings):
         self.settings, self.notes, self.frames, self.history = CameraSettings(**settings), Notes(), [], []
         self.learned = Learned()
-        self.device = NamedDevice(name, node, roster, lambda: self.settings, self.notes, lambda: self.learned)
+        self.device = NamedDevice(
+            name, node, device_names, lambda: self.settings, self.notes, lambda: self.learned
+        )
         self.capture = Capture(self.device.open, self.frames.append, self.changed, device=True)
 
     def changed(self):
@@ -52,7 +54,7 @@ def kernel(tmp_path, monkeypatch):
         yield fake
 
 
-def roster_of(kernel, *others):
+def device_names_of(kernel, *others):
     return DeviceNames(kernel.root / "names.json", Discovery(kernel.root), others)
 
 
@@ -61,7 +63,7 @@ def watch(kernel):
     with ExitStack() as stack:
 
         def start(*arguments, **settings):
-            watched = Watched(roster_of(kernel), *arguments, **settings)
+            watched = Watched(device_names_of(kernel), *arguments, **settings)
             watched.capture.start()
             stack.callback(watched.capture.stop)
             return watched
@@ -71,7 +73,7 @@ def watch(kernel):
 
 def test_the_cameras_jpeg_is_passed_on_with_the_kernels_stamp(kernel):
     camera = kernel.plug()
-    with closing(Watched(roster_of(kernel)).device.open()) as source:
+    with closing(Watched(device_names_of(kernel)).device.open()) as source:
         eventually(lambda: camera.filled, every=0.005)
         camera.stalled = True
         source.read()
@@ -86,7 +88,7 @@ def test_the_cameras_jpeg_is_passed_on_with_the_kernels_stamp(kernel):
 @pytest.mark.case("A source faster than the tracker")
 def test_a_slow_reader_gets_the_newest_frame_and_never_a_stale_one(kernel):
     camera = kernel.plug(scene=lambda camera: np.full((240, 320), camera.sequence % 250, np.uint8))
-    with closing(Watched(roster_of(kernel)).device.open()) as source:
+    with closing(Watched(device_names_of(kernel)).device.open()) as source:
         eventually(source.read)
         eventually(
             lambda: camera.sequence > 16 and not camera.queued and camera.filled[-1][2] < camera.sequence - 10
@@ -120,26 +122,32 @@ def test_a_replugged_camera_resumes_by_identity_with_its_settings(kernel, watch,
 @pytest.mark.case("Two identical cameras swap ports")
 def test_names_follow_serial_numbers_across_ports_and_restarts(kernel):
     first, second = kernel.plug(0, "1-1", serial="A"), kernel.plug(2, "1-2", serial="B")
-    assert roster_of(kernel).name_all() == ["field-cam", "field-cam-2"]
+    assert device_names_of(kernel).name_all() == ["field-cam", "field-cam-2"]
     kernel.unplug(first)
     kernel.unplug(second)
     second = kernel.plug(0, "1-1", serial="B")
-    assert roster_of(kernel).name_all() == ["field-cam-2"]
+    assert device_names_of(kernel).name_all() == ["field-cam-2"]
     first = kernel.plug(2, "1-2", serial="A")
-    roster = roster_of(kernel)
-    assert (roster.find("field-cam").node, roster.find("field-cam-2").node) == (first.node, second.node)
+    device_names = device_names_of(kernel)
+    assert (device_names.find("field-cam").node, device_names.find("field-cam-2").node) == (
+        first.node,
+        second.node,
+    )
 
 
 @pytest.mark.case("Two identical cameras swap ports")
 def test_twins_without_serials_keep_their_ports_and_are_flagged(kernel, watch):
     first, second = kernel.plug(0, "1-1"), kernel.plug(2, "1-2")
-    roster = roster_of(kernel)
-    roster.name_all()
+    device_names = device_names_of(kernel)
+    device_names.name_all()
     kernel.unplug(first)
     with pytest.raises(CameraFault, match="not plugged in"):
-        roster.find("field-cam")
+        device_names.find("field-cam")
     moved = kernel.plug(1, "1-7")
-    assert (roster.find("field-cam").node, roster.find("field-cam-2").node) == (moved.node, second.node)
+    assert (device_names.find("field-cam").node, device_names.find("field-cam-2").node) == (
+        moved.node,
+        second.node,
+    )
     watched = watch()
     watched.reaches("ok")
     assert "twin" in str(watched.notes)
@@ -147,27 +155,27 @@ def test_twins_without_serials_keep_their_ports_and_are_flagged(kernel, watch):
 
 def test_a_chosen_name_or_node_takes_over_from_a_made_up_one(kernel):
     first, second = kernel.plug(0, "1-1", serial="A"), kernel.plug(2, "1-2", serial="B")
-    roster_of(kernel).name_all()
-    assert roster_of(kernel).find("bench").node == first.node
-    assert roster_of(kernel).find("field-cam", second.node).node == second.node
-    assert sorted(roster_of(kernel).name_all()) == ["bench", "field-cam"]
+    device_names_of(kernel).name_all()
+    assert device_names_of(kernel).find("bench").node == first.node
+    assert device_names_of(kernel).find("field-cam", second.node).node == second.node
+    assert sorted(device_names_of(kernel).name_all()) == ["bench", "field-cam"]
 
 
 def test_auto_leaves_other_sources_their_names_and_devices(kernel):
     kernel.plug(0, "1-1", serial="A")
-    assert roster_of(kernel).name_all() == ["field-cam"]
+    assert device_names_of(kernel).name_all() == ["field-cam"]
     side = CameraOption(name="side", source=str(kernel.root / "side"))
     (kernel.root / "side").symlink_to(kernel.plug(2, "1-2", serial="B").node)
-    roster_of(kernel).find("side", kernel.root / "side")
+    device_names_of(kernel).find("side", kernel.root / "side")
     others = CameraOption(name="field-cam", source="sim"), side.model_copy(update={"source": "/dev/video2"})
-    assert roster_of(kernel, *others).name_all() == ["field-cam-2"]
-    assert roster_of(kernel).name_all() == ["field-cam", "side"]
+    assert device_names_of(kernel, *others).name_all() == ["field-cam-2"]
+    assert device_names_of(kernel).name_all() == ["field-cam", "side"]
 
 
 def test_a_corrupt_table_of_names_is_kept_and_started_again(kernel):
     kernel.plug()
     (kernel.root / "names.json").write_text('{"format": 1, "data": {"x": 3}}')
-    assert roster_of(kernel).name_all() == ["field-cam"]
+    assert device_names_of(kernel).name_all() == ["field-cam"]
     assert list(kernel.root.glob("names.json.unreadable-*"))
 
 
@@ -243,7 +251,7 @@ def test_nodes_that_are_not_cameras_are_skipped_with_a_reason(kernel):
     assert [one.backend for one in survey.skipped] == [f"v4l2 {metadata.node}"]
     assert fault_of(camera.node) is None
     with pytest.raises(CameraFault, match="does not capture video"):
-        roster_of(kernel).find("field-cam", metadata.node)
+        device_names_of(kernel).find("field-cam", metadata.node)
 
 
 def test_the_default_mode_is_the_largest_that_keeps_the_rate():
@@ -300,5 +308,5 @@ def test_a_raspberry_pis_image_processor_is_no_camera(kernel):
     kernel.plug(14, port="isp")
     (kernel.root / "sys/class/video4linux/video14/name").write_text("bcm2835-isp-capture0\n")
     webcam = kernel.plug(20)
-    assert roster_of(kernel).name_all() == ["field-cam"]
-    assert roster_of(kernel).find("field-cam").node == webcam.node
+    assert device_names_of(kernel).name_all() == ["field-cam"]
+    assert device_names_of(kernel).find("field-cam").node == webcam.node

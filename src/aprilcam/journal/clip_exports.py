@@ -39,8 +39,8 @@ class ClipExports:
             self._exports.refund()
             raise ClipRateLimited("another clip is still being encoded; retry in 5 s", 5.0)
         try:
-            footage = self._footage(chosen, seconds, around)
-            clip = write_clip(self._folder, footage, self._events)
+            contents = self._contents(chosen, seconds, around)
+            clip = write_clip(self._folder, contents, self._events)
         except BaseException:
             self._exports.refund()
             raise
@@ -50,10 +50,10 @@ class ClipExports:
         label = f"a {clip.duration_s:.0f} s clip of {chosen.name} was saved: {clip.label}"
         payload = {**clip.model_dump(mode="json"), "label": label, "camera": chosen.name}
         with self._recorder.lock:
-            self._recorder.emit(Entry("clip_exported", footage.frames[-1].stamp, payload))
+            self._recorder.emit(Entry("clip_exported", contents.frames[-1].stamp, payload))
         return clip
 
-    def _footage(self, camera: Camera, seconds: float, around: float | None) -> ClipContents:
+    def _contents(self, camera: Camera, seconds: float, around: float | None) -> ClipContents:
         recorder = self._recorder
         with recorder.lock:  # before the frames are fetched, during which the oldest of these are dropped
             field = recorder.fields.get(camera.playfield or "")
@@ -64,17 +64,17 @@ class ClipExports:
         frames = self._frames.of_clip(camera.name, seconds, around)
         return ClipContents(camera.name, camera.playfield, frames, inputs, poses)
 
-    def _events(self, footage: ClipContents) -> tuple[list[Event], list[DriveGraph]]:
+    def _events(self, contents: ClipContents) -> tuple[list[Event], list[DriveGraph]]:
         events = [
             event
-            for event in self._recorder.events.written_since(footage.frames[0].received - 1)
-            if event.payload.get("playfield") in (None, footage.playfield) and event.type != "clip_exported"
+            for event in self._recorder.events.written_since(contents.frames[0].received - 1)
+            if event.payload.get("playfield") in (None, contents.playfield) and event.type != "clip_exported"
         ]
-        start, end = footage.frames[0].stamp, footage.frames[-1].stamp
+        start, end = contents.frames[0].stamp, contents.frames[-1].stamp
         drive_ids = {event.payload.get("drive_id") for event in events if event.timestamp >= start}
         with self._recorder.lock:
             drive_ids |= {
-                drive.id for drive in self._recorder.active_drives() if drive.playfield == footage.playfield
+                drive.id for drive in self._recorder.active_drives() if drive.playfield == contents.playfield
             }
         drives = []
         for drive_id in sorted(filter(None, drive_ids)):

@@ -41,28 +41,28 @@ class ClipContents:
 EventLookup = Callable[[ClipContents], tuple[list[Event], list[DriveGraph]]]
 
 
-def write_clip(folder: Path, footage: ClipContents, find_events: EventLookup) -> Clip:
+def write_clip(folder: Path, contents: ClipContents, find_events: EventLookup) -> Clip:
     """Events are looked up after encoding, by when the last ones have passed their debounce."""
-    path = _free_name(folder, footage.camera)
+    path = _free_name(folder, contents.camera)
     partial = path.with_name(f".{path.stem}.partial")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for abandoned in folder.glob(".*.partial"):
             abandoned.unlink()
         # H.264 at this quality is no larger than the JPEGs that it is made from.
-        require_room(folder, sum(len(frame.jpeg) for frame in footage.frames))
-        stamps = encode(footage.frames, partial)
+        require_room(folder, sum(len(frame.jpeg) for frame in contents.frames))
+        stamps = encode(contents.frames, partial)
         start, end = stamps[0], stamps[-1]
         duration_s = (end - start) * len(stamps) / max(1, len(stamps) - 1)
         clip = Clip(path=str(path), frames=len(stamps), duration_s=duration_s)
         shared = {"format": FORMAT_VERSION, "clip": path.name, "started_at": start}
-        contents = {
-            "chapters": _chapters(clip, footage, start, *find_events(footage)),
-            "buttons": {"inputs": _inputs(footage, start, end)},
-            "poses": {"columns": STATE_COLUMNS, "frames": _poses(footage, start, end)},
+        sidecars = {
+            "chapters": _chapters(clip, contents, start, *find_events(contents)),
+            "buttons": {"inputs": _inputs(contents, start, end)},
+            "poses": {"columns": STATE_COLUMNS, "frames": _poses(contents, start, end)},
         }
         for kind in SIDECARS:
-            write_atomically(sidecar(path, kind), json.dumps(shared | contents[kind]).encode())
+            write_atomically(sidecar(path, kind), json.dumps(shared | sidecars[kind]).encode())
         partial.replace(path)
     except OSError as error:
         raise StorageFailed(f"cannot write a clip in {folder}: {error.strerror}") from error
@@ -80,7 +80,7 @@ def _free_name(folder: Path, camera: str) -> Path:
 
 
 def _chapters(
-    clip: Clip, footage: ClipContents, start: float, events: list[Event], drives: list[DriveGraph]
+    clip: Clip, contents: ClipContents, start: float, events: list[Event], drives: list[DriveGraph]
 ) -> dict[str, Any]:
     def chapter(kind: str, seq: int, clock_ns: int, stamp: float, payload: dict[str, Any]) -> dict[str, Any]:
         head = {"t_s": round(stamp - start, 3), "kind": kind, "label": payload["label"], "seq": seq}
@@ -94,14 +94,14 @@ def _chapters(
     within = [event for event in events if 0 <= event.timestamp - start <= clip.duration_s]
     chapters = [chapter(each.type, each.seq, each.clock_ns, each.timestamp, each.payload) for each in within]
     # A clip in which nothing happened can be found too, by its camera or the robots in view.
-    opening = {"label": f"{clip.duration_s:.0f} s clip of {footage.camera}", "camera": footage.camera}
-    opening_tags = {"tags": sorted({name for frame in footage.poses for name in frame.names})}
+    opening = {"label": f"{clip.duration_s:.0f} s clip of {contents.camera}", "camera": contents.camera}
+    opening_tags = {"tags": sorted({name for frame in contents.poses for name in frame.names})}
     chapters.append(
-        chapter("clip", 0, round(footage.frames[-1].received * 1e9), start, opening | opening_tags)
+        chapter("clip", 0, round(contents.frames[-1].received * 1e9), start, opening | opening_tags)
     )
     return {
-        "camera": footage.camera,
-        "playfield": footage.playfield,
+        "camera": contents.camera,
+        "playfield": contents.playfield,
         "duration_s": round(clip.duration_s, 3),
         "frames": clip.frames,
         "chapters": sorted(chapters, key=lambda each: each["t_s"]),
@@ -111,20 +111,25 @@ def _chapters(
     }
 
 
-def _inputs(footage: ClipContents, start: float, end: float) -> list[dict[str, Any]]:
+def _inputs(contents: ClipContents, start: float, end: float) -> list[dict[str, Any]]:
     """Inputs carry no stamps, so they are placed among the frames by when both arrived."""
-    arrivals, stamps = [frame.received for frame in footage.frames], [frame.stamp for frame in footage.frames]
-    placed = np.interp([each.received for each in footage.inputs], arrivals, stamps, -np.inf, np.inf).tolist()
+    arrivals, stamps = (
+        [frame.received for frame in contents.frames],
+        [frame.stamp for frame in contents.frames],
+    )
+    placed = np.interp(
+        [each.received for each in contents.inputs], arrivals, stamps, -np.inf, np.inf
+    ).tolist()
     return [
         {"t_s": round(stamp - start, 3), "robot": each.robot, "topic": each.topic, **each.values}
-        for each, stamp in zip(footage.inputs, placed, strict=True)
+        for each, stamp in zip(contents.inputs, placed, strict=True)
         if start <= stamp <= end
     ]
 
 
-def _poses(footage: ClipContents, start: float, end: float) -> list[dict[str, Any]]:
+def _poses(contents: ClipContents, start: float, end: float) -> list[dict[str, Any]]:
     return [
         {"t_s": round(stamp - start, 4), "robots": dict(zip(names, table.round(3).tolist(), strict=True))}
-        for stamp, names, table, *_ in footage.poses
+        for stamp, names, table, *_ in contents.poses
         if start <= stamp <= end
     ]

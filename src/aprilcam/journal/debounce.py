@@ -1,3 +1,6 @@
+"""Flags that ignore brief changes."""
+
+
 class Debounced:
     """A flag that changes only once the new value has held for a while."""
 

@@ -52,7 +52,7 @@ class FieldWatch:
         self._commands: dict[int, list[tuple[str, Command]]] = {}  # by the frame that they came before
         self._states = np.zeros((0, 0))  # of the frame being followed
 
-    def survey(self, playfield: Playfield, mounts: Robots) -> None:
+    def configure(self, playfield: Playfield, mounts: Robots) -> None:
         self._use_mounts(mounts)
         self._size_cm, features = (playfield.width_cm, playfield.height_cm), features_of(playfield)
         self._surveyed = surveyed_zones(features)

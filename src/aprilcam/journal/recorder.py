@@ -25,7 +25,7 @@ from aprilcam.journal.event_log import EventLog
 from aprilcam.journal.field_watch import FieldWatch
 from aprilcam.journal.notices import Notices
 from aprilcam.journal.races.results import RaceFiles
-from aprilcam.journal.races.steward import Races
+from aprilcam.journal.races.running import Races
 from aprilcam.journal.records import Event
 from aprilcam.journal.robot_watch import Outlet
 from aprilcam.journal.state_frames import StateFrame
@@ -89,7 +89,7 @@ class Recorder:
             if mount.name:
                 self._tags.setdefault(mount.name, []).append(str(mount.tag))
         for name, playfield in snapshot.playfields.items():
-            self._field(name).survey(playfield, snapshot.robots)
+            self._field(name).configure(playfield, snapshot.robots)
 
     def annotate(self, playfield: str, drawn: AnnotationSet) -> None:
         self.follow()

@@ -41,21 +41,21 @@ class RobotWatch:
         self,
         name: str,
         playfield: str,
-        callbacks: Outlet,
+        outlet: Outlet,
         robots: Container[str],
         obstacle_of: Callable[["RobotWatch"], tuple[str, str | None]],
     ) -> None:
         """`obstacle_of` words what a stalled robot is up against, and names it if it is a robot."""
         self._obstacle_of = obstacle_of
         self.push = 0j  # the velocity that it is told to have while it is stuck, on the world's axes
-        self.reporter = Reporter(name, playfield, callbacks.emit)
+        self.reporter = Reporter(name, playfield, outlet.emit)
         self.present = Debounced(APPEAR_S, LOSE_S)
         self.has_appeared = False  # ignores a tag that is misread for a frame or two
         self.commands = Commands()
         self.zones = ZoneWatch(self.reporter)
         self._gates = GateWatch(self.reporter)
         self._routes = RouteWatch(self.reporter, robots)
-        self._outlet = callbacks
+        self._outlet = outlet
         self._active = Debounced(MOVE_OFF_S, REST_S)
         self._stalled = Debounced(STALL_S, UNSTALL_S)
         self._last_drive: Drive | None = None

@@ -18,13 +18,8 @@ class RateLimit:
         error: type[AprilCamError] = RateLimited,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._calls, self._window_s, self._what, self._error, self._clock = (
-            calls,
-            window_s,
-            what,
-            error,
-            clock,
-        )
+        self._calls, self._window_s = calls, window_s
+        self._what, self._error, self._clock = what, error, clock
         self._admitted: OrderedDict[str, deque[float]] = OrderedDict()  # least recent caller first
         self._lock = threading.Lock()
 

@@ -23,7 +23,7 @@ from aprilcam.takes.tag_sizing import TagSizing
 
 Tell = Callable[[str], None]
 _NO_CHECKPOINTS = "this release cannot use the take's checkpoints, so it starts from the take's calibrations"
-_REHEARSED_FRAMES = 120  # of each camera
+_SIZING_FRAMES = 120  # of each camera
 
 
 class _Inline(Executor):
@@ -45,11 +45,11 @@ def reprocessed(
 ) -> Iterator[tuple[CameraFrame, Observed]]:
     """`as_live` follows the take's checkpoints, and so every change that was made while it was recorded."""
     remaining, sizing = iter(frames), TagSizing(settings.printed)
-    first = list(islice(remaining, _REHEARSED_FRAMES * len(settings.cameras)))
+    first = list(islice(remaining, _SIZING_FRAMES * len(settings.cameras)))
     if len(settings.cameras) > 1:  # live, they had measured the tags before the take began
-        with _replay(settings, sizing, _Idle(), lambda _: None) as rehearsal:
+        with _replay(settings, sizing, _Idle(), lambda _: None) as first_pass:
             for frame in first:
-                rehearsal.observe(frame)
+                first_pass.observe(frame)
     with _replay(settings, sizing, _Inline(), tell) as replay:
         for frame in chain(first, remaining):
             if as_live and frame.checkpoint:

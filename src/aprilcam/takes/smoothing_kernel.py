@@ -15,7 +15,7 @@ _NEIGHBOURS = (0, 2)  # for each noise, the steps on each side that share their 
 # Variances of the two noises over a usual step, relative to that of a measurement.
 _FIRST, _LEAST, _MOST = (0.03, 0.5), 1e-13, 1e8
 _UNKNOWN = 1e8
-_THRIFT = 0.5  # a noise grows only where it is asked for twice over, or chance alone would keep it up
+_GROWTH_FACTOR = 0.5  # a noise grows only where twice as much is asked for, so that chance does not raise it
 
 
 @njit(cache=True, inline="always")
@@ -136,6 +136,6 @@ def smooth(steps: Reals, turns: Reals, values: Points) -> Points:
                     asked += evidence[noise, 0, near] * before[near]
                     expected += evidence[noise, 1, near] * before[near]
                 # It falls twice as fast as it grows, so that a steady run is smooth within the rounds.
-                factor = asked / expected * _THRIFT
+                factor = asked / expected * _GROWTH_FACTOR
                 noises[noise, k] = min(max(before[k] * factor * min(factor, 1.0), _LEAST), _MOST)
     return states

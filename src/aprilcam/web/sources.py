@@ -86,13 +86,13 @@ class Sources:
     async def heights(self, playfield: str) -> Contents:
         """How far off each robot of unknown height may be."""
         while True:
-            doubts: dict[str, float] = {}
+            by_robot: dict[str, float] = {}
             for camera in await in_thread(self._client.list_cameras):
                 if camera.playfield == playfield and camera.state == "ok":
                     for tag in (await in_thread(self._client.get_tags, camera.name)).tags:
                         if tag.robot and (off_cm := may_be_off_cm(tag)):
-                            doubts[tag.robot] = max(round(off_cm, 1), doubts.get(tag.robot, 0.1))
-            yield {"may_be_off_cm": doubts}
+                            by_robot[tag.robot] = max(round(off_cm, 1), by_robot.get(tag.robot, 0.1))
+            yield {"may_be_off_cm": by_robot}
             await asyncio.sleep(_STATUS_PERIOD_S)
 
     async def poses(self, playfield: str) -> Contents:

@@ -1,4 +1,4 @@
-"""Ending cleanly, so that clients say goodbye to their peers."""
+"""Ending cleanly, so that ROS peers learn at once that a client has gone."""
 
 import signal
 import sys

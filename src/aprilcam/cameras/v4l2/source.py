@@ -46,17 +46,17 @@ class NamedDevice:
 
     name: str
     node: Path | None
-    roster: DeviceNames
+    device_names: DeviceNames
     settings: Callable[[], CameraSettings]
     notes: Notes
     learned: Callable[[], Learned] = Learned
     _originals: dict[Hardware, dict[str, int]] = field(default_factory=dict)
 
     def open(self) -> "DeviceSource":
-        camera = self.roster.find(self.name, self.node)
+        camera = self.device_names.find(self.name, self.node)
         self.notes.identity = str(camera.hardware)
         twin = "it has a twin with no serial number of its own, so keep each in its USB port"
-        self.notes.remarks["twin"] = twin if self.roster.has_twin(camera) else ""
+        self.notes.remarks["twin"] = twin if self.device_names.has_twin(camera) else ""
         originals = self._originals.setdefault(camera.hardware, {})
         return DeviceSource(camera.node, self.settings, self.learned, self.notes, originals)
 

@@ -10,7 +10,7 @@ from aprilcam.model.progress import Progress, no_progress
 
 STILL_TURN_RAD_S = 0.05
 STOPPED_AFTER_S = 0.2  # so that the instant of rest in a reversal is not a stop
-_LONGEST_NAP_S = 0.1  # frames may cease, and that must be noticed too
+_LONGEST_WAIT_S = 0.1  # frames may cease, and that must be noticed too
 
 
 def wait_until(
@@ -48,7 +48,7 @@ def wait_until(
                 reason=None if met else f"timed out after {timeout_s:g} s: {_describe(state, distance)}",
             )
         progress(waited_s=now - started, robot=state, distance_cm=distance)
-        scene.sightings.wait_for_frame(min(_LONGEST_NAP_S, started + timeout_s - now))
+        scene.sightings.wait_for_frame(min(_LONGEST_WAIT_S, started + timeout_s - now))
 
 
 def _goal(scene: Scene, condition: Condition, target: Reference | None) -> Destination | None:

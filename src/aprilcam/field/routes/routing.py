@@ -115,9 +115,8 @@ def _covering(name: str, region: Region) -> Obstacle:
     if len(ring.coords) < 4:
         return Obstacle(name, ring, tolerance)
     zone = shapely.Polygon(ring)
-    if (
-        not zone.is_valid
-    ):  # it crosses itself, and each of the thousand pieces of a scribble would be an obstacle
+    # It may cross itself, and each of the pieces would then be an obstacle of its own.
+    if not zone.is_valid:
         zone = shapely.MultiPolygon(
             [shapely.Polygon(part.exterior) for part in shapely.get_parts(ring.buffer(_DETAIL_CM, 1))]
         )

@@ -10,7 +10,7 @@ from aprilcam.errors import InvalidArgument, UnknownPlace
 from aprilcam.field.places.robot_names import only_match, some_of
 from aprilcam.field.snapshot import FieldSnapshot
 from aprilcam.journal.races.records import MAX_GATES, Laps, PenaltySeconds, Race
-from aprilcam.journal.races.steward import full_name
+from aprilcam.journal.races.running import full_name
 from aprilcam.journal.recorder import Recorder
 from aprilcam.model.text import on_one_line
 

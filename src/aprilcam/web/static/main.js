@@ -69,7 +69,7 @@ const statusFeed = new Feed("status", { onValue: showStatus, onClose: reconnect 
 const journalFeed = new Feed("journal", { onValue: showJournal });
 const fieldFeed = new Feed("field", { onValue: showField });
 const posesFeed = feed("poses", showPoses);
-const heightsFeed = feed("heights", (heights) => robots.setDoubts(heights?.may_be_off_cm ?? {}));
+const heightsFeed = feed("heights", (heights) => robots.setMayBeOff(heights?.may_be_off_cm ?? {}));
 const tagsFeed = feed("tags", (frame) => showTags(frame?.tags ?? null));
 const annotationsFeed = feed("annotations", (drawn) => showAnnotations(drawn?.annotations ?? []));
 const raceFeed = feed("race", (latest) => race.setRace(latest?.race ?? null));
@@ -185,7 +185,7 @@ function tick() {
   const { field, journal, command, tags } = live;
   const { camera } = view;
   const status = live.status?.error ? live.status : (live.fieldFailure ?? (field && live.status));
-  const unknownHeights = robots.all.filter((it) => it.doubtCm).length;
+  const unknownHeights = robots.all.filter((it) => it.mayBeOffCm).length;
   const isTracking = showHealth({
     status,
     field,

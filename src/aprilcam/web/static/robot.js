@@ -12,7 +12,7 @@ const CROWDED_TRAIL_POINTS = 15;
 export class Robot {
   history = [];
   at = null; // On the screen.
-  doubtCm = 0; // How far off it may be for want of its tag's height.
+  mayBeOffCm = 0; // How far off it may be for want of its tag's height.
 
   constructor(name) {
     this.name = name;
@@ -58,7 +58,7 @@ export class Robot {
 
   get caption() {
     const height = this.pose.z === undefined ? "" : ` ↑${Math.round(this.pose.z)} cm`;
-    const doubt = this.doubtCm ? ` ±${Math.ceil(this.doubtCm)} cm?` : "";
+    const doubt = this.mayBeOffCm ? ` ±${Math.ceil(this.mayBeOffCm)} cm?` : "";
     return titleOf(this.name) + (this.lost ? " (lost)" : height + doubt);
   }
 
@@ -75,7 +75,7 @@ export class Robot {
       this.ring.setAttribute("transform", `rotate(${turn.toFixed(1)}) scale(${scale})`);
     }
     this.mark.classList.toggle("lost", this.lost);
-    this.mark.classList.toggle("doubtful", this.doubtCm > 0);
+    this.mark.classList.toggle("doubtful", this.mayBeOffCm > 0);
     const trail = until.filter((pose) => pose.onTrail).slice(crowded ? -CROWDED_TRAIL_POINTS : 0);
     const points = withTrail && !this.lost ? [...trail, shown].map((it) => [it.x, it.y]) : [];
     const length = Math.ceil(points.length / this.trailParts.length);
@@ -98,10 +98,10 @@ export class Robot {
       z === undefined ? "" : `Height ${centimetres(z)} cm, roll ${degrees(roll)}, pitch ${degrees(pitch)}`;
     setText(
       this.note,
-      this.doubtCm ? `Height unknown: it may be ${Math.ceil(this.doubtCm)} cm off.` : offPlane,
+      this.mayBeOffCm ? `Height unknown: it may be ${Math.ceil(this.mayBeOffCm)} cm off.` : offPlane,
     );
     this.compass.style.rotate = `${-yaw}rad`;
     this.rows.classList.toggle("lost", this.lost);
-    this.rows.classList.toggle("doubtful", this.doubtCm > 0);
+    this.rows.classList.toggle("doubtful", this.mayBeOffCm > 0);
   }
 }

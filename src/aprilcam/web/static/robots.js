@@ -46,9 +46,9 @@ export class Robots {
     if (this.#robots.size !== known) this.#arrange();
   }
 
-  setDoubts(centimetresByName) {
-    const doubts = new Map(Object.entries(centimetresByName).map(([name, cm]) => [keyOf(name), cm]));
-    for (const [key, robot] of this.#robots) robot.doubtCm = doubts.get(key) ?? 0;
+  setMayBeOff(centimetresByName) {
+    const byKey = new Map(Object.entries(centimetresByName).map(([name, cm]) => [keyOf(name), cm]));
+    for (const [key, robot] of this.#robots) robot.mayBeOffCm = byKey.get(key) ?? 0;
   }
 
   // After the roster has changed. A new name's poses may have come before it.

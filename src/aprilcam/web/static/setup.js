@@ -47,7 +47,7 @@ export class SetUpCard {
       ),
     );
     this.#showTags(tags);
-    const rows = robots.map((it) => [it.name, titleOf(it.name), it.doubtCm > 0]);
+    const rows = robots.map((it) => [it.name, titleOf(it.name), it.mayBeOffCm > 0]);
     const edit = (name) => editRobot(name, this.#facts.camera);
     const noRobot = camera?.calibrated
       ? "Put the robots on the table."
@@ -61,7 +61,7 @@ export class SetUpCard {
     byId("step-camera").classList.toggle("done", camera?.state === "ok");
     for (const step of ["step-print", "step-survey"])
       byId(step).classList.toggle("done", Boolean(camera?.calibrated));
-    byId("step-robots").classList.toggle("done", robots.length > 0 && !robots.some((it) => it.doubtCm));
+    byId("step-robots").classList.toggle("done", robots.length > 0 && !robots.some((it) => it.mayBeOffCm));
   }
 
   // The one on show, and the ticked ones among those that work and watch no other playfield.
