@@ -308,8 +308,6 @@ def test_a_timer_between_a_frame_and_its_sharing_loses_no_calibration(calibrated
     )
     field.share(observed)
     # As when a frame refines the calibration, which changes no camera's record.
-    poses.restore(poses.calibration.model_copy(update={"error_mm": 0.125}))
-    field.refresh_snapshot()
     poses.restore(poses.calibration.model_copy(update={"error_mm": 0.25}))
     field._pipeline.changed = True
     field.notice_changes()

@@ -66,9 +66,8 @@ def test_the_ring_keeps_one_timeline():
 def test_policy_refuses_clips(tmp_path, switch):
     bench = Bench(tmp_path)
     film(bench, [noise()] * 3)
-    bench.recorder.configure(
-        bench.field.model_copy(update={"allow_clip": False, switch: False})
-    )  # as the field sends it
+    switches = {"allow_clip": False, switch: False}  # the field turns clips off with frames
+    bench.recorder.configure(bench.field.model_copy(update=switches))
     film(bench, [noise()] * 3)
     with pytest.raises(ClipDisabled, match=switch):
         bench.export_clip()

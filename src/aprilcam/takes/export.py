@@ -120,8 +120,8 @@ def _write_tum(take: Take, batches: Iterator[Columns], folder: Path) -> None:
         names, numbers = np.unique([name for name, _ in take.robots], return_inverse=True)
         by_name = {"robot": numbers[poses["robot"].astype(int)]}
         places = [poses[f"{axis}_cm"] * METRES_PER_CM for axis in "xyz"]
-        turns = quaternion_of(poses["roll_rad"], poses["pitch_rad"], poses["yaw_rad"], np)
-        columns = [_rounded(poses["timestamp"]), *(np.round(each, 9) + 0.0 for each in (*places, *turns))]
+        turns: Any = quaternion_of(poses["roll_rad"], poses["pitch_rad"], poses["yaw_rad"], np)
+        columns = [_rounded(poses["timestamp"]), *(each.round(9) + 0.0 for each in (*places, *turns))]
         table = pyarrow.table(columns, names=list("txyzijkw"))
         for number, rows in rows_of_each_robot(by_name).items():
             try:
