@@ -77,7 +77,8 @@ class FieldTools(ClientBase):
             "GetTagHistoryJson", "get_tag_history_json", str, camera=camera, family=family, number=number,
             frames=frames, compact=compact,
         )  # fmt: skip
-        return adapter(list[PastTagFrame]).validate_json(text)
+        history: list[PastTagFrame] = adapter(list[PastTagFrame]).validate_json(text)
+        return history
 
     def stream_tags(self, camera: CameraName) -> Iterator[TagFrame]:
         """Every frame as it comes. A reader that falls a second behind loses the oldest; a camera that

@@ -1,7 +1,7 @@
 """One tool call, from its JSON arguments to its MCP result. Blocks."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -18,7 +18,6 @@ from aprilcam.mcp.connections import Connections
 from aprilcam.mcp.pictures import MAX_INLINE_BYTES, PictureFolder, inline
 from aprilcam.mcp.tools import GUIDE_TOOL, HISTORY_TOOL, WAIT_TOOL, Tool, all_tools
 from aprilcam.mcp.truncation import fitted
-from aprilcam.model.records import PastTagFrame
 
 LONGEST_WAIT_S = 55.0  # many clients cancel a call at 60 s, whatever progress it sends
 logger = logging.getLogger(__name__)
@@ -59,7 +58,7 @@ class Bridge:
         with self._connections.use(arguments.pop("daemon", None)) as client:
             if tool.result_type is EncodedImage:
                 return types.CallToolResult(content=self._picture(tool, client, arguments))
-            result = _OVER_MCP.get(name, tool.method)(client, **arguments)
+            result = _result_of(tool, client, arguments)
         value = tool.results.dump_python(result, mode="json")
         if name == HISTORY_TOOL and arguments["frames"] is None:
             _note_skipped_frames(value)
@@ -79,6 +78,14 @@ class Bridge:
         return [_text(str(self._folder.save(tool.method(client, **arguments))))]
 
 
+def _result_of(tool: Tool, client: Client, arguments: dict[str, Any]) -> Any:
+    if tool.name == WAIT_TOOL:
+        return _wait(client, **arguments)
+    if tool.name == HISTORY_TOOL:
+        return client.read_tag_history(**arguments, compact=arguments["frames"] is None)
+    return tool.method(client, **arguments)
+
+
 def _wait(client: Client, timeout_s: float, **arguments: Any) -> Waited:
     waited = client.wait_until(timeout_s=min(timeout_s, LONGEST_WAIT_S), **arguments)
     if waited.met or timeout_s <= LONGEST_WAIT_S:
@@ -90,18 +97,11 @@ def _wait(client: Client, timeout_s: float, **arguments: Any) -> Waited:
     return waited.model_copy(update={"timed_out": False, "reason": reason})
 
 
-def _history(client: Client, frames: int | None, **arguments: Any) -> list[PastTagFrame]:
-    return client.read_tag_history(**arguments, frames=frames, compact=frames is None)
-
-
 def _note_skipped_frames(frames: list[dict[str, Any]]) -> None:
     if frames and len(frames) <= frames[-1]["frame_index"] - frames[0]["frame_index"]:
         frames[0]["cut"] = (
             f"only {len(frames)} frames are shown; give `frames` for the newest with none skipped"
         )
-
-
-_OVER_MCP: dict[str, Callable[..., Any]] = {WAIT_TOOL: _wait, HISTORY_TOOL: _history}
 
 
 def _text(text: str) -> types.TextContent:
