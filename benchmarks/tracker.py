@@ -243,10 +243,14 @@ def symbols(run: Run) -> None:
     table(["dictionaries", "look-alikes", "false ids"], rows)
 
 
-def mayhem(run: Run) -> None:
+def mayhem(
+    run: Run, dictionaries: str | None = None, kinds: tuple[clutter.Kind, ...] = clutter.KINDS
+) -> None:
     outcome = Outcome()
     for index in range(run.episodes):
-        outcome.watch(film(episode(run.seed + index, EPISODE_FRAMES / FPS), EPISODE_FRAMES))
+        outcome.watch(
+            film(episode(run.seed + index, EPISODE_FRAMES / FPS, kinds), EPISODE_FRAMES), dictionaries
+        )
     delays = np.bincount(np.minimum(outcome.delays, 4), minlength=5)
     errors = np.percentile(outcome.covered_errors, [50, 99, 100])
     rows = [
@@ -258,11 +262,16 @@ def mayhem(run: Run) -> None:
         ["partly covered tags reported", len(outcome.covered_errors)],
         ["their worst corner in px: median, 99%, most", ", ".join(f"{error:.2f}" for error in errors)],
     ]
-    table(["clutter, hands and lifted tags", ""], rows)
+    table(["clutter, hands and lifted tags", dictionaries or "the usual two"], rows)
+
+
+def mayhem_auto(run: Run) -> None:
+    """Without the markers of other dictionaries, which `auto` would rightly read."""
+    mayhem(run, "auto", clutter.SYMBOLS)
 
 
 def main() -> None:
-    every = scenes, scaling, samples, videos, flaws, stripes, hands, symbols, tagless, mayhem
+    every = scenes, scaling, samples, videos, flaws, stripes, hands, symbols, tagless, mayhem, mayhem_auto
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from aprilcam.model.tags import TagId
+from aprilcam.model.tags import DEFAULT_DICTIONARIES, TagId
 from aprilcam.printing.layout import plain_playfield
 from aprilcam.sim.camera import random_camera
 from aprilcam.sim.imaging import Imaging
@@ -16,12 +16,12 @@ from aprilcam.sim.table import wood
 from aprilcam.sim.things import Occluder, Script, tagged_robot
 from aprilcam.sim.world import World
 from aprilcam.vision import Tracker
-from support.clutter import littered
+from support.clutter import KINDS, Kind, littered
 from support.scenes import Frame
 from support.scoring import WRONG_PX
 
 
-def episode(seed: int, seconds: float) -> Renderer:
+def episode(seed: int, seconds: float, kinds: tuple[Kind, ...] = KINDS) -> Renderer:
     rng = np.random.default_rng(seed)
     size_cm = rng.uniform(3.2, 6.5)
 
@@ -53,7 +53,7 @@ def episode(seed: int, seconds: float) -> Renderer:
     )
     table = wood(rng).mean(axis=2).astype(np.uint8)
     per_cm = table.shape[1] / 80
-    photo = littered(table, rng, 50, (2 * per_cm, 9 * per_cm))
+    photo = littered(table, rng, 50, (2 * per_cm, 9 * per_cm), kinds)
     return Renderer(world, random_camera(rng, 80, 50, size=(720, 480)), imaging, seed=seed, photo=photo)
 
 
@@ -71,15 +71,15 @@ class Outcome:
         default_factory=list
     )  # worst corner of each partly hidden tag reported
 
-    def watch(self, frames: Iterable[Frame]) -> None:
-        tracker, waited, present = Tracker(), dict[TagId, int](), set[TagId]()
+    def watch(self, frames: Iterable[Frame], dictionaries: str | None = None) -> None:
+        tracker, waited, present = Tracker(dictionaries), dict[TagId, int](), set[TagId]()
         for frame in frames:
             self.frames += 1
             found = tracker.update(frame.gray(), frame.stamp)
             truth = {tag.id: tag for tag in frame.truth}
-            for tag_id, corners in zip(found.ids, found.corners, strict=True):
+            for tag_id, name, corners in zip(found.ids, found.dictionaries, found.corners, strict=True):
                 tag = truth.get(tag_id)
-                if tag is None:
+                if tag is None or name != DEFAULT_DICTIONARIES[tag_id.family]:
                     self.ghosts += 1
                     continue
                 error = np.hypot(*(corners - tag.corners).T).max()
