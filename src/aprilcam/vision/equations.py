@@ -5,20 +5,20 @@ import math
 import numpy as np
 
 from aprilcam.model.compiling import kernel
-from aprilcam.vision.drawing import BY_U, BY_UU, BY_UV, BY_V, BY_VV, DARK, WITHIN
-from aprilcam.vision.simd import (
-    LANES,
-    accumulate,
-    greater,
-    lesser,
-    load,
-    load_one,
-    ramp,
-    store,
-    store_each,
-    total,
-    zeros,
+from aprilcam.vision.drawing import BY_UU, BY_UV, BY_VV, DARK, WITHIN
+from aprilcam.vision.forces import (
+    FORCE,
+    RESIDUAL,
+    RESPONSE,
+    STRIP_ROW,
+    WEIGHT,
+    WHITE,
+    add_blur_forces,
+    add_light_forces,
+    add_shape_forces,
+    set_slopes,
 )
+from aprilcam.vision.simd import LANES, greater, lesser, load, load_one, ramp, store, total, zeros
 from aprilcam.vision.state import LAYERS, ROW, STRIP, UNKNOWNS, UU, UV, VV, Floats, Record, U, V
 
 
@@ -28,38 +28,39 @@ def compare(track: Record, work: Record, outlier: float, full: bool, masked: boo
 
     `masked` applies `work.mask`, and `weighted` applies `work.trust`.
     """
-    drawing, columns, rows = work.drawing, work.columns, work.rows
-    first_u, first_v = work.grid_start[U], work.grid_start[V]
-    step_u, step_v = work.grid_step[U], work.grid_step[V]
+    drawing, strip, columns, rows = work.drawing, work.strip, work.columns, work.rows
     # A small change of blur is extrapolated, which saves drawing again.
-    more_uu, more_vv = track.blur[UU] - work.drawn_blur[UU], track.blur[VV] - work.drawn_blur[VV]
-    more_uv = track.blur[UV] - work.drawn_blur[UV]
-    odds, surround, black, per_gain = math.exp(track.tone), track.surround, track.black, 1.0 / track.gain
+    more_uu = np.float32(track.blur[UU] - work.drawn_blur[UU])
+    more_vv = np.float32(track.blur[VV] - work.drawn_blur[VV])
+    more_uv = np.float32(track.blur[UV] - work.drawn_blur[UV])
+    odds, surround, per_gain = (
+        np.float32(math.exp(track.tone)),
+        np.float32(track.surround),
+        np.float32(1.0 / track.gain),
+    )
     black_u, black_v, gain_u, gain_v = track.shading[0], track.shading[1], track.shading[2], track.shading[3]
+    first_v, step_v = work.grid_start[V], work.grid_step[V]
+    black_step, gain_step = np.float32(black_v * step_v), np.float32(gain_v * step_v)
+    bias, per_outlier = odds - np.float32(1.0), np.float32(1.0 / (outlier * outlier))
     for at in range(0, UNKNOWNS * LANES, LANES):
         store(work.forces, at, zeros())
     for at in range(0, UNKNOWNS * ROW if full else 0, LANES):
         store(work.products, at, zeros())
     errors = used = used_errors = whites = white_squares = zeros()
     for column in range(0, columns, LANES):
-        u = (ramp() + column) * step_u + first_u
-        # Down a strip u is constant, so sums times powers of v give every force, in fewer operations.
-        push_u = push_u_v = push_u_vv = push_v = push_v_v = push_v_vv = zeros()
-        blur_uu = blur_vv = blur_uv = tone = outside = level = level_v = gain = gain_by_v = zeros()
+        u = (ramp() + column) * work.grid_step[U] + work.grid_start[U]
+        black = u * black_u + (first_v * black_v + track.black / track.gain)
+        lighting = u * gain_u + (first_v * gain_v + 1.0)
         for row in range(rows):
-            v = zeros() + (first_v + row * step_v)
             here = row * columns + column
             at = LAYERS * here
-            by_uu, by_vv = load(drawing, at + BY_UU), load(drawing, at + BY_VV)
-            by_uv, beyond = load(drawing, at + BY_UV), 1.0 - load(drawing, at + WITHIN)
-            dark = load(drawing, at + DARK) + by_uu * more_uu + by_vv * more_vv + by_uv * more_uv
-            light = lesser(greater(1.0 - dark - beyond * surround, 0.0), 1.0)
-            squash = 1.0 / (light * (odds - 1.0) + 1.0)
-            white = light * squash * odds
-            lighting = u * gain_u + v * gain_v + 1.0
-            seen = (load(work.samples, here) - black) * per_gain - u * black_u - v * black_v
+            dark = load(drawing, at + DARK) + load(drawing, at + BY_UU) * more_uu
+            dark += load(drawing, at + BY_VV) * more_vv + load(drawing, at + BY_UV) * more_uv
+            light = lesser(greater(1.0 - dark - (1.0 - load(drawing, at + WITHIN)) * surround, 0.0), 1.0)
+            squash = 1.0 / (light * bias + 1.0)
+            white, response = light * (squash * odds), squash * lighting * (squash * odds)
             inside = load(work.inside, here)
-            residual = (seen - white * lighting) * inside
+            residual = (load(work.samples, here) * per_gain - black - white * lighting) * inside
             store(work.residuals, here, residual)
             errors += residual * residual
             if masked:
@@ -70,44 +71,22 @@ def compare(track: Record, work: Record, outlier: float, full: bool, masked: boo
                 residual *= load(work.trust, here)
             used += inside * inside
             used_errors += residual * residual
-            whites += white
-            white_squares += white * white
-            excess = residual * residual * (1.0 / (outlier * outlier))
+            excess = residual * residual * per_outlier
             residual = residual * inside / (excess * excess + 1.0)
-
-            response = squash * squash * lighting * odds
-            force = response * residual
-            by_u, by_v, paleness = load(drawing, at + BY_U), load(drawing, at + BY_V), white * (1.0 - white)
-            force_v = force * v
-            force_vv, residual_v = force_v * v, residual * v
-            push_u, push_v = push_u + by_u * force, push_v + by_v * force
-            push_u_v, push_v_v = push_u_v + by_u * force_v, push_v_v + by_v * force_v
-            push_u_vv, push_v_vv = push_u_vv + by_u * force_vv, push_v_vv + by_v * force_vv
-            blur_uu, blur_vv = blur_uu - by_uu * force, blur_vv - by_vv * force
-            blur_uv, outside = blur_uv - by_uv * force, outside - beyond * force
-            tone, level, level_v = tone + paleness * residual, level + residual, level_v + residual_v
-            gain, gain_by_v = gain + white * residual, gain_by_v + white * residual_v
-            if full:
-                along_u, along_v = by_u * response, by_v * response
-                outward, bulge = 0.0 - (along_u * u + along_v * v), (u * u + v * v) * 0.5 - 1.0
-                against = 0.0 - response
-                slopes = (
-                    along_u, along_v, along_u * u, along_u * v, along_v * u, along_v * v,
-                    outward * u, outward * v, along_u * bulge, along_v * bulge,
-                    by_uu * against, by_vv * against, by_uv * against, paleness, beyond * against,
-                    inside, white * lighting, u, v, white * u, white * v,
-                )  # fmt: skip
-                store_each(work.slopes, row * LANES, STRIP, slopes, inside)
-        bulge_u = u * u * 0.5 - 1.0
-        forces = (
-            push_u, push_v, push_u * u, push_u_v, push_v * u, push_v_v,
-            0.0 - (push_u * u + push_v_v) * u, 0.0 - (push_u_v * u + push_v_vv),
-            push_u * bulge_u + push_u_vv * 0.5, push_v * bulge_u + push_v_vv * 0.5,
-            blur_uu, blur_vv, blur_uv, tone, outside,
-            level, gain * (u * gain_u + 1.0) + gain_by_v * gain_v, level * u, level_v, gain * u, gain_by_v,
-        )  # fmt: skip
-        accumulate(work.forces, 0, forces)
+            at = row * STRIP_ROW
+            store(strip, at + RESIDUAL, residual)
+            store(strip, at + FORCE, response * residual)
+            store(strip, at + WHITE, white)
+            store(strip, at + RESPONSE, response)
+            store(strip, at + WEIGHT, inside)
+            black, lighting = black + black_step, lighting + gain_step
+        # Several short loops keep their sums in AVX2's registers, which one long loop cannot.
+        add_shape_forces(work, column, u)
+        add_blur_forces(work, column)
+        white, white_square = add_light_forces(track, work, u)
+        whites, white_squares = whites + white, white_squares + white_square
         if full:
+            set_slopes(track, work, column, u)
             _add_products(work.products, work.slopes, rows * LANES)
     count = columns * rows
     contrast = total(white_squares) / count - (total(whites) / count) ** 2

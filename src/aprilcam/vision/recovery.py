@@ -9,7 +9,7 @@ from aprilcam.model.compiling import kernel
 from aprilcam.vision.drawing import draw
 from aprilcam.vision.homography import half_widths, is_plausible, move
 from aprilcam.vision.sampling import sample, set_grid
-from aprilcam.vision.simd import LANES, greater, highest, is_below, load, load_one, ramp, zeros
+from aprilcam.vision.simd import LANES, greater, highest, is_below, load, load_one, ramp, store, zeros
 from aprilcam.vision.state import LAYERS, Raster, Record, U, V
 
 SHIFTS = 2 * LANES  # half a cell apart, along each axis
@@ -42,16 +42,31 @@ def _draw_cells(track: Record, work: Record) -> None:
 
 @kernel
 def _best_shift(work: Record, size: int, mean: float, faintest: float) -> tuple[float, int, int]:
+    samples, row_sums = work.samples, work.light
+    for at in range(0, work.rows * SHIFTS, LANES):
+        sums = squares = zeros()
+        for column in range(size):
+            level = load(samples, at // SHIFTS * COLUMNS + at % SHIFTS + 2 * column) - mean
+            sums, squares = sums + level, squares + level * level
+        store(row_sums, 2 * at, sums)
+        store(row_sums, 2 * at + LANES, squares)
     best, best_x, best_y = 0.0, 0, 0
     for y in range(SHIFTS):
+        # The cells sum to 0, so the mean drops out of the products.
+        left = right = zeros()
+        for row in range(size):
+            row_left = row_right = zeros()
+            for column in range(size):
+                at, cell = (y + 2 * row) * COLUMNS + 2 * column, load_one(work.cells, row * LANES + column)
+                row_left += load(samples, at) * cell
+                row_right += load(samples, at + LANES) * cell
+            left, right = left + row_left, right + row_right
         for x in range(0, SHIFTS, LANES):
-            products = sums = squares = zeros()
+            products = right if x else left
+            sums = squares = zeros()
             for row in range(size):
-                for column in range(size):
-                    level = load(work.samples, (y + 2 * row) * COLUMNS + x + 2 * column) - mean
-                    products += level * load_one(work.cells, row * LANES + column)
-                    sums += level
-                    squares += level * level
+                at = 2 * ((y + 2 * row) * SHIFTS + x)
+                sums, squares = sums + load(row_sums, at), squares + load(row_sums, at + LANES)
             energy = greater(squares - sums * sums * (1.0 / (size * size)), (faintest * size) ** 2)
             scores = greater(products, 0.0) * products / energy
             top = highest(scores)

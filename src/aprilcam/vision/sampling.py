@@ -7,11 +7,25 @@ import numpy as np
 from aprilcam.model.compiling import kernel
 from aprilcam.vision.homography import axes, bounds, half_widths
 from aprilcam.vision.pixels import locate, prefetch, surrounding
-from aprilcam.vision.simd import LANES, Vector, greater, is_below, lesser, load, ramp, store, total, zeros
+from aprilcam.vision.simd import (
+    LANES,
+    Vector,
+    greater,
+    is_below,
+    lesser,
+    load,
+    load_one,
+    ramp,
+    store,
+    total,
+    zeros,
+)
 from aprilcam.vision.state import MAX_GRID, W_U, W_V, Bytes, Doubles, Floats, Raster, Record, U, V, X, Y
 
 MARGIN_CELLS = 0.5  # the white margin that a tag must have
 SPACING_PX = 1.25  # the widest gap between samples that still uses nearly every pixel
+
+Place = tuple[np.float32, np.float32]
 
 # Sixteen points round the unit square: their u, then their v.
 _ALONG = np.array([-0.66, -0.22, 0.22, 0.66])
@@ -20,12 +34,19 @@ _RING = np.array([*_SIDES, *np.roll(_SIDES, 4)], np.float32)
 
 
 @kernel
-def _locate(picture: Raster, work: Record, at: int, x: Vector, y: Vector) -> None:
+def _last_place(picture: Raster) -> Place:
     _, width, height = picture
-    x, y = lesser(greater(x, 0.0), width - 1.004), lesser(greater(y, 0.0), height - 1.004)
-    right, down = locate(work.places, at, width, x, y)
+    return np.float32(width - 1.004), np.float32(height - 1.004)
+
+
+@kernel
+def _locate(width: int, last: Place, work: Record, at: int, x: Vector, y: Vector) -> Vector:
+    """Takes the nearest points within the picture. Returns how far away they are, squared."""
+    near_x, near_y = lesser(greater(x, 0.0), last[0]), lesser(greater(y, 0.0), last[1])
+    right, down = locate(work.places, at, width, near_x, near_y)
     store(work.fractions, 2 * at, right)
     store(work.fractions, 2 * at + LANES, down)
+    return (x - near_x) * (x - near_x) + (y - near_y) * (y - near_y)
 
 
 @kernel
@@ -53,7 +74,8 @@ def read_points(picture: Raster, pose: Doubles, work: Record, vectors: int) -> N
     for at in range(0, vectors * LANES, LANES):
         u, v = load(work.points, 2 * at), load(work.points, 2 * at + LANES)
         depth = 1.0 / (u * pose[W_U] + v * pose[W_V] + 1.0)
-        _locate(picture, work, at, (u * xu + v * xv) * depth + pose[X], (u * yu + v * yv) * depth + pose[Y])
+        x, y = (u * xu + v * xv) * depth + pose[X], (u * yu + v * yv) * depth + pose[Y]
+        _locate(picture[1], _last_place(picture), work, at, x, y)
     _interpolate(picture, work, vectors * LANES, work.point_levels)
 
 
@@ -144,8 +166,7 @@ def sample(
     picture: Raster, left: int, top: int, level: int, track: Record, work: Record
 ) -> tuple[float, float]:
     """Fills `samples` and `inside` from a picture that starts at (left, top). Returns mean and deviation."""
-    _, width, height = picture
-    pose, scale = track.pose, 1.0 / (1 << level)
+    width, pose, scale = picture[1], track.pose, 1.0 / (1 << level)
     xu, xv, yu, yv = axes(pose)
     xu, xv, yu, yv = xu * scale, xv * scale, yu * scale, yv * scale
     centre_x, centre_y = (pose[X] - left + 0.5) * scale - 0.5, (pose[Y] - top + 0.5) * scale - 0.5
@@ -153,15 +174,23 @@ def sample(
     first_u, first_v = work.grid_start[U], work.grid_start[V]
     step_u, step_v = work.grid_step[U], work.grid_step[V]
     columns, rows = work.columns, work.rows
+    # The homography's three sums are each a term of the column plus a term of the row.
+    terms = work.row_terms
+    for row in range(rows):
+        along = first_v + row * step_v
+        bulge = 0.5 * along * along - 1.0
+        u, v = bulge * bend_u, bulge * bend_v + along
+        depth = u * tilt_u + v * tilt_v + 1.0
+        terms[3 * row], terms[3 * row + 1], terms[3 * row + 2] = u * xu + v * xv, u * yu + v * yv, depth
+    centre, last = (np.float32(centre_x), np.float32(centre_y)), _last_place(picture)
     for column in range(0, columns, LANES):
         straight = (ramp() + column) * step_u + first_u
+        us, vs = straight + straight * straight * (0.5 * bend_u), straight * straight * (0.5 * bend_v)
+        xs, ys, depths = us * xu + vs * xv, us * yu + vs * yv, us * tilt_u + vs * tilt_v
         for row in range(rows):
-            along = first_v + row * step_v
-            bulge = straight * straight * 0.5 + (0.5 * along * along - 1.0)
-            u, v = straight + bulge * bend_u, bulge * bend_v + along
-            depth = 1.0 / (u * tilt_u + v * tilt_v + 1.0)
-            x, y = (u * xu + v * xv) * depth + centre_x, (u * yu + v * yv) * depth + centre_y
-            _locate(picture, work, row * columns + column, x, y)
-            clearance = lesser(lesser(x, y), lesser(width - 1.0 - x, height - 1.0 - y))
-            store(work.inside, row * columns + column, is_below(-0.25, clearance))
+            nearness = 1.0 / (depths + load_one(terms, 3 * row + 2))
+            x = (xs + load_one(terms, 3 * row)) * nearness + centre[0]
+            y = (ys + load_one(terms, 3 * row + 1)) * nearness + centre[1]
+            beyond = _locate(width, last, work, row * columns + column, x, y)
+            store(work.inside, row * columns + column, is_below(beyond, 0.25**2))
     return _interpolate(picture, work, columns * rows, work.samples)

@@ -146,6 +146,8 @@ WORK = np.dtype(
         ("points", "f4", 2 * MAX_POINTS),  # (points / LANES, 2, LANES): u and v of scattered points
         ("point_levels", "f4", MAX_POINTS),
         ("slopes", "f4", UNKNOWNS * STRIP),  # (UNKNOWNS, STRIP) of a strip of the grid one vector wide
+        ("strip", "f4", 5 * STRIP),  # (rows, 5, LANES) what a comparison keeps of that strip
+        ("row_terms", "f4", 3 * MAX_GRID),  # (rows, 3) each row's part of x, y and depth
         ("forces", "f4", UNKNOWNS * LANES),  # (UNKNOWNS, LANES) sums of slopes times residuals
         ("products", "f4", UNKNOWNS * ROW),  # (UNKNOWNS, ROW) sums of slopes times slopes
         ("light", "f4", 6 * PLANE),  # (6, rows, columns) scratch for uneven light
@@ -158,6 +160,8 @@ WORK = np.dtype(
         ("pattern", "f4", MAX_LINES * MAX_LINES),  # (lines, lines) darkness, as drawn
         ("reading", READING),
         ("followed", "i8"),  # how many tracks this frame began with
+        ("planned", "i8"),  # how many regions its latest search had
+        ("searches", "i8"),  # how many searches it has had
         ("combed", "i8"),  # whether its rows alternate
         ("rejected", "i8"),  # how many fits ever were
         ("grid_start", "f8", 2),  # u and v of the first sample
