@@ -23,9 +23,9 @@ from aprilcam.vision.state import Bytes, Integers, Records
 BAND = 4  # rows that share their extremes
 APRON = 8  # columns of a padded row before the region's first
 
-# A run of dark pixels in a row. A blob's id is its first run, whose `last` ends the chain of `next`. Unsigned
-# indices spare numba's check for negative ones.
-RUN = np.dtype([(name, "u4") for name in ("start", "end", "line", "parent", "next", "last")])
+# A run of dark pixels in a row. A blob's id is its first run, whose `last` ends the chain of `next` and
+# whose `members` counts it. Unsigned indices spare numba's check for negative ones.
+RUN = np.dtype([(name, "u4") for name in ("start", "end", "line", "parent", "next", "last", "members")])
 # 64 pixels of a row: a bit where each run starts or ends, and how many such bits came before.
 WORD = np.dtype([("edges", "i8"), ("before", "i8")])
 UNROLLED = 4
@@ -35,7 +35,9 @@ UNROLLED = 4
 # black, for paper in a shadow beside paper in the sun. Once motion has smeared border and robot together,
 # what is left to find is the margin: a blob of light.
 MIDDLE, NEAR_WHITE, NEAR_BLACK, DEEP_SHADE, LIGHT = range(5)
-SHADE_STEP = 16  # grey levels above the ink, plus a sixteenth of the contrast
+# Grey levels above the ink, plus a sixteenth of the contrast. Few levels part shaded paper from sunlit ink,
+# so the later steps are tried too where deep shade has been seen.
+SHADE_STEPS = (16, 9, 3, 27)
 
 
 @kernel
@@ -75,7 +77,9 @@ def find_extremes(region: Bytes, width: int, height: int, lows: Bytes, highs: By
 
 
 @kernel
-def set_thresholds(bands: Bytes, size: int, contrast: int, kind: int, negative: bool) -> None:
+def set_thresholds(
+    bands: Bytes, size: int, contrast: int, kind: int, shade_step: int, negative: bool
+) -> None:
     """From the lows and highs in `bands`, sets the thresholds after them.
 
     Where the contrast is under `contrast`, or small for the brightness, 0: no pixel there is dark.
@@ -86,7 +90,7 @@ def set_thresholds(bands: Bytes, size: int, contrast: int, kind: int, negative: 
         threshold = halfway(low, high)
         if kind == DEEP_SHADE:
             sixteenth = halfway(halfway(halfway(halfway(high - low, 0), 0), 0), 0)
-            step = lesser(high - threshold, sixteenth + SHADE_STEP)
+            step = lesser(high - threshold, sixteenth + shade_step)
             threshold = high - step if negative else low + step
         elif kind == NEAR_WHITE:
             threshold = halfway(threshold, high)
@@ -156,6 +160,7 @@ def find_blobs(
             start, end, here = np.uint32(places[2 * index]), np.uint32(places[2 * index + 1]), count + index
             run = runs[np.uint32(here)]
             run.start, run.end, run.line, run.parent, run.last = start, end, y, here, here
+            run.members = 0
             first = above + (_edges_before(previous, start + 1) >> 1)
             beyond = above + (_edges_before(previous, end) + 1 >> 1)
             run.parent = runs[np.uint32(first if beyond > first else here)].parent
@@ -167,4 +172,5 @@ def find_blobs(
         root = runs[runs[runs[index].parent].parent]
         runs[index].parent = root.parent
         runs[root.last].next = root.last = index
+        root.members += 1
     return count

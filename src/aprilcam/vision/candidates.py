@@ -8,6 +8,7 @@ from aprilcam.vision.blobs import (
     BAND,
     LIGHT,
     MIDDLE,
+    NEAR_BLACK,
     find_blobs,
     find_extremes,
     pad_rows,
@@ -22,7 +23,10 @@ from aprilcam.vision.state import Bytes, Doubles, Integers, Raster, Record, Reco
 
 # `kinds` are the thresholds to try, a bit for each: at full size, at half size, and at every smaller size.
 REGION = np.dtype(
-    [*((name, "i8") for name in ("left", "top", "right", "bottom", "contrast")), ("kinds", "i8", 3)]
+    [
+        *((name, "i8") for name in ("left", "top", "right", "bottom", "contrast", "shade_step")),
+        ("kinds", "i8", 3),
+    ]
 )
 # `with_margin`: the outline is the white margin's. `failed`: it was not read.
 CANDIDATE = np.dtype([("pose", "f8", 8), ("with_margin", "i8"), ("failed", "i8")])
@@ -32,6 +36,7 @@ CANDIDATE = np.dtype([("pose", "f8", 8), ("with_margin", "i8"), ("failed", "i8")
 SearchScratch = tuple[Bytes, Records, Records, Integers, Integers, Doubles, Doubles]
 
 SMALLEST_LEVEL_PX = 20
+SMALLEST_BLOB_ROWS = 6
 
 
 @kernel
@@ -80,9 +85,15 @@ def _read_blobs(
     scale, contrast, found = 1 << level, max(3, region.contrast >> min(level, 1)), 0
     # A threshold off the middle has less room for noise.
     needed = contrast if kind == MIDDLE else min(255, contrast * 3 // 2)
-    set_thresholds(bands, (down + BAND - 1) // BAND * pitch_of(across), needed, kind, negative)
+    set_thresholds(
+        bands, (down + BAND - 1) // BAND * pitch_of(across), needed, kind, region.shade_step, negative
+    )
     for blob in range(find_blobs(plane, across, down, bands[2], kind == LIGHT, runs, words, places)):
-        if runs[runs[blob].last].line < runs[blob].line + 5:
+        if runs[blob].members < SMALLEST_BLOB_ROWS:
+            continue
+        rows = runs[runs[blob].last].line - runs[blob].line + 1
+        # At a low threshold a border or a margin is hollow, so many of its rows have two runs.
+        if rows < SMALLEST_BLOB_ROWS or (kind >= NEAR_BLACK and 5 * runs[blob].members < 6 * rows):
             continue
         if found == len(candidates) or not fit_quad(
             hull, convex_hull(runs, blob, spans, hull, across, down), quad

@@ -6,7 +6,7 @@ late: a tile is skipped for that long after a search.
 """
 
 from aprilcam.model.compiling import kernel
-from aprilcam.vision.blobs import DEEP_SHADE, LIGHT, MIDDLE, NEAR_BLACK, NEAR_WHITE
+from aprilcam.vision.blobs import DEEP_SHADE, LIGHT, MIDDLE, NEAR_BLACK, NEAR_WHITE, SHADE_STEPS
 from aprilcam.vision.changes import (
     TILE,
     difference,
@@ -18,6 +18,7 @@ from aprilcam.vision.changes import (
     tile_start,
 )
 from aprilcam.vision.homography import bounds, half_widths
+from aprilcam.vision.lighting import PATCHY
 from aprilcam.vision.state import Bytes, Integers, Raster, Record, Records
 from aprilcam.vision.tiles import Box, grow, mark_tag, padded_box
 
@@ -27,6 +28,7 @@ SWEEP_EVERY = 20  # frames
 SWEEP_BANDS = 11
 BUSY_SHARE = 0.06  # of the picture: when more has changed, the thresholds take turns
 CUT_SHARE = 0.3  # of the tiles
+DEEP_SHADE_EVENNESS = 0.35
 
 # The thresholds to try at full size, at half size, and at every smaller size.
 Kinds = tuple[int, int, int]
@@ -57,7 +59,7 @@ def _set_kinds(region: Record, kinds: Kinds) -> None:
 @kernel
 def _set_region(region: Record, box: Box, contrast: float, kinds: Kinds) -> int:
     region.left, region.top, region.right, region.bottom = box
-    region.contrast = int(contrast)
+    region.contrast, region.shade_step = int(contrast), SHADE_STEPS[0]
     _set_kinds(region, kinds)
     return (box[2] - box[0]) * (box[3] - box[1])
 
@@ -120,6 +122,24 @@ def _sweep(region: Record, turn: int, width: int, height: int, contrast: float) 
         _set_region(region, (0, top, width, bottom), contrast, THOROUGH)
     else:
         _set_region(region, (0, 0, width, height), contrast, (0, 0, THOROUGH[2]))
+
+
+@kernel
+def plan_shade_search(frame: int, tracks: Records, regions: Records, step: int) -> int:
+    """Keeps the regions worth another search with a different threshold for shade, and returns their count.
+
+    That is in a sweep, or when a tag shows that the picture has deep shade.
+    """
+    wanted, kept = frame % SWEEP_EVERY == 0, 0
+    for track in tracks:
+        wanted |= track.lighting == PATCHY and track.evenness < DEEP_SHADE_EVENNESS
+    for index in range(len(regions) if wanted else 0):
+        if regions[index].kinds[0] & _SHADE:
+            regions[kept] = regions[index]
+            regions[kept].shade_step = step
+            _set_kinds(regions[kept], (_SHADE, 0, 0))
+            kept += 1
+    return kept
 
 
 @kernel

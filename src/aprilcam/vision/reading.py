@@ -22,6 +22,7 @@ from aprilcam.vision.simd import (
 from aprilcam.vision.state import Doubles, Floats, Raster, Record
 
 OFFSET_CELLS = 0.2  # of each cell's four samples from its centre
+LONG_CODE_BITS = 36  # so few shapes are near such a code that a wider gate costs few fits
 
 
 @kernel
@@ -76,7 +77,8 @@ def may_be_a_tag(work: Record, book: Record, lighting: int) -> bool:
         return bool(book.polarity > 0.0 and reading.border < 0.12 and 0.05 < reading.roughness < 0.4)
     if lighting == PATCHY:
         # A shadow changes a white border far more than a black one.
-        return bool(reading.border < (0.2 if book.polarity > 0.0 else 0.6) and reading.roughness < 0.9)
+        uneven_border = 0.6 if book.polarity < 0.0 else 0.3 if book.bits >= LONG_CODE_BITS else 0.2
+        return bool(reading.border < uneven_border and reading.roughness < 0.9)
     return bool(reading.roughness + 0.5 * reading.border < 0.9)
 
 

@@ -4,14 +4,14 @@ import numpy as np
 
 from aprilcam.errors import InvalidArgument
 from aprilcam.model.compiling import entry_kernel
-from aprilcam.vision.blobs import APRON, RUN, WORD, pitch_of
+from aprilcam.vision.blobs import APRON, RUN, SHADE_STEPS, WORD, pitch_of
 from aprilcam.vision.candidates import CANDIDATE, REGION, SearchScratch, find_candidates
 from aprilcam.vision.catalogue import Catalogue
 from aprilcam.vision.changes import SAMPLES, TILE
 from aprilcam.vision.following import follow, merge
 from aprilcam.vision.identification import SPARE_TRACKS, identify
 from aprilcam.vision.interlacing import is_combed
-from aprilcam.vision.planning import plan_search
+from aprilcam.vision.planning import plan_search, plan_shade_search
 from aprilcam.vision.reacquisition import reacquire
 from aprilcam.vision.simd import BYTE_LANES
 from aprilcam.vision.state import (
@@ -59,12 +59,24 @@ def _advance(
     work, (tiles, memory, queues, regions) = workspace[0], plan
     if found < 0:
         follow(picture, seconds, tracks, count, work, patch)
-        planned = regions[: plan_search(picture, frame, tracks, count, tiles, memory, queues, regions)]
-        work.combed, work.followed = is_combed(picture, planned), count
-        found = find_candidates(picture, negative, planned, patch, search, candidates, work)
-    count = identify(picture, frame, candidates[:found], tracks, count, books, codes, rejections, work, patch)
-    if count + SPARE_TRACKS > len(tracks):
-        return count, found, False
+        work.planned = plan_search(picture, frame, tracks, count, tiles, memory, queues, regions)
+        work.combed, work.followed = is_combed(picture, regions[: work.planned]), count
+        found = work.searches = 0
+    while True:
+        count = identify(
+            picture, frame, candidates[:found], tracks, count, books, codes, rejections, work, patch
+        )
+        if count + SPARE_TRACKS > len(tracks):
+            return count, found, False
+        if work.searches == len(SHADE_STEPS) or not work.planned:
+            break
+        if work.searches:
+            work.planned = plan_shade_search(
+                frame, tracks[:count], regions[: work.planned], SHADE_STEPS[work.searches]
+            )
+        planned, unused = regions[: work.planned], candidates[found:]
+        found += find_candidates(picture, negative, planned, patch, search, unused, work)
+        work.searches += 1
     known = merge(tracks, work.followed, count)
     count = reacquire(picture, frame, candidates[:found], tracks, known, work, patch)
     return merge(tracks, known, count), 0, bool(work.combed)
