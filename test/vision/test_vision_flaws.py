@@ -9,12 +9,13 @@ import pytest
 from tag_pictures import corner_error, stage
 
 from aprilcam.model.artwork import dictionary_cells
+from aprilcam.model.tags import DEFAULT_DICTIONARIES
 from aprilcam.sim.scripts import circling
 from aprilcam.sim.sheets import FLAWS, draw_sheet
 from aprilcam.sim.things import SimTag, tagged_robot
 from aprilcam.vision import Tracker
 from support import clutter, peers
-from support.scenes import film
+from support.scenes import GREY, classroom, film
 from support.scoring import measure
 
 
@@ -72,6 +73,14 @@ def test_robots_are_followed_through_sunlit_stripes(gamma):
     assert score.error_px < 0.1
 
 
+@pytest.mark.parametrize("seed", [422284, 422286, 422297, 422300])
+def test_fixed_markers_that_reach_into_deep_shade_are_found(seed):
+    (frame,) = film(classroom(seed, replace(GREY, stripes=5)), 1)
+    markers = {tag.id for tag in frame.truth if tag.robot is None}
+    assert len(markers) == 9
+    assert markers <= set(Tracker().update(frame.gray(), 0.0).ids)
+
+
 @pytest.mark.parametrize("contrast", [1.6, 2.5])
 def test_corners_under_a_shadows_edge_are_accurate_and_their_uncertainty_honest(contrast):
     robots = [tagged_robot(9 + index, script=circling((x, 0), 8.5, 30)) for index, x in enumerate([-18, 18])]
@@ -123,6 +132,36 @@ def test_symbols_give_no_id_under_auto():
             np.full((480, 640), 150, np.uint8), np.random.default_rng(seed), 60, (16, 110), clutter.SYMBOLS
         )
         assert Tracker("auto").update(cv2.GaussianBlur(table, (0, 0), 0.7), 0.0).ids == []
+
+
+@pytest.mark.parametrize("thinning", [4, 5])
+def test_a_thin_letter_e_is_no_tag_with_spread_ink(thinning):
+    cells = np.pad(dictionary_cells("aruco_original")[255], 1, constant_values=1)
+    key = cv2.erode((25 + 190 * cells).repeat(15, 0).repeat(15, 1), np.ones((2 * thinning + 1,) * 2))
+    key = cv2.resize(np.pad(key, 30, mode="edge"), None, fx=0.4, fy=0.4, interpolation=cv2.INTER_AREA)
+    assert Tracker("auto").update(cv2.GaussianBlur(key, (0, 0), 0.6), 0.0).ids == []
+
+
+def test_the_usual_tags_in_real_photos_under_auto(samples):
+    for name, expected in json.loads((samples / "photos" / "expected.json").read_text()).items():
+        found = read(samples / "photos" / name, "auto")
+        if name == "no-tags-of-ours.jpg":
+            assert [kind.split("_")[0] for kind in found.dictionaries] == ["6x6"] * 6
+        else:
+            assert sorted(f"{family}:{number}" for family, number in found.ids) == sorted(expected), name
+            assert found.dictionaries == [DEFAULT_DICTIONARIES[family] for family in found.families], name
+
+
+@pytest.mark.parametrize("dictionary", ["5x5_1000", "auto"])
+def test_a_large_real_tag_is_read_at_every_rotation(samples, dictionary):
+    gray = cv2.imread(str(samples / "photos" / "large-5x5-403.jpg"), cv2.IMREAD_GRAYSCALE)
+    centre = Tracker(dictionary).update(gray, 0.0).centres[0]
+    for degrees in range(0, 360, 10):
+        turning = cv2.getRotationMatrix2D(centre.tolist(), degrees, 1)
+        turning[:, 2] += 200 - centre
+        assert Tracker(dictionary).update(cv2.warpAffine(gray, turning, (400, 400)), 0.0).ids == [
+            ("aruco", 403)
+        ], degrees
 
 
 def test_the_drawn_samples(samples):

@@ -13,9 +13,11 @@ from aprilcam.vision.verification import KNOWN_TAG_ALLOWANCE
 PLAIN_TAG_ALLOWANCE = 1.4  # the same for a new plain pattern, which has look-alikes
 PLAIN_EDGES = 12  # a pattern with fewer edges resembles everyday shapes
 SIMPLE_EDGES = 16  # and with this many, letters
+LETTER_EDGES = 20  # and with this many, letters whose strokes are not a cell wide
 INTRICATE_EDGES = 28  # and from this many, nothing
 SHAPELESS_BLUR_CELLS = 0.35
-LITTLE_INK = 0.1  # cells
+LITTLE_INK, MUCH_INK = 0.1, 0.2  # cells
+STRONG_TONE = 2.0
 UNASKED_MISFIT = 0.35  # the most for the first tags of a dictionary that nobody named
 
 
@@ -75,6 +77,9 @@ def is_convincing(track: Record, others: Records, count: int, limit: float) -> b
     too_plain |= track.edges < PLAIN_EDGES and abs(track.ink) > LITTLE_INK
     # Enough blur, or a tone that shrinks the black away, turns any shape into some code.
     too_vague = cautious and (track.misfit > UNASKED_MISFIT or track.polarity * track.tone > 3.0)
+    # With strokes this thin or this thick, a letter such as E is a code too.
+    strained = abs(track.ink) > MUCH_INK or track.polarity * track.tone > STRONG_TONE
+    too_vague |= cautious and strained and track.edges <= LETTER_EDGES
     # A sharp picture would show what sets a look-alike apart, so few edges count less against it.
     if track.edges < PLAIN_EDGES and not cautious and _is_sharp_and_clean(track):
         limit = PLAIN_TAG_ALLOWANCE
