@@ -18,7 +18,7 @@ from aprilcam.vision.simd import (
     lowest_bit,
     store,
 )
-from aprilcam.vision.state import Bytes, Integers, Records
+from aprilcam.vision.state import Bits, Bytes, Integers, Records
 
 BAND = 4  # rows that share their extremes
 APRON = 8  # columns of a padded row before the region's first
@@ -126,10 +126,12 @@ def find_blobs(
     light: bool,
     runs: Records,
     words: Records,
+    has_threshold: Bits,
     places: Integers,
 ) -> int:
-    """Returns how many runs there are. `words` is (2, pitch / 64) and `places` (pitch,) scratch.
+    """Returns how many runs there are.
 
+    `words` (2, pitch / 64), `has_threshold` (pitch / 64,) and `places` (pitch,) are scratch.
     Where runs fall is unpredictable, so the common cases are written without branches.
     """
     pitch, count, above = pitch_of(width), 0, 0
@@ -139,15 +141,20 @@ def find_blobs(
         if count + width > len(runs):
             break
         row, previous, found, dark = words[y & 1], words[~y & 1], 0, 0
-        for x in range(0, width + 1, BYTE_LANES):
-            threshold = load(thresholds, y // BAND * pitch + x)
-            bits = bits_below(load(region, y * pitch + APRON + x), threshold)
-            # A branch here would make LLVM take the bits apart one by one on AVX2.
-            bits ^= bits_below(threshold - threshold, lesser(threshold, int(light)))
-            if width - x < BYTE_LANES:
-                bits &= (1 << (width - x)) - 1
+        levels, limits = y * pitch + APRON, y // BAND * pitch
+        for x in range(0, width + 1 if y % BAND == 0 else 0, BYTE_LANES):
+            threshold = load(thresholds, limits + x)
+            in_row = (1 << (width - x)) - 1 if width - x < BYTE_LANES else -1
+            has_threshold[x >> 6] = bits_below(threshold - threshold, threshold) & in_row
+        for index in range(width // BYTE_LANES + 1):
+            x, word = index * BYTE_LANES, row[index]
+            word.edges, word.before = 0, found
+            if not has_threshold[index] | dark:
+                continue
+            bits = bits_below(load(region, levels + x), load(thresholds, limits + x))
+            bits = (bits ^ -int(light)) & has_threshold[index]
             edges, dark = bits ^ (bits << 1 | dark), bits >> 63 & 1
-            row[x >> 6].edges, row[x >> 6].before = edges, found
+            word.edges = edges
             at, found = found, found + count_bits(edges)
             while True:
                 for step in range(UNROLLED):

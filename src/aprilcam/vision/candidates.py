@@ -19,7 +19,7 @@ from aprilcam.vision.homography import half_widths, is_plausible, set_from_corne
 from aprilcam.vision.outlines import convex_hull, fit_quad
 from aprilcam.vision.sampling import halve, read_points, set_ring
 from aprilcam.vision.simd import LANES, greater, highest, is_below, load, lowest, total
-from aprilcam.vision.state import Bytes, Doubles, Integers, Raster, Record, Records
+from aprilcam.vision.state import Bits, Bytes, Doubles, Integers, Raster, Record, Records
 
 # `kinds` are the thresholds to try, a bit for each: at full size, at half size, and at every smaller size.
 REGION = np.dtype(
@@ -31,9 +31,9 @@ REGION = np.dtype(
 # `with_margin`: the outline is the white margin's. `failed`: it was not read.
 CANDIDATE = np.dtype([("pose", "f8", 8), ("with_margin", "i8"), ("failed", "i8")])
 
-# Lows, highs and thresholds as (3, bands * pitch), `runs`, `words` and `places`: see blobs.py. Then `spans`,
-# `hull` and `quad`: see outlines.py.
-SearchScratch = tuple[Bytes, Records, Records, Integers, Integers, Doubles, Doubles]
+# Lows, highs and thresholds as (3, bands * pitch), `runs`, `words`, `has_threshold` and `places`: see
+# blobs.py. Then `spans`, `hull` and `quad`: see outlines.py.
+SearchScratch = tuple[Bytes, Records, Records, Bits, Integers, Integers, Doubles, Doubles]
 
 SMALLEST_LEVEL_PX = 20
 SMALLEST_BLOB_ROWS = 6
@@ -80,7 +80,7 @@ def _read_blobs(
     candidates: Records,
     work: Record,
 ) -> int:
-    bands, runs, words, places, spans, hull, quad = scratch
+    bands, runs, words, has_threshold, places, spans, hull, quad = scratch
     across, down = (region.right - region.left) >> level, (region.bottom - region.top) >> level
     scale, contrast, found = 1 << level, max(3, region.contrast >> min(level, 1)), 0
     # A threshold off the middle has less room for noise.
@@ -88,7 +88,9 @@ def _read_blobs(
     set_thresholds(
         bands, (down + BAND - 1) // BAND * pitch_of(across), needed, kind, region.shade_step, negative
     )
-    for blob in range(find_blobs(plane, across, down, bands[2], kind == LIGHT, runs, words, places)):
+    for blob in range(
+        find_blobs(plane, across, down, bands[2], kind == LIGHT, runs, words, has_threshold, places)
+    ):
         if runs[blob].members < SMALLEST_BLOB_ROWS:
             continue
         rows = runs[runs[blob].last].line - runs[blob].line + 1

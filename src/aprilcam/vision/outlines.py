@@ -16,8 +16,9 @@ SMALLEST_AREA = 45.0
 @kernel
 def _cross(hull: Doubles, first: int, second: int, x: float, y: float) -> float:
     """Positive if the point lies clockwise of the line between two points of the hull."""
-    start_x, start_y = hull[first, 0], hull[first, 1]
-    return float((hull[second, 0] - start_x) * (y - start_y) - (hull[second, 1] - start_y) * (x - start_x))
+    start, end = np.uint32(first), np.uint32(second)  # unsigned, to spare numba's check for negative indices
+    start_x, start_y = hull[start, 0], hull[start, 1]
+    return float((hull[end, 0] - start_x) * (y - start_y) - (hull[end, 1] - start_y) * (x - start_x))
 
 
 @kernel
@@ -26,25 +27,20 @@ def convex_hull(runs: Records, blob: int, spans: Integers, hull: Doubles, width:
 
     Returns 0 for a blob that touches the region's edge, since it is cut off or has no margin.
     """
-    top, last, index = np.int64(runs[blob].line), runs[blob].last, blob
-    rows, line = runs[last].line - top + 1, -1
+    top, index = np.int64(runs[blob].line), np.uint32(blob)
+    rows, line = runs[runs[blob].last].line - top + 1, -1
     if top == 0 or top + rows == height:
         return 0
-    while True:
+    start = runs[blob].start
+    for _ in range(runs[blob].members):
         run = runs[index]
-        row = run.line - top
-        spans[row, 0], spans[row, 1] = spans[row, 0] if row == line else run.start, run.end
-        if index == last:
-            break
-        index, line = run.next, row
+        start, place = start if run.line == line else run.start, np.uint32(run.line - top)
+        spans[place, 0], spans[place, 1], index, line = start, run.end, run.next, run.line
     left, right, area, wander = spans[0, 0], spans[0, 1], 0, 0
-    for row in range(1, rows):
-        left, right, area = (
-            min(left, spans[row, 0]),
-            max(right, spans[row, 1]),
-            area + spans[row, 1] - spans[row, 0],
-        )
-        wander += abs(spans[row, 0] - spans[row - 1, 0]) + abs(spans[row, 1] - spans[row - 1, 1])
+    for row in range(rows - 1):
+        first, end = spans[row + 1, 0], spans[row + 1, 1]
+        left, right, area = min(left, first), max(right, end), area + end - first
+        wander += abs(first - spans[row, 0]) + abs(end - spans[row, 1])
     # Most blobs are slivers along edges, or ragged. A convex outline wanders twice its width at most.
     longest = max(rows, right - left)
     if left == 0 or right == width or area < max(25, longest * longest // 16) or wander > 5 * (right - left):

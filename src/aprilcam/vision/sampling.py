@@ -94,6 +94,8 @@ def set_ring(work: Record, vector: int, reach: float) -> None:
 def prefetch_tag(picture: Raster, track: Record) -> None:
     """Called a tag ahead, since waiting for a new frame's pixels takes longer than interpolating them."""
     pixels, width, height = picture
+    for at in range(0, len(track.covariance), LANES):
+        prefetch(track.covariance, at)
     left, top, right, bottom = bounds(track.pose, 1.3)
     if track.level == 0 and 0.0 <= left < right < width and 0.0 <= top < bottom < height:
         for start in range(int(top) * width, int(bottom) * width, width):

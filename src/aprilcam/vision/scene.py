@@ -107,6 +107,7 @@ class Scene:
             np.zeros((3, size // 4 + 4 * (width + 4 * BYTE_LANES)), np.uint8),
             np.empty(height * width // 7 + 2 * width, RUN),
             np.zeros((2, pitch_of(width) // BYTE_LANES), WORD),
+            np.zeros(pitch_of(width) // BYTE_LANES, np.int64),
             np.zeros(pitch_of(width), np.int32),
             np.zeros((height, 2), np.int32),
             np.zeros((2 * height, 2)),

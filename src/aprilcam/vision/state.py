@@ -31,6 +31,7 @@ Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.int32]
+Bits = NDArray[np.int64]  # 64 flags an element
 Raster = tuple[Bytes, int, int]  # pixels, width and height
 
 MAX_SIDE = 11  # cells across a 7x7 dictionary with a two-cell border
