@@ -20,9 +20,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from aprilcam.errors import NotCalibrated
 from aprilcam.model.dictionaries import parse_dictionary
 from aprilcam.model.documents import CameraPosition
 from aprilcam.poses.replay import Seen, Setup, replay
+from aprilcam.sim.render import Renderer
 from aprilcam.sim.scripts import circling
 from aprilcam.sim.sheets import FLAWS, Sheet, draw_sheet
 from aprilcam.sim.things import Occluder
@@ -30,12 +32,13 @@ from aprilcam.vision import Tracker, warm_up
 from support import clutter, peers
 from support.mayhem import Outcome, episode
 from support.peers import Detector
-from support.scenes import FPS, GREY, SAMPLES, SCENES, classroom, film, swarm
+from support.scenes import FPS, GREY, SAMPLES, SCENES, Frame, classroom, film, swarm
 from support.scoring import Score, measure
 
 OURS = "AprilCam"
 PEER_FRAMES = 30  # they start afresh on every frame, so an even sample of the frames describes them
 EPISODE_FRAMES = 100
+STRIPED_FIELDS = 20
 SHEET_TOLERANCE_PX = 6.0  # enough for a peer that reads one field of an interlaced tag
 
 
@@ -186,23 +189,35 @@ def flaws(run: Run) -> None:
     table([f"flaw ({12 * run.sheets} tags)", "dictionary", *detectors()], rows())
 
 
+def _posed_share(renderer: Renderer, frames: list[Frame]) -> float:
+    """Of the robots, on a field calibrated from these frames; 0 if it does not calibrate."""
+    tracker, camera, world = Tracker(), renderer.camera, renderer.world
+    size = camera.width, camera.height
+    seen = (Seen(tracker.update(it.gray(), it.stamp), it.stamp, size) for it in frames)
+    setup = Setup(
+        world.playfield, world.robots_document(), CameraPosition(height_cm=camera.position[2]), None
+    )
+    try:
+        posed = [len(frame.robots()[1]) for frame in replay(seen, setup, print)]
+    except NotCalibrated:
+        return 0.0
+    return float(np.mean(posed)) / len(world.robots)
+
+
 def stripes(run: Run) -> None:
     rows = []
     for gamma in (1.0, 2.2):
-        renderer = classroom(run.seed, replace(GREY, stripes=5, gamma=gamma))
-        frames, tracker, camera = list(film(renderer, run.frames)), Tracker(), renderer.camera
+        imaging = replace(GREY, stripes=5, gamma=gamma)
+        renderer, *others = (classroom(run.seed + index, imaging) for index in range(1 + STRIPED_FIELDS))
+        frames = list(film(renderer, run.frames))
         ours, theirs = measure(peers.aprilcam(), frames), measure(peers.opencv(), frames[::10])
-        seen = (
-            Seen(tracker.update(it.gray(), it.stamp), it.stamp, (camera.width, camera.height))
-            for it in frames
+        shares = ours.moving_recall, ours.recall, theirs.moving_recall, _posed_share(renderer, frames)
+        calibrated = sum(_posed_share(other, list(film(other, 5))) > 0 for other in others)
+        rows.append(
+            [gamma, *(f"{share:.1%}" for share in shares), f"{ours.error_px:.3f}", ours.false, calibrated]
         )
-        position = CameraPosition(height_cm=camera.position[2])
-        setup = Setup(renderer.world.playfield, renderer.world.robots_document(), position, None)
-        posed = np.mean([len(frame.robots()[1]) for frame in replay(seen, setup, print)])
-        shares = ours.moving_recall, ours.recall, theirs.moving_recall, posed / len(renderer.world.robots)
-        rows.append([gamma, *(f"{share:.1%}" for share in shares), f"{ours.error_px:.3f}", ours.false])
     headers = "robots", "all tags", "OpenCV's robots", "posed on the field", "centre error px", "false"
-    table(["sunlit stripes, 5 to 1: gamma", *headers], rows)
+    table(["sunlit stripes, 5 to 1: gamma", *headers, f"of {STRIPED_FIELDS} more fields, calibrated"], rows)
 
 
 def hands(run: Run) -> None:
