@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -17,14 +18,16 @@ from aprilcam import load_take
 from aprilcam.errors import ClipRateLimited, StorageFailed
 from aprilcam.model.frame_ring import RING_S
 from aprilcam.model.robot_states import RobotStates
+from aprilcam.model.tags import Detections
 from aprilcam.ros.packed import pack_states
 from aprilcam.sim.documents import plain_playfield
 from benchmarks import rig
 from harness import Daemon, eventually
+from support.take_rig import TakeRig
 
 FPS = 30
 SPACING_CM, RADIUS_CM, SPEED_CM_S = 30, 9, 15
-IDS = 2300
+IDS, WAVE = 2300, 50
 
 
 class Crowd:
@@ -33,18 +36,18 @@ class Crowd:
     def __init__(self, daemon):
         self.daemon = daemon
         self._publisher = daemon.node.create_publisher(StatesMessage, "robot_states", 10)
-        self._phases = np.random.default_rng().uniform(0, 1, IDS + 1000)
+        self._phases = np.random.default_rng().uniform(0, 1, 500)
         eventually(self._publisher.get_subscription_count)
 
-    def run(self, seconds, numbers):
-        """The journal's CPU in ms a frame. `numbers` gives the robots of each frame of the run."""
+    def run(self, seconds, count):
+        """The journal's CPU in ms a frame."""
         before, start, frames = rig.cpu_seconds(self.daemon)["journal"], time.time(), round(seconds * FPS)
+        seen = np.arange(count)
         for frame in range(frames):
             time.sleep(max(0, (stamp := start + frame / FPS) - time.time()))
-            seen = np.array(numbers(frame))
             outward = np.exp(1j * (self._phases[seen] + (stamp % 1e4) * SPEED_CM_S / RADIUS_CM))
             places = SPACING_CM * (seen % 25 - 12 + 1j * (seen // 25 % 25 - 12)) + RADIUS_CM * outward
-            velocities, count = 1j * SPEED_CM_S * outward, len(seen)
+            velocities = 1j * SPEED_CM_S * outward
             states = RobotStates(
                 stamp, [f"robot_{number}" for number in seen], np.c_[places.real, places.imag],
                 np.angle(velocities), np.c_[velocities.real, velocities.imag],
@@ -94,8 +97,8 @@ def robots():
         crowd = Crowd(daemon)
         daemon.client.get_situation()  # connects
         for count in (50, 500):
-            crowd.run(6, lambda _, count=count: range(count))
-            ms, (start, end) = crowd.run(15, lambda _, count=count: range(count)), crowd.span
+            crowd.run(6, count)
+            ms, (start, end) = crowd.run(15, count), crowd.span
             age_s = max(robot.age_s for robot in daemon.client.get_situation().robots)
             rows = daemon.client.get_drive_track(f"robot_{count - 1}").rows
             held = sum(start - 0.01 < row[0] < end + 0.01 for row in rows)
@@ -105,21 +108,52 @@ def robots():
             )
 
 
+def with_visitors(first, seen):
+    """Adds a wave of tags on the floor."""
+    index = np.arange(WAVE)
+    centres = np.c_[190 + 100 * (index % 10), 160 + 120 * (index // 10)]
+    corners = centres[:, None] + 15.0 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    return Detections(
+        [*seen.families, *["aruco"] * WAVE],
+        np.r_[seen.numbers, first + index].astype(np.int32),
+        np.r_[seen.corners, corners],
+        np.r_[seen.sigmas, np.full(WAVE, 0.03)],
+    )
+
+
 def ids():
-    with field_alone() as daemon:
-        crowd = Crowd(daemon)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        rig.scratch_daemon() as daemon,
+        closing(TakeRig(daemon, Path(folder), 5)) as table,
+    ):
+
+        def topics():
+            return sum("/robots/" in name for name, _ in daemon.node.get_topic_names_and_types())
 
         def report(when):
-            ms = crowd.run(10, lambda _: range(5))
-            topics = daemon.node.get_subscriber_names_and_types_by_node("journal", "/aprilcam")
-            megabytes = rig.memory_mb(daemon, "pss")["journal"]
-            print(f"5 robots, {when}: {ms:.2f} ms a frame, {megabytes:.0f} MB, {len(topics)} subscriptions")
+            before = rig.cpu_seconds(daemon)
+            table.run(10)
+            after, memory = rig.cpu_seconds(daemon), rig.memory_mb(daemon, "pss")
+            costs = [
+                f"{name} {100 * (after[name] - before[name]) / FPS:.2f} ms a frame and {memory[name]:.0f} MB"
+                for name in ("field", "journal")
+            ]
+            print(f"5 robots, {when}: {'; '.join(costs)}; {topics()} robot topics", flush=True)
 
-        crowd.run(3, lambda _: range(5))
+        table.run(15)
         report("at the start")
-        crowd.run(IDS / 100, lambda frame: [*range(5), *range(wave := 25 + frame // 15 * 50, wave + 50)])
-        crowd.run(12, lambda _: range(5))
-        report(f"after {IDS} ids (target: the same)")
+        unamended, at_first = table.amend, topics()
+        # The second round tells a leak from memory that the allocator keeps for reuse.
+        for total in (IDS, 2 * IDS):
+            for first in range(total, total + IDS, WAVE):
+                table.amend = partial(with_visitors, first)
+                table.run(1)
+            table.amend = unamended
+            report(f"just after {total} ids")
+            eventually(lambda: topics() <= at_first, timeout=300, every=2)
+            table.run(12)
+            report("once their topics have ended (target: as at the start)")
 
 
 def drawings():

@@ -57,6 +57,7 @@ class TakeRig:
         self.daemon, self.world = daemon, circling_world(robots)
         self.names = list(self.world.states())
         self.poses, self.sent, self.jpegs = [], {}, None
+        self.amend = lambda detections: detections
         self._lap = [{} for _ in range(round(LAP_S * FPS))]
         for index, seen in enumerate(self._lap):
             for name, camera in CAMERAS.items():
@@ -118,7 +119,9 @@ class TakeRig:
                 corners = seen.corners + rng.normal(0, NOISE_PX, seen.corners.shape)
                 noisy = replace(seen, corners=corners, sigmas=np.full(len(seen), NOISE_PX / 2**0.5))
                 messages.append(
-                    pack_detections(name, noisy, stamps[name] - self._behind_s, index, (1280, 800))
+                    pack_detections(
+                        name, self.amend(noisy), stamps[name] - self._behind_s, index, (1280, 800)
+                    )
                 )
             for message in messages:
                 time.sleep(max(0.0, stamps[message.camera] - time.time()))
