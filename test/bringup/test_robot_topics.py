@@ -27,6 +27,9 @@ passing = [f"apriltag_{number}" for number in range(20)]
 show("awaited", *passing)
 node.create_subscription(PoseStamped, "robots/awaited/pose", print, 1)
 assert published() == {"mounted", "awaited", *passing}
+robot_topics.CROWD = 10
+eventually(lambda: len(published()) <= 10)
+assert len(published()) > 3
 robot_topics.UNUSED_S = 0.5
 eventually(lambda: show("staying") or published() == {"mounted", "awaited", "staying"})
 show("apriltag_3")

@@ -21,6 +21,8 @@ from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.units import POSE_SCALES
 
 UNUSED_S = 60.0
+# Fast DDS keeps the memory of the most topics that there ever were, in every process, so a crowd's end sooner.
+CROWD, _UNUSED_IN_CROWD_S = 200, 2.0
 _MOST_RETIRED_AT_ONCE = 4  # so that no pose waits long
 _PLANAR = np.ix_([0, 1, 5], [0, 1, 5])
 _TO_METRES = np.outer([1 / CM_PER_M, 1 / CM_PER_M, 1], [1 / CM_PER_M, 1 / CM_PER_M, 1])
@@ -63,7 +65,8 @@ class RobotTopics:
         if (now := time.monotonic()) < self._retire_at:
             return
         with self._changing:
-            gone = (key for key, robot in self._robots.items() if now - robot.used_at > UNUSED_S)
+            unused_s = UNUSED_S if len(self._robots) <= CROWD else _UNUSED_IN_CROWD_S
+            gone = (key for key, robot in self._robots.items() if now - robot.used_at > unused_s)
             keys = list(islice(gone, _MOST_RETIRED_AT_ONCE))
             for key in keys:
                 robot = self._robots[key]
