@@ -20,12 +20,12 @@ from aprilcam.model.documents.camera import CameraSettings
 
 class Rig:
     def __init__(self, folder):
-        roster = DeviceNames(folder / "names.json", Discovery())
-        cameras = roster.discovery.survey().cameras
+        names = DeviceNames(folder / "names.json", Discovery())
+        cameras = names.discovery.scan().cameras
         self.node = next(camera.node for camera in cameras if "vivid" in camera.hardware.model)
         self.settings = CameraSettings(frame_width=640, frame_height=360, fps=15, brightness=100, zoom=1)
         self.notes, self.frame = Notes(), None
-        device = NamedDevice("test", self.node, roster, lambda: self.settings, self.notes)
+        device = NamedDevice("test", self.node, names, lambda: self.settings, self.notes)
         self.capture = Capture(
             device.open, lambda frame: setattr(self, "frame", frame), lambda: None, device=True
         )

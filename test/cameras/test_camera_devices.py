@@ -244,11 +244,11 @@ def test_a_camera_that_cannot_be_used_says_how_to_fix_it(kernel, watch, fault, s
 
 def test_nodes_that_are_not_cameras_are_skipped_with_a_reason(kernel):
     discovery = Discovery(kernel.root)
-    assert [one.reason for one in discovery.survey().skipped] == ["no video device is attached"]
+    assert [one.reason for one in discovery.scan().skipped] == ["no video device is attached"]
     camera, metadata = kernel.plug(0), kernel.plug(1, captures=False)
-    survey = discovery.survey()
-    assert [one.node for one in survey.cameras] == [camera.node]
-    assert [one.backend for one in survey.skipped] == [f"v4l2 {metadata.node}"]
+    scan = discovery.scan()
+    assert [one.node for one in scan.cameras] == [camera.node]
+    assert [one.backend for one in scan.skipped] == [f"v4l2 {metadata.node}"]
     assert fault_of(camera.node) is None
     with pytest.raises(CameraFault, match="does not capture video"):
         device_names_of(kernel).find("field-cam", metadata.node)

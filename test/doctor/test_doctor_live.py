@@ -120,7 +120,7 @@ def test_each_staged_fault_gets_its_own_diagnosis_and_a_healthy_field_none(sandb
 
 
 def test_a_daemon_with_no_camera_and_with_cameras_that_its_hosts_cannot_open(daemon):
-    if Discovery().survey().cameras:
+    if Discovery().scan().cameras:
         pytest.skip("this machine has a camera")
     running = daemon("--no-web")
     printed = running.cli("doctor", "--json")

@@ -17,8 +17,8 @@ def check_machine(config: Path, discovery: Discovery) -> tuple[list[Finding], li
     except AprilCamError as error:
         cause = f"A config file would stop the daemon from starting: {error}."
         findings.append(Finding(code="daemon_problem", cause=cause, fix="Mend the file, or move it away."))
-    survey = discovery.survey()
-    faults = [(camera, fault_of(camera.node)) for camera in survey.cameras]
+    scan = discovery.scan()
+    faults = [(camera, fault_of(camera.node)) for camera in scan.cameras]
     any_free = any(fault is None for _, fault in faults)
     for camera, fault in faults:
         if fault:
@@ -27,6 +27,6 @@ def check_machine(config: Path, discovery: Discovery) -> tuple[list[Finding], li
             )
         else:
             notes.append(f"{camera.hardware.model} at {camera.node} is free to use.")
-    if not survey.cameras and not elsewhere:
-        findings.append(no_camera(survey.skipped))
+    if not scan.cameras and not elsewhere:
+        findings.append(no_camera(scan.skipped))
     return findings, notes

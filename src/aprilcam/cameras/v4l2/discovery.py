@@ -49,7 +49,7 @@ class Discovery:
         self._known: dict[tuple[str, int, int], AttachedCamera | SkippedBackend] = {}
         self._lock = threading.Lock()
 
-    def survey(self, fresh: bool = False) -> DeviceScan:
+    def scan(self, fresh: bool = False) -> DeviceScan:
         with self._lock:
             known, self._known = {} if fresh else self._known, {}
             for entry in sorted(self._classes.glob("video*"), key=lambda path: (len(path.name), path.name)):

@@ -47,7 +47,7 @@ class DeviceNames:
 
     def name_all(self) -> list[str]:
         """The names of all attached cameras. Those seen for the first time are given one."""
-        cameras = self.discovery.survey().cameras
+        cameras = self.discovery.scan().cameras
         with self._table(cameras) as found:
             taken = set(map(ros_name, [*self._names, *filter(None, self._other_names)]))
             numbered = (f"{DEFAULT_CAMERA}-{number}" for number in itertools.count(2))
@@ -62,20 +62,20 @@ class DeviceNames:
 
     def find(self, name: str, node: Path | None = None) -> AttachedCamera:
         """A `node` says which camera is meant at first. From then on the name follows that hardware."""
-        survey = self.discovery.survey()
-        with self._table(survey.cameras) as found:
-            if choices := self._choices(name, node, survey.cameras, found):
+        scan = self.discovery.scan()
+        with self._table(scan.cameras) as found:
+            if choices := self._choices(name, node, scan.cameras, found):
                 for other in [other for other, camera in found.items() if camera == choices[0]]:
                     del found[other], self._names[other]
                 found[name] = choices[0]
             if name in found:
                 self._claimed.add(name)
                 return found[name]
-        for skipped in survey.skipped:
+        for skipped in scan.skipped:
             if node and skipped.backend.endswith(f" {os.path.realpath(node)}"):
                 raise CameraFault("failed", f"{node}: {skipped.reason}")
         wanted = self._names.get(name) or node
-        attached = listing(f"{camera.node} ({camera.hardware.model})" for camera in survey.cameras)
+        attached = listing(f"{camera.node} ({camera.hardware.model})" for camera in scan.cameras)
         raise CameraFault("absent", f"{wanted or 'a camera'} is not plugged in; attached cameras: {attached}")
 
     def has_twin(self, camera: AttachedCamera) -> bool:

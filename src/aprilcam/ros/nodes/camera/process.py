@@ -81,13 +81,13 @@ class CameraHost:
             camera.tick()
 
     def _probe(self) -> dict[str, Any]:
-        survey = self._device_names.discovery.survey(fresh=True)
-        skipped = list(survey.skipped)
+        scan = self._device_names.discovery.scan(fresh=True)
+        skipped = list(scan.skipped)
         if self._takes_all:
             self._add_attached()
         elif source_kind(self._option.source) not in ("auto", "device"):
             reason = "the daemon was started on another source; start it on auto to use this camera"
-            skipped += [SkippedBackend(backend=f"v4l2 {one.node}", reason=reason) for one in survey.cameras]
+            skipped += [SkippedBackend(backend=f"v4l2 {one.node}", reason=reason) for one in scan.cameras]
         for camera in self._cameras.values():
             camera.announce()
         return {"skipped": skipped}

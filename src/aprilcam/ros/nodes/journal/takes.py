@@ -61,19 +61,18 @@ class TakeServices:
             raise ConnectionFailed("the journal has not heard from the field yet; retry in 1 s", 1.0)
         if not self._node.now():
             raise ConnectionFailed("nothing has published /clock yet, so a take would have no start", 1.0)
-        keeps_frames = field.allow_frame and field.allow_clip
-        if pictures and not keeps_frames:
+        if pictures and not field.keeps_frames:
             raise FrameDisabled("this daemon keeps no frames, and only its operator can change that")
         with self._starting:
             if running := self._recorder:
                 raise InvalidArgument(
                     f"take {running.writer.summary.name!r} is being recorded; stop it first"
                 )
-            stills = self._field_pictures(field) if keeps_frames else []
+            stills = self._field_pictures(field) if field.keeps_frames else []
             with self._lock:
                 self._commands.clear()
                 recorder = self._recorder = TakeRecorder(
-                    self._node, self._requests, folder, pictures, topics, keeps_frames
+                    self._node, self._requests, folder, pictures, topics, field.keeps_frames
                 )
                 self._ended = None
                 recorder.add_field(self._journal.snapshot or field)
