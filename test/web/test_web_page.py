@@ -1,3 +1,4 @@
+import json
 import math
 import os
 import re
@@ -68,7 +69,8 @@ def test_a_clip_plays_also_for_a_viewer_who_signs_in(open_page, table, tmp_path)
         until_live(page)
         expect(page.locator("button.changes:visible")).to_have_count(0)
         page.get_by_role("button", name="Clips").click()
-        expect(page.locator("#clips")).to_contain_text("AprilTag")
+        (chapters,) = table.state_dir.rglob("*.chapters.json")
+        expect(page.locator("#clips")).to_contain_text(json.loads(chapters.read_text())["label"])
         page.locator("#clips .play").click()
         assert plays(page)
 

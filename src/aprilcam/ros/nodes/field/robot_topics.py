@@ -21,7 +21,7 @@ from aprilcam.ros.node import AprilCamNode
 from aprilcam.ros.units import POSE_SCALES
 
 UNUSED_S = 60.0
-# Fast DDS keeps the memory of the most topics that there ever were, in every process, so a crowd's end sooner.
+# Fast DDS never frees the memory of its largest number of topics, in any process.
 CROWD, _UNUSED_IN_CROWD_S = 200, 2.0
 _MOST_RETIRED_AT_ONCE = 4  # so that no pose waits long
 _PLANAR = np.ix_([0, 1, 5], [0, 1, 5])
