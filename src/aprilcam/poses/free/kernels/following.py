@@ -104,6 +104,7 @@ def _follow(
         return
     filtering.copy_filter(body, prior)
     prior.shift_variance, prior.speed_variance = body.shift_variance, body.speed_variance
+    prior.noise_gain = body.noise_gain
     stamp += filtering.clock_lead(body)
     if stamp != body.stamp:
         filtering.predict(prior, stamp)

@@ -18,6 +18,8 @@ from aprilcam.poses.free.state import MOTION_TERMS, READOUT, TURN, VELOCITY, Rec
 
 # The share of a corner's variance that lasts from frame to frame: its place on the pixels, and the print.
 _LASTING_SHARE = 0.3
+# Noise beyond this gain is the scene's, such as shadows' edges. It lasts too, and comes in bursts.
+_PLAIN_NOISE_GAIN, _EXCESS_MARGIN = 1.3, 2.0
 _SHARED_BY_CAMERAS = 0.7
 _MOVING = 30.0  # squared standard deviations from zero, past which a rate is reported
 
@@ -38,7 +40,8 @@ def report(body: Record, fit: Record, seen: Record, camera: Record, result: Reco
     stretch = camera.stretch_variance + body.speed_variance * readout_squared * stretch_per_speed(
         seen, camera
     )
-    lasting = _LASTING_SHARE + stretch * area(seen.rays) / (16 * seen.sigma**2)
+    excess = max(1.0 - _PLAIN_NOISE_GAIN / body.noise_gain, 0.0)
+    lasting = _LASTING_SHARE + _EXCESS_MARGIN * excess + stretch * area(seen.rays) / (16 * seen.sigma**2)
     camera_error(seen, camera, rotation, position, work)
     # Where cameras are fused, most of the filter's covariance is theirs, and not the corners'.
     passing = 1.0 - _LASTING_SHARE if body.terms == MOTION_TERMS else 1.0
