@@ -79,4 +79,4 @@ class ShapeLearner:
 
     def job(self, calibration: Calibration) -> partial[Learned]:
         before = Learned(calibration.readout, calibration.leans)
-        return partial(learn, list(self._samples), before, calibration.corner_sigma_px)
+        return partial(learn, list(self._samples), before, calibration.corner_sigma_px, calibration.table)

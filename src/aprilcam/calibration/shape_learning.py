@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from aprilcam.calibration.lean import Lean
+from aprilcam.calibration.priors import USUAL_LIFT
 from aprilcam.calibration.readout import Readout
 from aprilcam.calibration.shape_fit import READOUT_SIGMA_S, ShapeFit, ShapeProblem, Shapes
+from aprilcam.calibration.table_shape import TableShape
 from aprilcam.geometry.camera_model import CameraModel
 from aprilcam.geometry.plane import UNIT_SQUARE, Flags, Points, Reals
 from aprilcam.model.tags import TagId
@@ -45,9 +47,11 @@ class Learned:
     leans: tuple[Lean, ...]
 
 
-def learn(samples: Sequence[Sample], before: Learned, corner_sigma_px: float) -> Learned:
+def learn(
+    samples: Sequence[Sample], before: Learned, corner_sigma_px: float, table: TableShape | None
+) -> Learned:
     with np.errstate(all="ignore"):
-        tags, shapes = _shapes(samples, before.readout, corner_sigma_px)
+        tags, shapes = _shapes(samples, before.readout, corner_sigma_px, table)
         if shapes is None:
             return before
         problem = ShapeProblem(shapes)
@@ -64,7 +68,7 @@ def learn(samples: Sequence[Sample], before: Learned, corner_sigma_px: float) ->
 
 
 def _shapes(
-    samples: Sequence[Sample], readout: Readout, sigma_px: float
+    samples: Sequence[Sample], readout: Readout, sigma_px: float, table: TableShape | None
 ) -> tuple[list[TagId], Shapes | None]:
     tags = list(dict.fromkeys(tag for sample in samples for tag in sample.glimpses[1].tags))
     if not tags:
@@ -87,10 +91,17 @@ def _shapes(
         return [], None
     seen = steady[kept]
     filled = kept[:, None], np.where(seen, np.arange(len(samples)), seen.argmax(axis=1, keepdims=True))
-    shapes = Shapes(
-        floor[1][filled], velocities[filled], pixels[1][filled], seen, camera.height, size, sigma_px
-    )
+    level = _on_local_plane(floor[1][filled], camera, table) if table else floor[1][filled]
+    shapes = Shapes(level, velocities[filled], pixels[1][filled], seen, camera.height, size, sigma_px)
     return [tags[row] for row in kept.tolist()], shapes
+
+
+def _on_local_plane(floor: Points, camera: CameraModel, table: TableShape) -> Points:
+    """As if the table were level under each tag. Its slope, with a lean, shears a tag as a readout does."""
+    places = camera.nadir + floor.mean(axis=-1, keepdims=True) * (1 - USUAL_LIFT)
+    slopes = table.slopes(places) * camera.height
+    level: Points = (floor - slopes * camera.height) / (1 + (floor * slopes.conj()).real / camera.height)
+    return level
 
 
 def _velocities(floor: Points, times: Reals) -> tuple[Points, Flags]:

@@ -62,7 +62,9 @@ class Placer:
         self._mountings: _Mountings | None = None
         self._levelling: tuple[Lineup, Levelling | None] | None = None
         table = calibration.table
-        self._table = np.array([*table.centre, *table.half_size, *table.terms]) if table else None
+        self._table = table and np.array(
+            [*table.centre, *table.half_size, *table.terms, np.dot(table.terms, table.means)]
+        )
         self.forget_sizes()
 
     def amend(self, calibration: Calibration) -> None:

@@ -1,4 +1,4 @@
-"""Allows for a table that is not flat. `shape` holds a TableShape's centre, half size and terms."""
+"""Allows for a table that is not flat. `shape` is a TableShape's centre, half size, terms and mean lift."""
 
 from aprilcam.calibration.table_shape import REACH
 from aprilcam.geometry.plane import Indices, Points, Reals
@@ -34,4 +34,4 @@ def _lift(place: complex, shape: Reals) -> float:
     y = min(max((place.imag - shape[1]) / shape[3], -REACH), REACH)
     along, across = x * x - 1 / 3, y * y - 1 / 3
     lift: float = along * (shape[4] + shape[7] * y + shape[9] * across) + shape[5] * x * y
-    return lift + float(across * (shape[6] + shape[8] * x))
+    return lift + float(across * (shape[6] + shape[8] * x) - shape[10])
