@@ -8,6 +8,7 @@ from aprilcam.geometry.plane import rms
 from aprilcam.geometry.space import turned_by
 from aprilcam.sim.camera import camera_over
 from poses.pose_rig import NINE, OVERHEAD, Rig, Tag, mounts, spread
+from poses.webcam_rig import Leaning, Webcam, fleet
 
 SAGS = {
     "held at the corners": lambda x, y: 0.3 * ((x / 60) ** 2 + (y / 40) ** 2) - 0.4,
@@ -56,6 +57,31 @@ def test_the_covariance_covers_the_round_sag_that_a_level_camera_takes_for_disto
     rig, tag = on(surface, OVERHEAD), Lying(40, 25, 12, surface=surface)
     # The 95% ellipse is a radial line, and `sigma_cm` the RMS of its two axes.
     assert rig.miss_cm(tag) < 2.45 * 2**0.5 * rig.see(tag).sigma_cm < 0.4
+
+
+def test_z_is_zero_at_the_mean_height_of_the_markers():
+    surface = SAGS["held at the corners"]
+    calibration = on(surface).poses.calibration
+    places = np.array(list(NINE.values())) @ (1, 1j)
+    heights = surface(places.real, places.imag)
+    lifts = calibration.table.lifts(places)
+    assert lifts * calibration.camera.height == pytest.approx(heights - heights.mean(), abs=0.05)
+
+
+def test_the_slope_under_a_leaning_tag_is_not_taken_for_readout():
+    @dataclass(frozen=True)
+    class LeaningAndLying(Lying, Leaning):
+        pass
+
+    surface = SAGS["held at the corners"]
+    paths = [
+        lambda time, path=path: LeaningAndLying(**vars(path(time)), surface=surface)
+        for path in fleet(lean_rad=0.2, seed=0)
+    ]
+    rig = Webcam(paths, camera=ASKEW, noise_px=0.005)
+    rig.markers = [Lying(**vars(marker), surface=surface) for marker in rig.markers]
+    rig.run(4)
+    assert rig.poses.calibration.readout.down_s == pytest.approx(0.028, rel=0.015)
 
 
 def test_a_flat_table_is_taken_as_flat():

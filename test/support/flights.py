@@ -118,11 +118,11 @@ class Score:
 
     @property
     def millimetres(self) -> Any:
-        return 10 * np.linalg.norm(np.array(self.errors)[:, :3], axis=1)
+        return 10 * np.linalg.norm(np.reshape(self.errors, (-1, 6))[:, :3], axis=1)
 
     @property
     def degrees(self) -> Any:
-        return np.degrees(np.linalg.norm(np.array(self.errors)[:, 3:], axis=1))
+        return np.degrees(np.linalg.norm(np.reshape(self.errors, (-1, 6))[:, 3:], axis=1))
 
     @property
     def posed(self) -> float:
@@ -133,6 +133,8 @@ class Score:
         return float(np.mean(np.array(self.squared_sigmas) < INSIDE_95))
 
     def __str__(self) -> str:
+        if not self.errors:
+            return f"none of {self.expected} posed"
         mm, degrees = self.millimetres, self.degrees
         return (
             f"{np.sqrt(np.mean(mm**2)):.2f} mm and {np.sqrt(np.mean(degrees**2)):.2f} degrees RMS, worst "
