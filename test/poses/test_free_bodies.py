@@ -118,6 +118,18 @@ def test_a_still_tag_does_not_flip_on_an_error_that_every_frame_repeats():
     assert "either way" in frames[-1].bodies.withheld["apriltag_10"]
 
 
+def test_the_covariance_of_a_still_tag_covers_errors_that_every_frame_repeats():
+    rng, inside = np.random.default_rng(0), []
+    for _ in range(12):
+        world, shots = shoot([drone(10, hovering(FreePose(20, 10, 5, 0.4, 0, 0)), size_cm=3.7)], frames=40)
+        error = rng.normal(0, 0.015, (4, 2))
+        for _, (found, *_) in shots:
+            found.corners[found.numbers == 10] += error
+        frames = Studio(world, [DEFAULT_CAMERA], world.robots_document()).play(shots)[SETTLED:]
+        inside.append(Score().add(world, frames).inside)
+    assert np.mean(inside) > 0.95
+
+
 def test_a_body_that_is_snatched_away_is_not_lagged():
     def flight(time):
         return FreePose(-20, 10, 10, 0.3, 0, 1) if time < 1.01 else FreePose(25, -12, 30, 0, -0.4, -2)
