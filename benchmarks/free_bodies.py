@@ -45,6 +45,7 @@ from support.peers import apriltag3_poses
 
 TAG_CM = 3.7  # 33 px at the bottom of the flight
 FLIP_DEGREES = 15
+STILL_FLIP_DEGREES = 9  # a tag that is 6 degrees from facing the camera has its mirror pose 12 away
 SMALL_CAMERA = SimCamera(width=544, height=400)  # the usual scale, and quicker to render
 
 
@@ -144,7 +145,8 @@ def still(frames: int, seed: int) -> None:
         fused = Studio(world, [camera], world.robots_document()).play(shots)[10:]
         for body in bodies:
             score = Score().add(World(world.playfield, [body]), fused)
-            print(f"  {name}, {body.name}: {np.count_nonzero(score.degrees > FLIP_DEGREES)} flips;", score)
+            flips = np.count_nonzero(score.degrees > STILL_FLIP_DEGREES)
+            print(f"  {name}, {body.name}: {flips} flips;", score)
 
 
 def room(frames: int, seed: int, error_scale: float) -> Score:

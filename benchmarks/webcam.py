@@ -15,7 +15,7 @@ from aprilcam.poses import CameraPoses, PlacedFrame, PlayfieldPoses
 from aprilcam.poses.replay import Seen, Setup, replay
 from aprilcam.printing.layout import plain_playfield
 from aprilcam.sim.camera import SimCamera, camera_over
-from aprilcam.sim.flaws import INDOOR_FLAWS, realistic
+from aprilcam.sim.flaws import ALL_FLAWS, realistic
 from aprilcam.sim.imaging import Imaging
 from aprilcam.sim.render import Renderer
 from aprilcam.sim.scripts import circling
@@ -25,7 +25,6 @@ from aprilcam.vision import Tracker
 from benchmarks.geometry import INSIDE_95, run_parts
 
 FRAMES = 300
-FLAWS = INDOOR_FLAWS | {"swing"}
 CENTRES = np.array([(-34, 19), (32, 20), (34, -19), (-30, -20)])
 
 
@@ -116,7 +115,7 @@ def heading() -> None:
 
 def flaws(seeds: range) -> None:
     heading()
-    for flaw in ("none", *sorted(FLAWS)):
+    for flaw in ("none", *sorted(ALL_FLAWS)):
         tally = Tally()
         for seed in seeds:
             shot = film(seed, {flaw} - {"none"}, 60)
@@ -128,19 +127,23 @@ def together(seeds: range) -> None:
     heading()
     print("| target at 60 cm/s | 99% | 0.7 | | 0.4 | 90 to 99% | 26.6 to 29.4 |")
     print("| target at 150 cm/s | | 1.5 | | | | |")
-    for speed in (60, 150):
+    for title, chosen, speed in (
+        ("all", ALL_FLAWS, 60),
+        ("all", ALL_FLAWS, 150),
+        ("no stripes", ALL_FLAWS - {"stripes"}, 60),
+    ):
         recorded, running = Tally(), Tally()
         for seed in seeds:
-            shot = film(seed, FLAWS, speed)
+            shot = film(seed, chosen, speed)
             recorded.add(replay(shot.frames, shot.setup, print), shot.truth)
             running.add(live(shot)[60:], shot.truth[60:])
-        print(recorded.row(f"all, {speed} cm/s, `track`"))
-        print(running.row(f"all, {speed} cm/s, live after 2 s"), flush=True)
+        print(recorded.row(f"{title}, {speed} cm/s, `track`"))
+        print(running.row(f"{title}, {speed} cm/s, live after 2 s"), flush=True)
 
 
 def offset(seeds: range) -> None:
     for seed in seeds:
-        first, second = (live(film(seed, FLAWS, 60, view, 0.02 * view)) for view in range(2))
+        first, second = (live(film(seed, ALL_FLAWS, 60, view, 0.02 * view)) for view in range(2))
         fusion, offsets = PlayfieldPoses(), {"first": 0.0, "second": 0.0}
         for one, other in zip(first, second, strict=True):
             fusion.update("first", one)
