@@ -138,10 +138,10 @@ def still(frames: int, seed: int) -> None:
         east, north, up = np.subtract(SMALL_CAMERA.position, (x, y, 5))
         facing = -np.arctan2(north, np.hypot(east, up)), np.arctan2(east, up) + np.radians(degrees), 0.0
         bodies.append(drone(number, hovering(FreePose(x, y, 5, *facing)), size_cm=TAG_CM))
-    for name, flaws, count in (("plain", (), frames), ("realistic", INDOOR_FLAWS, frames // 5)):
+    for name, flaws in (("plain", ()), ("realistic", INDOOR_FLAWS)):
         world = World(plain_playfield(50, 36), bodies, seed=seed)
         _, camera, imaging = realistic(world, SMALL_CAMERA, Imaging(colour=False), flaws=flaws, seed=seed)
-        shots = rendered(Renderer(world, camera, imaging, seed=seed), count)
+        shots = rendered(Renderer(world, camera, imaging, seed=seed), frames)
         fused = Studio(world, [camera], world.robots_document()).play(shots)[10:]
         for body in bodies:
             score = Score().add(World(world.playfield, [body]), fused)

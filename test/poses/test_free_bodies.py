@@ -104,18 +104,30 @@ def test_no_flip_is_published_however_noisy_the_corners(noise_px):
         assert np.mean([frame.states.free.twists.any() for frame in frames]) < 0.02
 
 
-def test_a_still_tag_does_not_flip_on_an_error_that_every_frame_repeats():
-    """As under a shadow's edge: its corners stay nearer to the mirror pose's than to its own."""
+def pulled_toward_its_mirror(tilt_rad, share):
+    """As under a shadow's edge: a still tag's corners stay nearer to the mirror pose's than to its own."""
     x, y, _ = DEFAULT_CAMERA.position
     (world, shots), (_, mirrored) = (
         shoot([drone(10, hovering(FreePose(x, y, 5, 0, pitch, 0)))], frames=80, noise_px=0.008)
-        for pitch in (0.25, -0.25)
+        for pitch in (tilt_rad, -tilt_rad)
     )
     for (_, (found, *_)), (_, (other, *_)) in zip(shots, mirrored, strict=True):
-        found.corners[:] += 0.63 * (other.corners - found.corners)
-    frames = Studio(world, [DEFAULT_CAMERA], world.robots_document()).play(shots)[SETTLED:]
+        found.corners[:] += share * (other.corners - found.corners)
+    return world, Studio(world, [DEFAULT_CAMERA], world.robots_document()).play(shots)[SETTLED:]
+
+
+def test_a_still_tag_does_not_flip_on_an_error_that_every_frame_repeats():
+    _, frames = pulled_toward_its_mirror(0.25, 0.63)
     assert not any(frame.states.free for frame in frames)
     assert "either way" in frames[-1].bodies.withheld["apriltag_10"]
+
+
+def test_a_still_tag_that_nearly_faces_the_camera_is_put_between_its_mirror_poses():
+    world, frames = pulled_toward_its_mirror(0.105, 0.7)
+    score = Score().add(world, frames)
+    assert score.posed == 1
+    assert score.degrees.max() < 7
+    assert score.inside > 0.9
 
 
 def test_the_covariance_of_a_still_tag_covers_errors_that_every_frame_repeats():

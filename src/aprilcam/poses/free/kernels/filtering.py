@@ -13,6 +13,7 @@ from aprilcam.poses.free.kernels.algebra import (
     put,
     put_matrix,
     scaled,
+    squared_sigmas,
     turned_matrix,
     vector,
 )
@@ -42,6 +43,7 @@ _CLOCK_DRIFT_S2_PER_S = 1e-9
 # A calibration's error changes as a body moves over about this share of its distance from the camera.
 _ERROR_REACH = 1.0
 _ERROR_MEMORY_S = 100.0
+_MOVING = 30.0  # squared standard deviations from zero, past which a rate is real
 _MOST_ITERATIONS = 6
 _LINEAR_TURN_RAD, _LINEAR_SHIFT_CM, _LINEAR_SPEED_CM_S = 0.01, 0.3, 0.2
 
@@ -73,6 +75,19 @@ def copy_filter(source: Record, target: Record) -> None:
     for term in range(source.terms):
         for other in range(source.terms):
             target.covariance[term, other] = source.covariance[term, other]
+
+
+@kernel
+def has_rate(body: Record, first: int) -> bool:
+    """`first` is VELOCITY or SPIN."""
+    return bool(
+        body.frames > 1 and squared_sigmas(vector(body.mean, first), body.covariance, first) > _MOVING
+    )
+
+
+@kernel
+def is_still(body: Record) -> bool:
+    return not (has_rate(body, VELOCITY) or has_rate(body, SPIN))
 
 
 @kernel

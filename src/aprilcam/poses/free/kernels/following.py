@@ -35,6 +35,7 @@ _MOST_LOG_ODDS = 40.0
 # its errors, such as a shadow's, so it keeps less; it counts as moving from this share of its side a frame.
 _ODDS_KEPT_MOVING, _ODDS_KEPT_STILL, _MOVING_SIDES = 0.92, 0.75, 0.05
 _SETTLED_LOG_ODDS = 16.0  # more than such errors give, so a body that comes to rest keeps what it has shown
+_WIDEST_FALSE_GAP_RAD = math.radians(24)  # beyond it, perspective outweighs such errors
 
 
 @estimator_kernel
@@ -112,13 +113,35 @@ def _follow(
             filtering.add_jerk(prior, axis, body.jerk[axis], abs(stamp - body.stamp))
     report(prior, fit, largest, camera, result, work)
     least_stretch = 2.0 * largest.sigma / math.sqrt(area(largest.rays)) if count == 1 else 0.0
-    hedge(result, shift, turn, 1.0 / (1.0 + math.exp(body.log_odds)), least_stretch)
-    severity = min((math.sqrt(dot(turn, turn)) - _NO_FLIP_RAD) / (_FLIP_RAD - _NO_FLIP_RAD), 1.0)
-    undecided = severity > 0 and body.log_odds < severity * _DECISIVE_LOG_ODDS
+    gap = math.sqrt(dot(turn, turn))
+    severity = min((gap - _NO_FLIP_RAD) / (_FLIP_RAD - _NO_FLIP_RAD), 1.0)
+    chance, undecided = 1.0 / (1.0 + math.exp(body.log_odds)), body.log_odds < severity * _DECISIVE_LOG_ODDS
+    if gap < _WIDEST_FALSE_GAP_RAD and _may_repeat_an_error(body, largest, step):
+        chance, undecided = 0.5, severity >= 1
+    undecided = undecided and severity > 0
+    hedge(result, shift, turn, chance, least_stretch)
     result.status = AMBIGUOUS if undecided else POSED
     if body.frames > 3 and not (fused or undecided):
         noise.note_readout(fit, camera, 8.0 * count - 6.0)
     noise.learn_noise(body, cost * largest.widened, count, scatter)
+
+
+@kernel
+def _moving_share(body: Record, largest: Record, step: float) -> float:
+    """From 0 for a tag that stays on the same pixels, to 1 for one whose errors are new in each frame."""
+    velocity, front = vector(body.mean, VELOCITY), edges(largest.shape)[1]
+    return min(abs(step) * math.sqrt(dot(velocity, velocity) / dot(front, front)) / _MOVING_SIDES, 1.0)
+
+
+@kernel
+def _may_repeat_an_error(body: Record, largest: Record, step: float) -> bool:
+    """Whether the body is still, and its odds no more than one error in every frame could have given."""
+    return bool(
+        body.frames > 1
+        and body.log_odds < _SETTLED_LOG_ODDS * (1.0 - _ODDS_KEPT_STILL**body.frames)
+        and _moving_share(body, largest, step) < 1
+        and filtering.is_still(body)
+    )
 
 
 @kernel
@@ -256,10 +279,7 @@ def _weigh_mirror(
     evidence = freedom / 2 * math.log((noise.TAIL_FREEDOM + costs[1]) / (noise.TAIL_FREEDOM + costs[0]))
     # The past counts only as far as the motion since then could not have crossed over.
     most = min(squared_sigmas(turn, prior.covariance, TURN) / 8, _MOST_LOG_ODDS)
-    velocity, front = vector(body.mean, VELOCITY), edges(largest.shape)[1]
-    moving = min(abs(step) * math.sqrt(dot(velocity, velocity) / dot(front, front)) / _MOVING_SIDES, 1.0)
-    if body.log_odds > _SETTLED_LOG_ODDS:
-        moving = 1.0
+    moving = 1.0 if body.log_odds > _SETTLED_LOG_ODDS else _moving_share(body, largest, step)
     kept = _ODDS_KEPT_STILL + moving * (_ODDS_KEPT_MOVING - _ODDS_KEPT_STILL)
     body.log_odds = min(max(min(body.log_odds * kept, most) + evidence, -_MOST_LOG_ODDS), _MOST_LOG_ODDS)
     if body.log_odds < -1.0:

@@ -9,10 +9,10 @@ from aprilcam.poses.free.kernels.algebra import (
     put,
     put_matrix,
     scaled,
-    squared_sigmas,
     turned_matrix,
     vector,
 )
+from aprilcam.poses.free.kernels.filtering import has_rate, is_still
 from aprilcam.poses.free.kernels.sighting import area, camera_error, stretch_per_speed
 from aprilcam.poses.free.state import MOTION_TERMS, READOUT, TURN, VELOCITY, Record
 
@@ -23,7 +23,6 @@ _PLAIN_NOISE_GAIN, _EXCESS_MARGIN = 1.3, 2.0
 # A still tag repeats all of its errors, and its residuals are too few to show their size.
 _STILL_SHARE = 1.0
 _SHARED_BY_CAMERAS = 0.7
-_MOVING = 30.0  # squared standard deviations from zero, past which a rate is reported
 
 
 @kernel
@@ -33,12 +32,12 @@ def report(body: Record, fit: Record, seen: Record, camera: Record, result: Reco
     put_matrix(result.rotation, rotation)
     put(result.position, 0, position)
     result.has_twist = body.frames > 1
-    still = True
     for first in range(VELOCITY, VELOCITY + 6, 3):
-        rate = vector(body.mean, first)
-        moving = body.frames > 1 and squared_sigmas(rate, body.covariance, first) > _MOVING
-        still = still and not moving
-        put(result.twist, first - VELOCITY, scaled(rate, 1.0 if moving else 0.0))
+        put(
+            result.twist,
+            first - VELOCITY,
+            scaled(vector(body.mean, first), 1.0 if has_rate(body, first) else 0.0),
+        )
 
     readout_squared = camera.readout_variance[1] + camera.readout[0] ** 2 + camera.readout[1] ** 2
     stretch = camera.stretch_variance + body.speed_variance * readout_squared * stretch_per_speed(
@@ -46,7 +45,7 @@ def report(body: Record, fit: Record, seen: Record, camera: Record, result: Reco
     )
     excess = max(1.0 - _PLAIN_NOISE_GAIN / body.noise_gain, 0.0)
     lasting = _LASTING_SHARE + _EXCESS_MARGIN * excess + stretch * area(seen.rays) / (16 * seen.sigma**2)
-    if still:
+    if is_still(body):
         lasting += _STILL_SHARE / min(body.noise_gain, 1.0)
     camera_error(seen, camera, rotation, position, work)
     # Where cameras are fused, most of the filter's covariance is theirs, and not the corners'.
