@@ -40,7 +40,7 @@ class TableShape(Record):
         y = np.maximum(np.minimum((points.imag - self.centre[1]) / self.half_size[1], REACH), -REACH)
         along, across = x * x - 1 / 3, y * y - 1 / 3
         shapes = np.stack([along, x * y, across, along * y, across * x, along * across], axis=-1)
-        return shapes - np.array(self.means)
+        return np.asarray(shapes - self.means)
 
     def lifts(self, points: Points) -> Reals:
         lifts: Reals = self.basis(points) @ self.terms

@@ -62,9 +62,10 @@ class Placer:
         self._mountings: _Mountings | None = None
         self._levelling: tuple[Lineup, Levelling | None] | None = None
         table = calibration.table
-        self._table = table and np.array(
-            [*table.centre, *table.half_size, *table.terms, np.dot(table.terms, table.means)]
-        )
+        self._table: Reals | None = None
+        if table:
+            mean_lift = np.dot(table.terms, table.means)
+            self._table = np.array([*table.centre, *table.half_size, *table.terms, mean_lift])
         self.forget_sizes()
 
     def amend(self, calibration: Calibration) -> None:
