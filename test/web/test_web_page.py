@@ -1,4 +1,3 @@
-import json
 import math
 import os
 import re
@@ -13,6 +12,7 @@ from web_parts import OPERATOR, TOKENS, VIEWER, view_process
 
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.field.views.extent import extent_of
+from aprilcam.journal.clip_files import read_chapters
 from aprilcam.model.documents import Playfield
 from aprilcam.ros.field_state import follow_field_state
 from harness import eventually
@@ -69,8 +69,8 @@ def test_a_clip_plays_also_for_a_viewer_who_signs_in(open_page, table, tmp_path)
         until_live(page)
         expect(page.locator("button.changes:visible")).to_have_count(0)
         page.get_by_role("button", name="Clips").click()
-        (chapters,) = table.state_dir.rglob("*.chapters.json")
-        expect(page.locator("#clips")).to_contain_text(json.loads(chapters.read_text())["label"])
+        (clip,) = table.state_dir.rglob("*.mp4")
+        expect(page.locator("#clips")).to_contain_text(read_chapters(clip)["label"])
         page.locator("#clips .play").click()
         assert plays(page)
 
