@@ -134,7 +134,7 @@ def ids():
         def report(when):
             before = rig.cpu_seconds(daemon)
             table.run(10)
-            after, memory = rig.cpu_seconds(daemon), rig.memory_mb(daemon, "pss")
+            after, memory = rig.cpu_seconds(daemon), rig.memory_mb(daemon)
             costs = [
                 f"{name} {100 * (after[name] - before[name]) / FPS:.2f} ms a frame and {memory[name]:.0f} MB"
                 for name in ("field", "journal")
