@@ -50,8 +50,12 @@ def pad_rows(region: Bytes, width: int, height: int) -> None:
     """Repeats the first and last pixel of rows that start at `APRON`."""
     pitch = pitch_of(width)
     for start in range(APRON, height * pitch, pitch):
-        for step in range(1, APRON + 1):
-            region[start - step], region[start + width - 1 + step] = region[start], region[start + width - 1]
+        first, last = region[start], region[start + width - 1]
+        before, after = region[start - APRON :], region[start + width :]
+        for step in range(APRON):
+            before[step] = first
+        for step in range(APRON):
+            after[step] = last
 
 
 @kernel
