@@ -15,6 +15,7 @@ from aprilcam.sim.sheets import FLAWS, draw_sheet
 from aprilcam.sim.things import SimTag, tagged_robot
 from aprilcam.vision import Tracker
 from support import clutter, peers
+from support.mayhem import episode
 from support.scenes import GREY, classroom, film
 from support.scoring import measure
 
@@ -140,6 +141,16 @@ def test_a_thin_letter_e_is_no_tag_with_spread_ink(thinning):
     key = cv2.erode((25 + 190 * cells).repeat(15, 0).repeat(15, 1), np.ones((2 * thinning + 1,) * 2))
     key = cv2.resize(np.pad(key, 30, mode="edge"), None, fx=0.4, fy=0.4, interpolation=cv2.INTER_AREA)
     assert Tracker("auto").update(cv2.GaussianBlur(key, (0, 0), 0.6), 0.0).ids == []
+
+
+def test_a_keyboard_is_no_standard_tag_under_auto():
+    (frame,) = film(episode(228511, 100 / 30, clutter.SYMBOLS), 1)
+    assert set(Tracker("auto").update(frame.gray(), 0.0).ids) <= {tag.id for tag in frame.truth}
+
+
+@pytest.mark.parametrize("seed", [254743, 254767])
+def test_a_margin_of_about_a_pixel_is_enough(seed):
+    assert len(errors_on(draw_sheet("thin-margin", "36h11", seed), "36h11", Tracker())) == 12
 
 
 def test_the_usual_tags_in_real_photos_under_auto(samples):

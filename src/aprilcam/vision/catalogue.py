@@ -53,9 +53,13 @@ def _keys(cells: Cells) -> tuple[Integers, Integers]:
     return firsts[groups].astype(np.int32), (keys == keys[0, firsts[groups]]).argmax(axis=0)
 
 
-def _caution(border2: bool, negative: bool) -> float:
-    """A key's letter has a wide black border, and printed symbols are mostly dark on light."""
-    return 1.05 * (2.2 if border2 else 1.0) * (1.25 if negative else 1.0)
+def _caution(kind: Dictionary) -> float:
+    """A key's letter has a wide black border, and printed symbols are mostly dark on light.
+
+    The keys round a key can pass for the cells outside a standard tag's square.
+    """
+    layout = 2.2 if kind.border2 else 1.8 if kind.codes == STANDARD else 1.0
+    return 1.05 * layout * (1.25 if is_negative(kind) else 1.0)
 
 
 class Catalogue:
@@ -82,7 +86,7 @@ class Catalogue:
             likeliest.append(rows[distinct])
             start += len(distinct)
         self.books, self.codes = build_codebook(books, self.negative)
-        self.books["caution"] = [_caution(border2, self.negative) if auto else 1.0 for _, border2 in layouts]
+        self.books["caution"] = [_caution(kinds[members[0]]) if auto else 1.0 for members in layouts.values()]
         self.likeliest: Records = np.concatenate(likeliest)
         everything = np.concatenate(meanings)
         self._meanings = everything[np.argsort(everything["pattern"], kind="stable")]

@@ -8,13 +8,13 @@ from aprilcam.vision.codebook import best_code, set_pattern
 from aprilcam.vision.evidence import is_convincing
 from aprilcam.vision.homography import axes, compose, half_widths, move, to_tag
 from aprilcam.vision.lens import observe_bend
-from aprilcam.vision.lighting import EVEN, GLINT
+from aprilcam.vision.lighting import EVEN, GLINT, PATCHY
 from aprilcam.vision.occlusion import note_clean_fit
 from aprilcam.vision.reading import guess, may_be_a_tag, survey
 from aprilcam.vision.rejections import reject, was_rejected
 from aprilcam.vision.sampling import MARGIN_CELLS
 from aprilcam.vision.state import UU, UV, VV, Bytes, Doubles, Floats, Raster, Record, Records, U, V, X, Y
-from aprilcam.vision.verification import KNOWN_TAG_ALLOWANCE, confirm, is_in_view, verify
+from aprilcam.vision.verification import KNOWN_TAG_ALLOWANCE, SHADOWED_MISFIT, confirm, is_in_view, verify
 
 GUESSES = 2
 SMALLEST_UNEVEN_CELL_PX = 2.5
@@ -88,8 +88,12 @@ def _turn(track: Record, turns: int) -> None:
 def accept_new_tag(picture: Raster, tracks: Records, count: int, work: Record, patch: Bytes) -> bool:
     """Refines the newly verified tag at `tracks[count]`, and says whether to keep it."""
     track = tracks[count]
-    if not align(picture, track, work, patch, 8, FINE):
-        return False
+    # The first fine fit takes its margin from the coarse blur, which may reach past a thin margin.
+    for _ in range(2):
+        if not align(picture, track, work, patch, 8, FINE):
+            return False
+        if track.lighting != PATCHY or track.misfit < SHADOWED_MISFIT:
+            break
     if not is_in_view(track, picture) or is_taken(track.pose, tracks, count):
         return False
     track.age = 1
