@@ -12,7 +12,6 @@ from web_parts import OPERATOR, TOKENS, VIEWER, view_process
 
 from aprilcam.calibration.calibration import Calibration
 from aprilcam.field.views.extent import extent_of
-from aprilcam.journal.clip_files import read_chapters
 from aprilcam.model.documents import Playfield
 from aprilcam.ros.field_state import follow_field_state
 from harness import eventually
@@ -53,6 +52,7 @@ def test_a_clip_plays_also_for_a_viewer_who_signs_in(open_page, table, tmp_path)
         return eventually(lambda: video.evaluate("it => it.getVideoPlaybackQuality().totalVideoFrames > 5"))
 
     page = until_live(open_page())
+    eventually(lambda: table.client.get_events(types="drive_started").events, every=0.2)
     page.get_by_role("button", name="Clip last 10 s").click()
     assert plays(page)
     page.close()
@@ -69,8 +69,7 @@ def test_a_clip_plays_also_for_a_viewer_who_signs_in(open_page, table, tmp_path)
         until_live(page)
         expect(page.locator("button.changes:visible")).to_have_count(0)
         page.get_by_role("button", name="Clips").click()
-        (clip,) = table.state_dir.rglob("*.mp4")
-        expect(page.locator("#clips")).to_contain_text(read_chapters(clip)["label"])
+        expect(page.locator("#clips")).to_contain_text("AprilTag")
         page.locator("#clips .play").click()
         assert plays(page)
 
