@@ -133,8 +133,8 @@ def tumbling_cube(frames: int, seed: int) -> None:
 
 def still(frames: int, seed: int) -> None:
     """One tag squarely faces the camera, and the others are 3, 6 and 20 degrees from it."""
-    bodies = []
-    for number, (x, y, degrees) in enumerate([(-12, 9, 0), (13, 8, 3), (-13, -9, 6), (12, -8, 20)], start=10):
+    bodies, places = [], [(-12, 9, 0), (13, 8, 3), (-13, -9, 6), (12, -8, 20)]
+    for number, (x, y, degrees) in enumerate(places, start=10):
         east, north, up = np.subtract(SMALL_CAMERA.position, (x, y, 5))
         facing = -np.arctan2(north, np.hypot(east, up)), np.arctan2(east, up) + np.radians(degrees), 0.0
         bodies.append(drone(number, hovering(FreePose(x, y, 5, *facing)), size_cm=TAG_CM))
@@ -143,9 +143,9 @@ def still(frames: int, seed: int) -> None:
         _, camera, imaging = realistic(world, SMALL_CAMERA, Imaging(colour=False), flaws=flaws, seed=seed)
         shots = rendered(Renderer(world, camera, imaging, seed=seed), frames)
         fused = Studio(world, [camera], world.robots_document()).play(shots)[10:]
-        for body in bodies:
+        for body, (_, _, degrees) in zip(bodies, places, strict=True):
             score = Score().add(World(world.playfield, [body]), fused)
-            flips = np.count_nonzero(score.degrees > STILL_FLIP_DEGREES)
+            flips = np.count_nonzero(score.degrees > max(STILL_FLIP_DEGREES, degrees))
             print(f"  {name}, {body.name}: {flips} flips;", score)
 
 

@@ -6,6 +6,7 @@ from aprilcam.model.compiling import kernel
 from aprilcam.poses.free.kernels import filtering, noise
 from aprilcam.poses.free.kernels.algebra import (
     Vector,
+    cross,
     dot,
     matrix,
     moved,
@@ -34,7 +35,7 @@ _MOST_LOG_ODDS = 40.0
 # Corner errors are not independent from frame to frame, so old evidence is let go. A still tag repeats
 # its errors, such as a shadow's, so it keeps less; it counts as moving from this share of its side a frame.
 _ODDS_KEPT_MOVING, _ODDS_KEPT_STILL, _MOVING_SIDES = 0.92, 0.75, 0.05
-_SETTLED_LOG_ODDS = 16.0  # more than such errors give, so a body that comes to rest keeps what it has shown
+_SETTLED_LOG_ODDS = 22.0  # more than such errors give, so a body that comes to rest keeps what it has shown
 _WIDEST_FALSE_GAP_RAD = math.radians(24)  # beyond it, perspective outweighs such errors
 
 
@@ -116,7 +117,7 @@ def _follow(
     gap = math.sqrt(dot(turn, turn))
     severity = min((gap - _NO_FLIP_RAD) / (_FLIP_RAD - _NO_FLIP_RAD), 1.0)
     chance, undecided = 1.0 / (1.0 + math.exp(body.log_odds)), body.log_odds < severity * _DECISIVE_LOG_ODDS
-    if gap < _WIDEST_FALSE_GAP_RAD and _may_repeat_an_error(body, largest, step):
+    if gap < _WIDEST_FALSE_GAP_RAD and _may_repeat_an_error(body, largest, camera, step):
         chance, undecided = 0.5, severity >= 1
     undecided = undecided and severity > 0
     hedge(result, shift, turn, chance, least_stretch)
@@ -127,20 +128,20 @@ def _follow(
 
 
 @kernel
-def _moving_share(body: Record, largest: Record, step: float) -> float:
+def _moving_share(body: Record, largest: Record, camera: Record, step: float) -> float:
     """From 0 for a tag that stays on the same pixels, to 1 for one whose errors are new in each frame."""
     velocity, front = vector(body.mean, VELOCITY), edges(largest.shape)[1]
-    return min(abs(step) * math.sqrt(dot(velocity, velocity) / dot(front, front)) / _MOVING_SIDES, 1.0)
+    across = cross(velocity, line_of_sight(largest, camera))
+    return min(abs(step) * math.sqrt(dot(across, across) / dot(front, front)) / _MOVING_SIDES, 1.0)
 
 
 @kernel
-def _may_repeat_an_error(body: Record, largest: Record, step: float) -> bool:
-    """Whether the body is still, and its odds no more than one error in every frame could have given."""
+def _may_repeat_an_error(body: Record, largest: Record, camera: Record, step: float) -> bool:
+    """Whether the tag stays in place, and its odds are no more than one error in every frame could have given."""
     return bool(
         body.frames > 1
         and body.log_odds < _SETTLED_LOG_ODDS * (1.0 - _ODDS_KEPT_STILL**body.frames)
-        and _moving_share(body, largest, step) < 1
-        and filtering.is_still(body)
+        and _moving_share(body, largest, camera, step) < 1
     )
 
 
@@ -279,7 +280,7 @@ def _weigh_mirror(
     evidence = freedom / 2 * math.log((noise.TAIL_FREEDOM + costs[1]) / (noise.TAIL_FREEDOM + costs[0]))
     # The past counts only as far as the motion since then could not have crossed over.
     most = min(squared_sigmas(turn, prior.covariance, TURN) / 8, _MOST_LOG_ODDS)
-    moving = 1.0 if body.log_odds > _SETTLED_LOG_ODDS else _moving_share(body, largest, step)
+    moving = 1.0 if body.log_odds > _SETTLED_LOG_ODDS else _moving_share(body, largest, camera, step)
     kept = _ODDS_KEPT_STILL + moving * (_ODDS_KEPT_MOVING - _ODDS_KEPT_STILL)
     body.log_odds = min(max(min(body.log_odds * kept, most) + evidence, -_MOST_LOG_ODDS), _MOST_LOG_ODDS)
     if body.log_odds < -1.0:
