@@ -36,7 +36,7 @@ _MOST_LOG_ODDS = 40.0
 # its errors, such as a shadow's, so it keeps less; it counts as moving from this share of its side a frame.
 _ODDS_KEPT_MOVING, _ODDS_KEPT_STILL, _MOVING_SIDES = 0.92, 0.75, 0.05
 _SETTLED_LOG_ODDS = 22.0  # more than such errors give, so a body that comes to rest keeps what it has shown
-_WIDEST_FALSE_GAP_RAD = math.radians(24)  # beyond it, perspective outweighs such errors
+_WIDEST_FALSE_GAP_RAD = math.radians(32)  # beyond it, perspective outweighs such errors
 
 
 @estimator_kernel
@@ -137,7 +137,7 @@ def _moving_share(body: Record, largest: Record, camera: Record, step: float) ->
 
 @kernel
 def _may_repeat_an_error(body: Record, largest: Record, camera: Record, step: float) -> bool:
-    """Whether the tag stays in place, and its odds are no more than one error in every frame could have given."""
+    """Whether the tag stays in place, and its odds are no more than one repeated error could give."""
     return bool(
         body.frames > 1
         and body.log_odds < _SETTLED_LOG_ODDS * (1.0 - _ODDS_KEPT_STILL**body.frames)
