@@ -172,6 +172,13 @@ def test_a_pinch_zooms_and_neither_it_nor_a_slip_draws(tab, at, drawings):
     eventually(lambda: tab.box("#frame")["width"] == pytest.approx(width))
 
 
+def test_done_works_straight_after_a_quick_stroke(tab, at, drawings):
+    tab.tap("button[data-tool=path]")
+    tab.touch([at(x, 0) for x in (-50, -25, 0, 25, 50)])
+    tab.tap("#draft-done")
+    assert drawings("path 1")["path 1"].shape.points[-1:] == near([[50, 0]], 0.5)
+
+
 def test_keys_draw_and_erase_and_switches_last(tab, table, drawings):
     table.client.draw_marker("table-1", "drawn", "dot", 30, 30)
     tab.until_text("#layers", "drawn")
