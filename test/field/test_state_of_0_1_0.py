@@ -63,7 +63,7 @@ def test_the_stores_hold_what_was_written(state):
 
 def test_hardware_keeps_its_name(state):
     camera = AttachedCamera(Path("/dev/video4"), Hardware("Arducam OV9281", "UC762", "another port"))
-    discovery = SimpleNamespace(survey=lambda: DeviceScan([camera], []))
+    discovery = SimpleNamespace(scan=lambda: DeviceScan([camera], []))
     assert DeviceNames(state / "camera-hardware.json", discovery).name_all() == ["field-cam-2"]
 
 
