@@ -49,6 +49,7 @@ if(BUILD_TESTING)
   endforeach()
   # The longest start first, so that none is left running alone at the end.
   set_tests_properties(web bringup PROPERTIES COST 1000)
+  set_tests_properties(takes poses vision calibration cameras PROPERTIES COST 500)
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)
