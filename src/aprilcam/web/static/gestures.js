@@ -27,9 +27,9 @@ export class Gestures {
     surface.onpointermove = (event) => this.#move(event);
     surface.onpointerup = surface.onpointercancel = (event) => this.#up(event);
     // Chromium otherwise takes a quick stroke for a fling, and spends the next tap on stopping it.
-    surface.ontouchmove = (event) => {
+    surface.addEventListener("touchmove", (event) => {
       if (this.#pointers.size && getComputedStyle(surface).touchAction === "none") event.preventDefault();
-    };
+    });
     surface.onpointerleave = () => hover(null);
     surface.onkeydown = (event) => this.#key(event);
     surface.onblur = () => this.#moveCursor(null);
