@@ -159,6 +159,12 @@ def test_no_real_tag_vouches_for_a_key_that_resembles_aruco_17(seed):
     assert (outcome.ghosts, outcome.misplaced) == (0, 0)
 
 
+def test_a_far_look_alike_does_not_take_a_covered_tag_s_id():
+    outcome = Outcome()
+    outcome.watch(film(episode(180123, 100 / 30), 65))
+    assert (outcome.ghosts, outcome.misplaced) == (0, 0)
+
+
 def test_a_bumped_camera_loses_nothing():
     renderer = stage(tags=MARKERS)
     frames = watch(renderer, 6)

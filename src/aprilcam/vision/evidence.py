@@ -7,7 +7,7 @@ from aprilcam.vision.codebook import USUAL_IDS
 from aprilcam.vision.drawing import blur_cells
 from aprilcam.vision.homography import half_widths
 from aprilcam.vision.lighting import EVEN, PATCHY, UNEVEN
-from aprilcam.vision.state import UU, VV, Record, Records
+from aprilcam.vision.state import UU, VV, Record, Records, X, Y
 from aprilcam.vision.verification import KNOWN_TAG_ALLOWANCE
 
 PLAIN_TAG_ALLOWANCE = 1.4  # the same for a new plain pattern, which has look-alikes
@@ -18,6 +18,7 @@ INTRICATE_EDGES = 28  # and from this many, nothing
 SHAPELESS_BLUR_CELLS = 0.35
 LITTLE_INK, MUCH_INK = 0.1, 0.2  # cells
 STRONG_TONE = 2.0
+NEAR_SIDES = 4.0  # a few frames' travel for a fast robot
 UNASKED_MISFIT = 0.35  # the most for the first tags of a dictionary that nobody named
 
 
@@ -31,8 +32,11 @@ def _is_corroborated(track: Record, others: Records, count: int) -> bool:
             continue
         as_clean = track.local_residual < 1.4 * other.local_residual and abs(track.tone - other.tone) < 0.6
         if other.number == track.number:
-            # A plain pattern has look-alikes, which must not inherit its place when it is covered.
-            if other.missed and (as_clean or track.edges >= PLAIN_EDGES):
+            # A look-alike must not inherit a covered tag's id. A plain pattern has them even nearby.
+            near = (
+                math.hypot(track.pose[X] - other.pose[X], track.pose[Y] - other.pose[Y]) < NEAR_SIDES * size
+            )
+            if other.missed and (as_clean or (near and track.edges >= PLAIN_EDGES)):
                 return True
         elif as_clean and other.edges >= PLAIN_EDGES and other.lighting == track.lighting:
             as_sharp = track.blur[UU] + track.blur[VV] < 1.5 * (other.blur[UU] + other.blur[VV])
