@@ -26,7 +26,11 @@ def foreign_marker(rng: np.random.Generator) -> Picture:
 
 def unlisted_marker(rng: np.random.Generator) -> Picture:
     """The same grid as an ArUco 4x4_50, with a code from beyond its 50."""
-    return _card(255 * rng.choice(dictionary_cells("4x4_1000")[50:]))
+    codes = dictionary_cells("4x4_1000")
+    cells = rng.choice(codes[50:])
+    # The simulator's floor mirrors the table's picture, and there two of these codes would be real tags.
+    listed = any((codes[:50] == np.rot90(cells.T, turns)).all(axis=(1, 2)).any() for turns in range(4))
+    return _card(255 * (codes[50] if listed else cells))
 
 
 def qr_code(rng: np.random.Generator) -> Picture:
