@@ -33,7 +33,8 @@ class Trials:
             recording = any(take.state == "recording" for take in client.list_takes()[:1])
             if not recording:
                 self._asked += 1
-                self._started[client.start_recording(f"take-{self._asked}").name] = time.time()
+                take = client.start_recording(f"take-{self._asked}")
+                self._started[take.name] = time.time()
             racing = (race := client.get_race(playfield="table-1")) and race.running
             if not racing:
                 client.start_race(["west", "east"], laps=MAX_LAPS, playfield="table-1")
