@@ -143,6 +143,25 @@ def test_a_thin_letter_e_is_no_tag_with_spread_ink(thinning):
     assert Tracker("auto").update(cv2.GaussianBlur(key, (0, 0), 0.6), 0.0).ids == []
 
 
+def test_one_more_white_cell_is_not_taken_for_a_glint():
+    rng, read = np.random.default_rng(0), []
+    for code in dictionary_cells("4x4_50"):
+        for row, column in rng.permutation(np.argwhere(code[1:-1, 1:-1] == 0) + 1)[:4]:
+            cells = code.copy()
+            cells[row, column] = 1
+            card = np.pad(np.pad(20 + rng.uniform(40, 200) * cells, 1, constant_values=-1), 2, mode="edge")
+            card = np.where(card < 0, card.max(), card).repeat(12, 0).repeat(12, 1)
+            turning = cv2.getRotationMatrix2D((72, 72), rng.uniform(0, 90), 1)
+            card, side = (
+                cv2.warpAffine(card, turning, (144, 144), borderValue=card.max()),
+                rng.integers(36, 90),
+            )
+            card = cv2.resize(card, (side, side), interpolation=cv2.INTER_AREA)
+            picture = cv2.GaussianBlur(card, (0, 0), rng.uniform(0.4, 1.2)) + rng.normal(0, 1.5, card.shape)
+            read += Tracker().update(picture.clip(0, 255).astype(np.uint8), 0.0).ids
+    assert read == []
+
+
 def test_a_keyboard_is_no_standard_tag_under_auto():
     (frame,) = film(episode(228511, 100 / 30, clutter.SYMBOLS), 1)
     assert set(Tracker("auto").update(frame.gray(), 0.0).ids) <= {tag.id for tag in frame.truth}

@@ -6,9 +6,9 @@ from aprilcam.model.compiling import kernel
 from aprilcam.vision.codebook import USUAL_IDS
 from aprilcam.vision.drawing import blur_cells
 from aprilcam.vision.homography import half_widths
-from aprilcam.vision.lighting import EVEN, PATCHY, UNEVEN
-from aprilcam.vision.state import UU, VV, Record, Records, X, Y
-from aprilcam.vision.verification import KNOWN_TAG_ALLOWANCE
+from aprilcam.vision.lighting import EVEN, GLINT, PATCHY, UNEVEN
+from aprilcam.vision.state import UU, VV, Record, Records, U, V, X, Y
+from aprilcam.vision.verification import KNOWN_TAG_ALLOWANCE, STRONG_CODE_BITS
 
 PLAIN_TAG_ALLOWANCE = 1.4  # the same for a new plain pattern, which has look-alikes
 PLAIN_EDGES = 12  # a pattern with fewer edges resembles everyday shapes
@@ -66,11 +66,26 @@ def _is_sharp_and_clean(track: Record) -> bool:
 
 
 @kernel
+def _glint_may_be_a_cell(track: Record) -> bool:
+    """Whether it is as small as a cell and centred on a dark one, in a picture that hides the difference."""
+    if track.lighting != GLINT or (track.glint_residual < 0.03 and blur_cells(track) < 0.2):
+        return False
+    cells = track.side / 2
+    u, v = (track.glint_at[U] + 1.0) * cells, (track.glint_at[V] + 1.0) * cells
+    if not (0 < u < track.side and 0 < v < track.side and track.dark[int(v) * track.side + int(u)]):
+        return False
+    return bool(max(abs(u % 1 - 0.5), abs(v % 1 - 0.5)) < 0.25 and track.glint_width * cells < 0.6)
+
+
+@kernel
 def is_convincing(track: Record, others: Records, count: int, limit: float) -> bool:
     """Whether a verified pattern is enough for a new tag, by itself or with the tags seen before it."""
     blur, cautious = blur_cells(track), track.caution > 1.0 and not _is_familiar(track, others, count)
     # Light that dims the cells but nowhere the margin is more likely a letter's thin strokes.
     if track.lighting == PATCHY and track.edges <= SIMPLE_EDGES and track.inner_evenness < 0.75:
+        return False
+    # A short code with one more white cell is some other marker.
+    if track.spare_bits <= STRONG_CODE_BITS and _glint_may_be_a_cell(track):
         return False
     caution = track.caution if track.edges < INTRICATE_EDGES else math.sqrt(track.caution)
     mismatch = track.mismatch * (caution if cautious else 1.0)
