@@ -32,8 +32,14 @@ def main() -> None:
         logger.error("No live page: %s", error)
         run_node(node)  # exiting would only have the daemon start this again, to the same end
     moved = options.web_port not in (0, listener.getsockname()[1])
-    logger.info("Live page: %s%s", address, f" (port {options.web_port} is taken)" if moved else "")
-    run_node(node, [lambda: _serve_once_visited(listener, access, options)])
+    untold = [address + f" (port {options.web_port} is taken)" * moved]
+
+    def step() -> None:
+        if untold:  # only now does a signal end the node in order
+            logger.info("Live page: %s", untold.pop())
+        _serve_once_visited(listener, access, options)
+
+    run_node(node, [step])
 
 
 def _serve_once_visited(listener: socket.socket, access: Access, options: DaemonOptions) -> None:
